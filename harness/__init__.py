@@ -1,0 +1,50 @@
+"""eyechart: an eye test for a robot's detectors.
+
+Names load when first used, so that a robot and `--help` import only what they need.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from harness.api.alerts import fit_alert as fit_alert
+    from harness.api.inspecting import inspect as inspect
+    from harness.api.previewing import preview as preview
+    from harness.api.recording import export as export
+    from harness.api.recording import record as record
+    from harness.api.running import run as run
+    from harness.api.running import score as score
+    from harness.api.training import train as train
+    from harness.detectors.protocol import Detections as Detections
+    from harness.detectors.protocol import Detector as Detector
+    from harness.errors import InputError as InputError
+    from harness.store.result_set import ResultSet as ResultSet
+    from harness.store.result_set import load as load
+    from harness.training.recipe import Recipe as Recipe
+
+_HOMES = {
+    "Detections": "detectors.protocol",
+    "Detector": "detectors.protocol",
+    "InputError": "errors",
+    "Recipe": "training.recipe",
+    "ResultSet": "store.result_set",
+    "export": "api.recording",
+    "fit_alert": "api.alerts",
+    "inspect": "api.inspecting",
+    "load": "store.result_set",
+    "preview": "api.previewing",
+    "record": "api.recording",
+    "run": "api.running",
+    "score": "api.running",
+    "train": "api.training",
+}
+
+
+def __dir__() -> list[str]:
+    return list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'harness' has no attribute '{name}'")
+    return getattr(import_module(f"harness.{_HOMES[name]}"), name)

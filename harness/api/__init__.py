@@ -1,0 +1,1 @@
+"""The functions that `harness` exports. The commands are thin over them."""

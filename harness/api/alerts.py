@@ -1,0 +1,57 @@
+"""`harness.fit_alert`."""
+
+import re
+from pathlib import Path
+from typing import Unpack
+
+import pandas as pd
+
+from harness.api.arguments import JobOptions, PathLike, job_from
+from harness.detectors.card import ALERT_FILE
+from harness.errors import InputError
+from harness.networks.network import Network
+from harness.runner.fitting import FITTING_SUITE, fit_alerts
+from harness.runner.plan import make_plan
+from harness.runner.progress import Progress, silent
+from harness.workers import all_cores
+
+
+def _destination(network: Network, out: PathLike | None, overwrite: bool) -> Path:
+    path = (
+        network.alert_file
+        if out is None
+        else Path(out, re.sub(r"[^\w.-]+", "-", network.name) + f".{ALERT_FILE}")
+    )
+    if path is None:
+        raise InputError(
+            f"{network.name} has no file to keep its alert beside. Give a folder with --out."
+        )
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists. Give another folder with --out, or add --overwrite.")
+    return path
+
+
+def fit_alert(
+    *sources: PathLike,
+    out: PathLike | None = None,
+    overwrite: bool = False,
+    workers: int | None = None,
+    progress: Progress = silent,
+    **options: Unpack[JobOptions],
+) -> pd.DataFrame:
+    """Fits an alert for each network, and writes it beside the network or into `out`.
+
+    Returns each one's file, and its figures on episodes that were held out.
+    """
+    plan = make_plan(job_from(sources or [FITTING_SUITE], options | {"use_alerts": False}))
+    paths = [_destination(network, out, overwrite) for network in plan.networks]
+    rows = []
+    for network, path, alert in zip(
+        plan.networks, paths, fit_alerts(plan, workers or all_cores(), progress), strict=True
+    ):
+        alert.write(path)
+        rows.append(
+            {"network": network.name, "file": str(path), "threshold": alert.threshold}
+            | alert.held_out
+        )
+    return pd.DataFrame(rows).set_index("network")

@@ -1,0 +1,105 @@
+"""`harness.inspect`: says what a file or folder holds."""
+
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, cast
+
+from harness.api.arguments import PathLike, optional_path
+from harness.detectors.card import CARD_FILE
+from harness.networks.catalog import builtin_networks, load_networks
+from harness.scenes.formats.recognise import read_data_set
+from harness.scenes.image_finder import locate_images
+from harness.scenes.recording import RecordedClip, read_recording
+from harness.scenes.scripts import read_scripts
+from harness.scenes.sources import YAML_SUFFIXES, is_recording, source_path
+from harness.scenes.yaml_file import YamlFile
+
+
+def _data_set(path: Path, images: Path | None) -> dict[str, Any]:
+    data = read_data_set(path)
+    boxes = [box for photo in data.photos for box in photo.truth]
+    objects = Counter(box.label for box in boxes if not box.ignore)
+    paths = locate_images(data, images)
+    return {
+        "kind": "data set",
+        "format": data.format,
+        "frames": len(data.photos),
+        "boxes": objects.total(),
+        "ignore_regions": len(boxes) - objects.total(),
+        "empty_frames": sum(all(box.ignore for box in photo.truth) for photo in data.photos),
+        "classes": dict(objects.most_common()),
+        "missing_images": [
+            photo.file for photo, found in zip(data.photos, paths, strict=True) if found is None
+        ],
+    }
+
+
+def _scripts(path: Path) -> dict[str, Any]:
+    scripts = read_scripts(YamlFile(path))
+    episodes = [episode for script in scripts for episode in script.episodes()]
+    return {
+        "kind": "scenario" if scripts[0].path == path else "suite",
+        "scenarios": [script.name for script in scripts],
+        "episodes": len(episodes),
+        "frames": sum(episode.frames for episode in episodes),
+        "conditions": list(
+            dict.fromkeys(entry for script in scripts for entry in script.scenario.conditions)
+        ),
+        "objects": dict(
+            Counter(prop.kind for episode in episodes for prop in episode.scene.props).most_common()
+        ),
+    }
+
+
+def _recording(path: Path) -> dict[str, Any]:
+    sources = read_recording(path)
+    infos = [
+        info
+        for source in sources
+        for clip in source.clips
+        for info in cast(RecordedClip, clip).infos
+    ]
+    objects = Counter(box.label for info in infos for box in info.truth if not box.ignore)
+    return {
+        "kind": "recording",
+        "scenarios": [source.name for source in sources],
+        "episodes": len({(info.scenario, info.episode) for info in infos}),
+        "frames": len(infos),
+        "boxes": objects.total(),
+        "classes": dict(objects.most_common()),
+    }
+
+
+def _network(name: PathLike, labels: Path | None) -> dict[str, Any]:
+    (network,) = load_networks([name], labels)
+    assert network.card is not None
+    alert = network.alert
+    return {
+        "kind": "network",
+        **asdict(network.card),
+        "nms_iou": network.nms_iou,
+        "fingerprint": network.fingerprint,
+        "alert": alert
+        and {"features": alert.features, "threshold": alert.threshold} | alert.held_out,
+    }
+
+
+def inspect(
+    path: PathLike, *, images: PathLike | None = None, labels: PathLike | None = None
+) -> dict[str, Any]:
+    """Takes a data set, scenario, suite or network, by path or built-in name."""
+    if isinstance(path, str) and path in builtin_networks():
+        return _network(path, None)
+    found = source_path(path)
+    if (
+        found.suffix.lower() == ".tflite"
+        or found.name == CARD_FILE
+        or (found / CARD_FILE).is_file()
+    ):
+        return _network(found, optional_path(labels))
+    if found.suffix.lower() in YAML_SUFFIXES:
+        return _scripts(found)
+    if is_recording(found):
+        return _recording(found)
+    return _data_set(found, optional_path(images))

@@ -1,0 +1,84 @@
+"""`harness.preview`: shows a source's frames with their truth."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from harness.api.arguments import PathLike, listed, optional_path
+from harness.boxes import Array
+from harness.conditions.variants import Variant, parse_conditions
+from harness.drawing import VIDEO_CODECS, Mark, annotated, contact_sheet, write_video
+from harness.errors import InputError
+from harness.files import write_bytes
+from harness.scenes.frames import Clip, Frame
+from harness.scenes.images import encode_image
+from harness.scenes.sources import open_sources
+
+_SHEETS = (".png", ".jpg", ".jpeg")
+_TILES, _MOST_TILES, _TILE_WIDTH = 30, 400, 400
+_VIDEO_FPS = 5
+
+
+def _drawn(frame: Frame, variant: Variant, widest: int | None) -> Array:
+    info = frame.info
+    marks = [
+        Mark("ignored", box[1:5]) if box.ignore else Mark("truth", box[1:5], box.label)
+        for box in info.truth
+    ]
+    if variant.condition is None:
+        caption = info.file or f"{info.scenario} {info.episode}, frame {info.frame}"
+    else:
+        caption = (
+            f"{variant}  {variant.condition.describe(variant.severity, frame.depth is not None)}"
+        )
+    return annotated(variant.apply(frame, 0), marks, caption.replace("×", "x"), widest)
+
+
+def _spread(clips: Sequence[Clip], count: int | None) -> Iterator[Frame]:
+    """`count` frames from evenly spaced places, or all of them."""
+    owner = np.repeat(np.arange(len(clips)), [len(clip) for clip in clips])
+    count = min(count or len(owner), len(owner))
+    chosen = ((np.arange(count) + 0.5) * len(owner) / count).astype(int)
+    places = chosen - np.searchsorted(owner, owner[chosen])
+    for number in np.unique(owner[chosen]):
+        yield from clips[number].frames(places[owner[chosen] == number].tolist())
+
+
+def preview(
+    source: PathLike,
+    out: PathLike = "preview.png",
+    *,
+    conditions: str | Sequence[str] | None = None,
+    frames: int | None = None,
+    images: PathLike | None = None,
+) -> Path:
+    """Writes a contact sheet or a video, by the ending of `out`. Grey boxes are ignore regions."""
+    path, variants = Path(out), parse_conditions(listed(conditions) or ["clean"])
+    suffix = path.suffix.lower()
+    if suffix not in (*_SHEETS, *VIDEO_CODECS):
+        raise InputError(f"--out {path}: end it in one of {', '.join([*_SHEETS, *VIDEO_CODECS])}.")
+    if frames is not None and (
+        frames < 1 or (suffix in _SHEETS and frames * len(variants) > _MOST_TILES)
+    ):
+        raise InputError(
+            f"--frames {frames}: a sheet holds 1 to {_MOST_TILES} pictures. "
+            "For more, write a video."
+        )
+    clips = [clip for one in open_sources(source, optional_path(images)) for clip in one.clips]
+    if suffix in VIDEO_CODECS:
+        write_video(
+            (_drawn(frame, v, None) for v in variants for frame in _spread(clips, frames)),
+            path,
+            _VIDEO_FPS,
+        )
+    else:
+        chosen = _spread(clips, frames or max(1, _TILES // len(variants)))
+        tiles = [_drawn(frame, variant, _TILE_WIDTH) for frame in chosen for variant in variants]
+        write_bytes(
+            path,
+            encode_image(
+                contact_sheet(tiles, len(variants) if 3 <= len(variants) <= 8 else 5), suffix
+            ),
+        )
+    return path

@@ -1,0 +1,55 @@
+"""`harness.record` and `harness.export`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness.api.arguments import PathLike, optional_path
+from harness.errors import InputError, unknown_name
+from harness.runner.progress import Progress, silent
+from harness.scenes.exporting import EXPORTERS
+from harness.scenes.recording import RECORDING_SUFFIX, EncodedFrame, encode_clip, write_recording
+from harness.scenes.sources import open_all
+from harness.workers import streamed
+
+
+def record(
+    *sources: PathLike,
+    out: PathLike,
+    images: PathLike | None = None,
+    overwrite: bool = False,
+    workers: int | None = None,
+    progress: Progress = silent,
+) -> Path:
+    """Saves the sources' clean frames, with depth, truth and poses. Conditions are applied on
+    replay.
+    """
+    path = Path(out) if Path(out).suffix else Path(f"{out}{RECORDING_SUFFIX}")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists. Give another --out, or add --overwrite.")
+    opened = open_all(sources, optional_path(images))
+    clips = [clip for source in opened for clip in source.clips]
+
+    def encoded() -> Iterator[EncodedFrame]:
+        for done, frames in enumerate(streamed(encode_clip, clips, workers), 1):
+            yield from frames
+            progress("Clips", done, len(clips))
+
+    write_recording(path, opened, encoded())
+    return path
+
+
+def export(
+    *sources: PathLike, out: PathLike, format: str = "coco", images: PathLike | None = None
+) -> Path:
+    """Writes a recording, or any other source, as a COCO or VOC data set in a new folder."""
+    folder = Path(out)
+    if format.lower() not in EXPORTERS:
+        raise InputError(unknown_name("format", format, EXPORTERS))
+    if folder.exists() and any(folder.iterdir()):
+        raise InputError(f"{folder} is not empty. Give a new folder with --out.")
+    opened = open_all(sources, optional_path(images))
+    frames = (frame for source in opened for clip in source.clips for frame in clip.frames())
+    EXPORTERS[format.lower()](
+        frames, list(dict.fromkeys(name for source in opened for name in source.classes)), folder
+    )
+    return folder

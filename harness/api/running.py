@@ -1,0 +1,67 @@
+"""`harness.run` and `harness.score`."""
+
+from pathlib import Path
+from typing import Unpack
+
+from harness.api.arguments import (
+    JobOptions,
+    PathLike,
+    ScoringOptions,
+    check_names,
+    job_from,
+    optional_path,
+    scoring_from,
+)
+from harness.errors import InputError
+from harness.runner.progress import Progress, silent
+from harness.runner.run import Execution, run_job
+from harness.runner.score import score_coco
+from harness.scoring.settings import Scoring
+from harness.store.folder import claimed
+from harness.store.result_set import ResultSet, load
+
+
+def run(
+    *sources: PathLike,
+    out: PathLike | None = None,
+    overwrite: bool = False,
+    workers: int | None = None,
+    cache: bool = True,
+    latency: bool = True,
+    threads: int = 1,
+    hang_seconds: float = 120,
+    progress: Progress = silent,
+    **options: Unpack[JobOptions],
+) -> ResultSet:
+    """Runs networks over suites, scenarios, recordings or data sets, and writes a result set."""
+    how = Execution(
+        optional_path(out), overwrite, workers, cache, latency, threads, hang_seconds, progress
+    )
+    return run_job(job_from(sources, options), how)
+
+
+def score(
+    truth: PathLike,
+    detections: PathLike | None = None,
+    *,
+    out: PathLike | None = None,
+    overwrite: bool = False,
+    name: str | None = None,
+    **options: Unpack[ScoringOptions],
+) -> ResultSet:
+    """Scores a COCO results file against COCO truth, or a result set again at another
+    confidence.
+    """
+    check_names(options, ScoringOptions)
+    scoring = scoring_from(options)
+    if detections is not None:
+        result = score_coco(Path(truth), Path(detections), scoring, name)
+    elif scoring.confidence is not None and scoring == Scoring(scoring.confidence):
+        result = load(truth).rescored(scoring.confidence)
+    else:
+        raise InputError(
+            "give COCO truth and a results file, or a result set and --confidence alone."
+        )
+    with claimed(optional_path(out), "score", overwrite) as folder:
+        result.write(folder)
+    return result

@@ -1,0 +1,1 @@
+"""A file per command. Each imports its heavy parts only when it runs."""

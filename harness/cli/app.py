@@ -1,0 +1,39 @@
+"""The `eyechart` command."""
+
+import sys
+
+from typer import Typer
+
+from harness.cli.alert import alert
+from harness.cli.cache import cache
+from harness.cli.export import export
+from harness.cli.inspect import inspect
+from harness.cli.listing import list_builtin
+from harness.cli.preview import preview
+from harness.cli.record import record
+from harness.cli.run import run
+from harness.cli.score import score
+from harness.cli.train import train
+from harness.errors import InputError
+from sim_bridge.errors import SimulatorError
+
+app = Typer(
+    help="An eye test for a robot's detectors.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (run, score, inspect, preview, record, export, train):
+    app.command()(command)
+app.command("list")(list_builtin)
+app.add_typer(alert, name="alert")
+app.add_typer(cache, name="cache")
+
+
+def main() -> None:
+    try:
+        app(prog_name="eyechart")
+    except (InputError, SimulatorError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,42 @@
+"""Shows progress on stderr: bars on a terminal, and a few lines in a log."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich import progress as bars
+from rich.console import Console
+
+from harness.runner.progress import Progress
+
+_LOG_LINES = 4
+
+
+@contextmanager
+def shown_progress() -> Iterator[Progress]:
+    console = Console(stderr=True, highlight=False)
+    columns = (
+        bars.TextColumn("{task.description}"),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeRemainingColumn(),
+    )
+    tasks: dict[str, bars.TaskID] = {}
+    logged: dict[str, int] = {}
+    # It redraws only when told to, so that no thread of its own runs during the latency pass.
+    with bars.Progress(
+        *columns,
+        console=console,
+        transient=True,
+        auto_refresh=False,
+        disable=not console.is_terminal,
+    ) as display:
+
+        def report(stage: str, done: int, total: int) -> None:
+            if stage not in tasks:
+                tasks[stage] = display.add_task(stage)
+            display.update(tasks[stage], completed=done, total=total, refresh=True)
+            if not console.is_terminal and done * _LOG_LINES // total > logged.get(stage, 0):
+                logged[stage] = done * _LOG_LINES // total
+                console.print(f"{stage}: {done:,} of {total:,}")
+
+        yield report

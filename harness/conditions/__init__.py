@@ -1,0 +1,1 @@
+"""Occlusion, lighting, weather and camera faults, applied to any frame."""

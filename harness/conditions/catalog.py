@@ -1,0 +1,90 @@
+"""Every built-in condition, and the physical quantity that its severity stands for."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from harness.boxes import Array
+from harness.conditions import camera, lighting, occlusion, weather
+from harness.conditions.chance import Chance
+from harness.scenes.frames import Frame
+
+CLEAN = "clean"
+MILDEST, WORST = 1, 5
+
+
+@dataclass(frozen=True)
+class Condition:
+    name: str
+    group: str
+    apply: Callable[[Frame, float, Chance], Array]
+    levels: tuple[float, float, float, float, float]  # the quantity at severities 1 to 5
+    unit: str  # formats the quantity
+    # Raised whenever the pixels change, which makes older result sets incomparable.
+    version: str = "1"
+
+    def quantity(self, severity: float) -> float:
+        """Between whole severities it changes geometrically."""
+        step = min(math.floor(severity), WORST - 1)
+        low, high = self.levels[step - 1 : step + 1]
+        return float(low * (high / low) ** (severity - step))
+
+    def describe(self, severity: float, has_depth: bool) -> str:
+        quantity = self.quantity(severity)
+        if self.name == "fog" and not has_depth:
+            # A photo has no metres.
+            return f"optical depth {weather.backdrop_optical_depth(quantity):.1f}"
+        return self.unit.format(quantity)
+
+
+_ALL = (
+    Condition(
+        "occluder",
+        "occlusion",
+        occlusion.occluder,
+        (0.1, 0.2, 0.35, 0.5, 0.7),
+        "{:.0%} of the box hidden",
+    ),
+    Condition(
+        "lens_dirt",
+        "occlusion",
+        occlusion.lens_dirt,
+        (0.05, 0.12, 0.22, 0.35, 0.5),
+        "{:.0%} of the lens soiled",
+    ),
+    Condition(
+        "low_light", "lighting", lighting.low_light, (2, 3.2, 4.4, 5.6, 7), "{:.1f} stops darker"
+    ),
+    Condition(
+        "overexposure",
+        "lighting",
+        lighting.overexposure,
+        (1, 1.8, 2.6, 3.4, 4.2),
+        "{:.1f} stops brighter",
+    ),
+    Condition(
+        "glare", "lighting", lighting.glare, (0.2, 0.45, 0.8, 1.3, 2), "veil of {:.2f} × white"
+    ),
+    Condition(
+        "shadows", "lighting", lighting.shadows, (1, 2, 3, 4.2, 5.5), "shade {:.1f} stops deep"
+    ),
+    Condition(
+        "color_cast", "lighting", lighting.color_cast, (50, 100, 170, 250, 350), "{:.0f} mired off"
+    ),
+    Condition("fog", "weather", weather.fog, (9, 4.5, 2.5, 1.5, 0.9), "{:.1f} m visibility"),
+    Condition("rain", "weather", weather.rain, (10, 25, 50, 90, 150), "{:.0f} mm/h"),
+    Condition(
+        "snow", "weather", weather.snow, (200, 450, 850, 1450, 2300), "{:.0f} flakes in view"
+    ),
+    Condition("motion_blur", "camera", camera.motion_blur, (3, 5, 8, 12, 18), "{:.1f} px smear"),
+    Condition(
+        "defocus", "camera", camera.defocus, (1, 1.6, 2.3, 3.2, 4.5), "{:.1f} px blur radius"
+    ),
+    Condition("noise", "camera", camera.noise, (400, 150, 60, 25, 10), "{:.0f} electrons at white"),
+    Condition("jpeg", "camera", camera.jpeg, (40, 24, 14, 8, 4), "quality {:.0f}"),
+)
+CONDITIONS = {condition.name: condition for condition in _ALL}
+GROUPS = {
+    group: [c.name for c in _ALL if c.group == group]
+    for group in dict.fromkeys(c.group for c in _ALL)
+}

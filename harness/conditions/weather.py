@@ -1,0 +1,131 @@
+"""Fog, rain and snow. Each drop keeps its path from frame to frame, and hides behind objects."""
+
+import math
+
+import cv2
+import numpy as np
+
+from harness.boxes import Array
+from harness.conditions.chance import Chance
+from harness.conditions.optics import (
+    BACKDROP_MM,
+    coarse_size,
+    depth_mm,
+    fractal,
+    scale_of,
+    seconds,
+    size_of,
+    veiled,
+)
+from harness.scenes.frames import Frame
+
+# Visibility is the distance at which 5% of an object's contrast is left.
+_EXTINCTION = -math.log(0.05)
+_MOST_PARTICLES = 2400
+_MOST_LENS_DROPS = 40
+
+
+def backdrop_optical_depth(visibility_m: float) -> float:
+    return _EXTINCTION * BACKDROP_MM / (1000 * visibility_m)
+
+
+def _mist(frame: Frame, visibility_m: float, patchiness: Array | float = 1) -> Array:
+    """Opacity by Koschmieder's law. Only real depth has edges that need the full size."""
+    size = coarse_size(frame.image) if frame.depth is None else size_of(frame.image)
+    if isinstance(patchiness, np.ndarray):
+        patchiness = cv2.resize(patchiness, size)
+    optical_depth = depth_mm(frame, size) * (patchiness * (-_EXTINCTION / (1000 * visibility_m)))
+    return cv2.convertScaleAbs(cv2.exp(optical_depth), alpha=-255, beta=255)
+
+
+def fog(frame: Frame, visibility_m: float, chance: Chance) -> Array:
+    banks = fractal(chance.episode, (64, 24), (8, 20))
+    drift = np.array([[1, 0, -(2 * seconds(frame) % 126)], [0, 1, 0]])
+    banks = cv2.warpAffine(banks, drift, (32, 24), borderMode=cv2.BORDER_REFLECT_101)
+    grey = float(chance.episode.uniform(185, 215))
+    return veiled(frame.image, _mist(frame, visibility_m, 1 + 0.12 * banks), (grey,) * 3)
+
+
+def _particles(
+    frame: Frame, count: int, velocity: Array, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """The pixel and the nearness, from 0 to 1, of each particle in view. Near ones move faster."""
+    x, y, remoteness = rng.random((_MOST_PARTICLES, 3))[:count].T
+    nearness = (1 - remoteness) ** 2.5
+    travelled = velocity * seconds(frame) * (0.4 + nearness[:, None])
+    sway = 0.01 * np.sin(3 * seconds(frame) + 40 * y)
+    pixels = (np.column_stack([x + sway, y]) + travelled) % 1 * (np.array(size_of(frame.image)) - 1)
+    if frame.depth is None:
+        return pixels, nearness
+    columns, rows = pixels.astype(int).T
+    in_front = frame.depth[rows, columns] > 40 + 400 * remoteness
+    return pixels[in_front], nearness[in_front]
+
+
+def _strokes(
+    image: Array, starts: Array, ends: Array, layers: Array, looks: list[tuple[float, int]]
+) -> Array:
+    """A mask of lines; `looks` gives each layer's thickness and opacity, from far to near."""
+    shrink = max(1, scale_of(image) / 1.25)
+    mask = np.zeros(
+        (math.ceil(image.shape[0] / shrink), math.ceil(image.shape[1] / shrink)), np.uint8
+    )
+    lines = (np.stack([starts, ends], axis=1) / shrink).round().astype(np.int32)
+    for layer, (thickness, opacity) in enumerate(looks):
+        width = max(1, round(thickness * scale_of(image) / shrink))
+        cv2.polylines(mask, lines[layers == layer], False, (opacity,), width)
+    return cv2.GaussianBlur(mask, (3, 3), 0)
+
+
+def _together(mist: Array, strokes: Array) -> Array:
+    if mist.size < strokes.size:
+        mist = cv2.resize(mist, size_of(strokes))
+    else:
+        strokes = cv2.resize(strokes, size_of(mist))
+    return cv2.add(mist, cv2.multiply(cv2.bitwise_not(mist), strokes, scale=1 / 255))
+
+
+def _wet_lens(image: Array, count: int, time: float, rng: np.random.Generator) -> None:
+    """Each drop is a small lens: it shows a wider view, upside down and out of focus."""
+    for x, y, size, creep in rng.random((_MOST_LENS_DROPS, 4))[:count]:
+        radius = max(1, round((4 + 10 * size**2) * scale_of(image)))
+        column, row = int(x * image.shape[1]), int((y + 0.04 * creep * time) % 1 * image.shape[0])
+        drop, view = (
+            image[max(0, row - reach) : row + reach, max(0, column - reach) : column + reach]
+            for reach in (radius, 3 * radius)
+        )
+        refracted = cv2.resize(cv2.resize(cv2.flip(view, -1), (5, 5)), size_of(drop))
+        y_off, x_off = np.ogrid[-1 : 1 : drop.shape[0] * 1j, -1 : 1 : drop.shape[1] * 1j]
+        opacity = np.clip(3 * (1 - x_off**2 - y_off**2), 0, 0.92).astype(np.float32)
+        drop[:] = cv2.blendLinear(
+            cv2.convertScaleAbs(refracted, beta=12), drop, opacity, 1 - opacity
+        )
+
+
+def rain(frame: Frame, mm_per_hour: float, chance: Chance) -> Array:
+    rng = chance.episode
+    fall = np.array([rng.uniform(-0.3, 0.3), 1])
+    starts, nearness = _particles(frame, round(11 * mm_per_hour), 2.3 * fall, rng)
+    ends = starts + fall * (7 + 26 * nearness[:, None]) * scale_of(frame.image)
+    streaks = _strokes(
+        frame.image,
+        starts,
+        ends,
+        np.digitize(nearness, (0.2, 0.75)),
+        [(1, 70), (1, 125), (1.6, 120)],
+    )
+    image = veiled(
+        frame.image, _together(_mist(frame, 130 / mm_per_hour**0.7), streaks), (185.0,) * 3
+    )
+    _wet_lens(image, round(mm_per_hour / 4), seconds(frame), rng)
+    return image
+
+
+def snow(frame: Frame, flakes: float, chance: Chance) -> Array:
+    rng = chance.episode
+    fall = np.array([rng.uniform(-0.5, 0.5), 1])
+    starts, nearness = _particles(frame, round(flakes), 0.37 * fall, rng)
+    ends = starts + fall * (0.5 + 3 * nearness[:, None]) * scale_of(frame.image)
+    layers = np.digitize(nearness, (0.2, 0.6, 0.93))
+    flurry = _strokes(frame.image, starts, ends, layers, [(1, 255), (2, 235), (3, 225), (6, 205)])
+    return veiled(frame.image, _together(_mist(frame, 9000 / flakes), flurry), (238.0,) * 3)

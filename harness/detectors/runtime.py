@@ -1,0 +1,67 @@
+"""The runtimes that execute a model file."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from importlib.metadata import version
+from importlib.util import find_spec
+from typing import Protocol
+
+import numpy as np
+
+from harness.boxes import Array
+from harness.detectors.protocol import Tensor
+
+
+class Runtime(Protocol):
+    # An empty tensor with the input's type and quantization.
+    input: Tensor
+
+    def invoke(self, image: Array) -> list[Tensor]:
+        """Takes (rows, columns, 3). Outputs come without their batch axis."""
+
+
+def _tflite_package() -> str:
+    # LiteRT has no build for 32-bit Pis, which use its predecessor.
+    return "ai_edge_litert" if find_spec("ai_edge_litert") else "tflite_runtime"
+
+
+def runtime_name() -> str:
+    package = _tflite_package().replace("_", "-")
+    return f"{package} {version(package)}"
+
+
+@contextmanager
+def _without_banner() -> Iterator[None]:
+    """The runtime announces its delegate on stderr, and has no setting against it."""
+    stderr = os.dup(2)
+    with open(os.devnull, "w") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)
+
+
+class TfliteRuntime:
+    def __init__(self, model: bytes, threads: int = 1) -> None:
+        module = import_module(f"{_tflite_package()}.interpreter")
+        with _without_banner():
+            self._interpreter = module.Interpreter(model_content=model, num_threads=threads)
+            self._interpreter.allocate_tensors()
+        details = self._interpreter.get_input_details()[0]
+        self._input_index = details["index"]
+        scale, zero_point = details["quantization"]
+        self.input = Tensor(np.empty(0, details["dtype"]), scale or 1.0, zero_point)
+        self._outputs = [
+            (output["index"], output["quantization"][0] or 1.0, output["quantization"][1])
+            for output in self._interpreter.get_output_details()
+        ]
+
+    def invoke(self, image: Array) -> list[Tensor]:
+        self._interpreter.set_tensor(self._input_index, image[None])
+        self._interpreter.invoke()
+        read = self._interpreter.get_tensor
+        return [Tensor(read(index)[0], scale, zero) for index, scale, zero in self._outputs]

@@ -1,0 +1,30 @@
+"""Arithmetic over groups of frames."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from harness.boxes import Array
+
+
+class Groups(NamedTuple):
+    of_frame: Array
+    size: int
+
+    def total(self, values: Array) -> Array:
+        return np.bincount(self.of_frame, values, self.size)
+
+    def mean(self, values: Array) -> Array:
+        """Over the frames where the value is defined."""
+        defined = ~np.isnan(values)
+        return ratio(self.total(np.where(defined, values, 0)), self.total(defined))
+
+
+def ratio(top: ArrayLike, bottom: ArrayLike) -> Array:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(np.equal(bottom, 0), np.nan, np.divide(top, bottom))
+
+
+def defined_mean(values: Array, axis: int = -1) -> Array:
+    return ratio(np.nansum(values, axis), (~np.isnan(values)).sum(axis))

@@ -1,0 +1,1 @@
+"""Finds networks by name or path, and works out a card for a model file that has none."""

@@ -1,0 +1,90 @@
+"""What a TFLite file says about itself in its embedded metadata.
+
+LiteRT ships no reader for these flatbuffers; the field numbers are those of their schemas.
+"""
+
+import io
+import zipfile
+from typing import Any
+
+import flatbuffers
+
+from harness.networks.graph import Graph
+
+_NORMALIZATION = 1
+_LABEL_FILE_TYPES = (2, 3)
+
+
+class Table:
+    def __init__(self, content: bytes, position: int | None = None) -> None:
+        root = int.from_bytes(content[:4], "little")
+        self._content, self._table = (
+            content,
+            flatbuffers.Table(content, root if position is None else position),
+        )
+
+    def _offset(self, field: int) -> int:
+        return int(self._table.Offset(4 + 2 * field))
+
+    def child(self, field: int) -> "Table | None":
+        offset = self._offset(field)
+        return (
+            Table(self._content, self._table.Indirect(self._table.Pos + offset)) if offset else None
+        )
+
+    def children(self, field: int) -> "list[Table]":
+        offset = self._offset(field)
+        if not offset:
+            return []
+        start = self._table.Vector(offset)
+        return [
+            Table(self._content, self._table.Indirect(start + 4 * n))
+            for n in range(self._table.VectorLen(offset))
+        ]
+
+    def number(self, field: int, kind: str) -> Any:
+        return self._table.GetSlot(
+            4 + 2 * field, 0, getattr(flatbuffers.number_types, f"{kind}Flags")
+        )
+
+    def numbers(self, field: int, kind: str) -> Any:
+        return self._table.GetVectorAsNumpy(
+            getattr(flatbuffers.number_types, f"{kind}Flags"), self._offset(field)
+        )
+
+    def text(self, field: int) -> str:
+        offset = self._offset(field)
+        return str(self._table.String(self._table.Pos + offset).decode()) if offset else ""
+
+
+def subgraph_metadata(graph: Graph) -> Table | None:
+    for entry in graph.model.metadata or ():
+        if entry.name == b"TFLITE_METADATA":
+            return next(
+                iter(Table(bytes(graph.model.buffers[entry.buffer].data)).children(3)), None
+            )
+    return None
+
+
+def normalisation(graph: Graph) -> tuple[tuple[float, ...], tuple[float, ...]] | None:
+    """The input's mean and standard deviation."""
+    subgraph = subgraph_metadata(graph)
+    for tensor in subgraph.children(2)[:1] if subgraph else ():
+        for unit in tensor.children(4):
+            if unit.number(0, "Uint8") == _NORMALIZATION and (options := unit.child(1)):
+                return tuple(options.numbers(0, "Float32").tolist()), tuple(
+                    options.numbers(1, "Float32").tolist()
+                )
+    return None
+
+
+def embedded_labels(graph: Graph) -> str | None:
+    """The text of the label file, from the zip archive that ends the model."""
+    subgraph = subgraph_metadata(graph)
+    if subgraph is None or not zipfile.is_zipfile(io.BytesIO(graph.content)):
+        return None
+    files = [file for tensor in subgraph.children(3) for file in tensor.children(6)]
+    names = [file.text(0) for file in files if file.number(2, "Int8") in _LABEL_FILE_TYPES]
+    with zipfile.ZipFile(io.BytesIO(graph.content)) as archive:
+        name = next((name for name in names if name in archive.namelist()), None)
+        return archive.read(name).decode("utf-8-sig") if name else None

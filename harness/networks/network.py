@@ -1,0 +1,85 @@
+"""A network as the harness holds it: loaded, but not yet running, and fit to send to a worker."""
+
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness.alert.model import Alert
+from harness.alert.monitor import Monitor
+from harness.detectors.card import Card
+from harness.detectors.custom import CheckedDetector
+from harness.detectors.model import ModelDetector
+from harness.detectors.protocol import Detector
+from harness.detectors.runtime import runtime_name
+from harness.errors import InputError
+
+
+@dataclass(frozen=True)
+class Network:
+    name: str
+    classes: tuple[str | None, ...]
+    fingerprint: str
+    confidence: float
+    card: Card | None = None
+    model: bytes = b""
+    detector: Detector | None = None  # a user's own object, in place of a card and a model
+    alert: Alert | None = None
+    origin: str = ""  # what to type to get it again
+    alert_file: Path | None = None
+
+    @classmethod
+    def of_model(
+        cls,
+        card: Card,
+        model: bytes,
+        alert: Alert | None = None,
+        origin: str = "",
+        alert_file: Path | None = None,
+    ) -> "Network":
+        fingerprint = card.fingerprint(model)
+        return cls(
+            card.name,
+            card.classes,
+            fingerprint,
+            card.confidence,
+            card,
+            model,
+            None,
+            alert,
+            origin,
+            alert_file,
+        )
+
+    @classmethod
+    def of_detector(cls, detector: Detector) -> "Network":
+        if not (hasattr(detector, "classes") and callable(getattr(detector, "detect", None))):
+            raise InputError(
+                f"{detector!r} is not a detector: it needs `classes` and `detect(image)`."
+            )
+        name = getattr(detector, "name", type(detector).__name__)
+        confidence = getattr(detector, "confidence", Card.confidence)
+        # Nothing shows when a Python object has changed, so it never matches an earlier one.
+        return cls(name, tuple(detector.classes), uuid.uuid4().hex, confidence, detector=detector)
+
+    @property
+    def nms_iou(self) -> float | None:
+        """None for a network that does its own suppression."""
+        return self.card.nms_iou if self.card and self.card.decoding.kind != "postprocess" else None
+
+    @property
+    def runtime(self) -> str:
+        return runtime_name() if self.card else "Python"
+
+    @property
+    def size(self) -> dict[str, Any]:
+        return {
+            name: getattr(self.card, name, None)
+            for name in ("width_multiplier", "parameters", "multiply_adds")
+        }
+
+    def open(self, threads: int = 1) -> Monitor:
+        if self.card is not None:
+            return Monitor(ModelDetector(self.card, self.model, threads), self.alert)
+        assert self.detector is not None
+        return Monitor(CheckedDetector(self.detector), self.alert)

@@ -1,0 +1,1 @@
+"""Terminal tables, plots and pages, all made from result sets."""

@@ -1,0 +1,106 @@
+"""The networks side by side, as cells of text that any medium can show."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from harness.store.result_set import ResultSet
+
+Row = Mapping[Any, Any]
+UNDEFINED = "–"
+
+
+@dataclass
+class TextTable:
+    title: str
+    header: list[str]
+    rows: list[list[str]] = field(default_factory=list)  # a row of one cell is a heading
+
+
+def number(value: float, digits: int = 3) -> str:
+    return UNDEFINED if math.isnan(value) else f"{value:.{digits}f}"
+
+
+def _plain(column: str, digits: int = 3) -> Callable[[Row], str]:
+    return lambda row: number(row[column], digits)
+
+
+def _count(column: str) -> Callable[[Row], str]:
+    return lambda row: UNDEFINED if math.isnan(row[column]) else f"{int(row[column]):,}"
+
+
+def _share(column: str, total: Callable[[Row], float]) -> Callable[[Row], str]:
+    return lambda row: (
+        UNDEFINED if math.isnan(row[column]) else f"{row[column]:.1%} of {int(total(row)):,}"
+    )
+
+
+_DETECTION = {
+    "Sensitivity": _plain("sensitivity"),
+    "  objects found": lambda row: (
+        f"{row['hits']:,}/{row['objects']:,}" if row["objects"] else UNDEFINED
+    ),
+    "False per frame": _plain("false_per_frame"),
+    "  false detections": _count("false_detections"),
+    "AP50": _plain("ap50"),
+    "AP": _plain("ap"),
+}
+_OVERALL = {
+    "rPC": _plain("rpc"),
+    "Failed frames": _share("failure_rate", lambda row: row["judged_frames"]),
+    "Alert AUROC": _plain("auroc"),
+    "True warnings": _share("true_warning_rate", lambda row: row["failures"]),
+    "False warnings": _share(
+        "false_warning_rate", lambda row: row["judged_frames"] - row["failures"]
+    ),
+    "Points, no alert": _plain("points"),
+    "Points, with alert": _plain("points_with_alert"),
+    "Points, oracle": _plain("points_oracle"),
+    "Points, blind": _plain("points_blind"),
+}
+_LATENCY = {
+    "p50, ms": _plain("latency_p50_ms", 2),
+    "p90, ms": _plain("latency_p90_ms", 2),
+    "Frames a second": _plain("fps", 0),
+}
+
+
+def _section(
+    heading: str, lines: Mapping[str, Callable[[Row], str]], table: pd.DataFrame
+) -> list[list[str]]:
+    networks = table.to_dict("records")
+    rows = [[name, *map(cell, networks)] for name, cell in lines.items()]
+    shown = [row for row in rows if any(cell != UNDEFINED for cell in row[1:])]
+    return [[heading], *shown] if shown else []
+
+
+def side_by_side(result: ResultSet) -> TextTable:
+    table = TextTable("", ["", *result.networks])
+    halves = result.by("degraded")
+    for degraded, half in halves.groupby("degraded"):
+        table.rows += _section(
+            f"{'Degraded' if degraded else 'Clean'}, {half['frames'].iloc[0]:,} frames",
+            _DETECTION,
+            half,
+        )
+    table.rows += _section("All frames", _OVERALL, result.overall)
+    device = (result.manifest.timing or {}).get("device")
+    table.rows += _section(
+        "Latency, host only" if device == "host" else "Latency, on robot", _LATENCY, result.overall
+    )
+    return table
+
+
+def by_condition(result: ResultSet) -> TextTable:
+    summary = result.summary
+    pooled = summary[(summary["scenario"] == "all") & (summary["condition"] != "all")]
+    table = TextTable("Sensitivity by condition, over its severities", ["", *result.networks])
+    for condition, rows in pooled.groupby("condition", sort=False):
+        cells = [
+            f"{number(row['sensitivity'])} of {row['objects']:,}" for row in rows.to_dict("records")
+        ]
+        table.rows.append([str(condition), *cells])
+    return table

@@ -1,0 +1,67 @@
+"""Prints tables. Users' names are shown as they are, never read as markup."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from harness.reports.overview import TextTable, by_condition, side_by_side
+from harness.store.result_set import ResultSet
+
+_PIPED_WIDTH = 200
+_GAP = 2
+
+
+def _console() -> Console:
+    console = Console(highlight=False, markup=False)
+    return (
+        console
+        if console.is_terminal
+        else Console(highlight=False, markup=False, width=_PIPED_WIDTH)
+    )
+
+
+def _fitting_columns(table: TextTable, width: int) -> list[list[int]]:
+    """Groups of columns that fit the terminal, each beginning with the first."""
+    widths = [
+        max(len(row[n]) for row in (table.header, *table.rows) if n < len(row)) + _GAP
+        for n in range(len(table.header))
+    ]
+    groups: list[list[int]] = []
+    for column in range(1, len(widths)):
+        if not groups or sum(widths[n] for n in (*groups[-1], column)) > width + _GAP:
+            groups.append([0])
+        groups[-1].append(column)
+    return groups
+
+
+def print_table(table: TextTable) -> None:
+    console = _console()
+    if table.title:
+        console.print(Text(table.title, "bold"))
+    for columns in _fitting_columns(table, console.width):
+        shown = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+        for column in columns:
+            shown.add_column(
+                Text(table.header[column]), justify="right" if column else "left", overflow="fold"
+            )
+        for row in table.rows:
+            shown.add_row(
+                *([Text(row[0], "bold")] if len(row) == 1 else [Text(row[n]) for n in columns])
+            )
+        console.print(shown)
+        console.print()
+
+
+def print_result(result: ResultSet) -> None:
+    if result.networks:
+        conditions = by_condition(result)
+        if len(conditions.rows) > 1 and result.overall["objects"].any():
+            print_table(conditions)
+        print_table(side_by_side(result))
+    console = _console()
+    for note in result.manifest.notes:
+        console.print(note, soft_wrap=True)
+    for name, error in result.broken.items():
+        console.print(Text(f"{name} is broken: {error}", "red"), soft_wrap=True)
+    console.print(f"Result set: {result.path}", soft_wrap=True)

@@ -1,0 +1,1 @@
+"""Runs networks over sources: the plan, the accuracy pass and the latency pass."""

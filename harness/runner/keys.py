@@ -1,0 +1,49 @@
+"""Cache keys. Each covers everything that can change the value it names."""
+
+from functools import cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+import harness
+import sim_bridge
+from harness.conditions.variants import Variant
+from harness.digests import digest
+from harness.machine import processor
+from harness.networks.network import Network
+
+_RESULT_CODE = (
+    "*.py",
+    "scenes/**/*.py",
+    "conditions/*.py",
+    "detectors/*.py",
+    "alert/*.py",
+    "runner/work.py",
+    "runner/outputs.py",
+)
+
+
+def code_files() -> list[Path]:
+    ours = [
+        path for pattern in _RESULT_CODE for path in Path(harness.__file__).parent.glob(pattern)
+    ]
+    return sorted([*ours, *Path(sim_bridge.__file__).parent.rglob("*.py")])
+
+
+@cache
+def environment_key() -> str:
+    """The processor is here because each instruction set rounds in its own way."""
+    return digest(
+        *(path.read_bytes() for path in code_files()), np.__version__, cv2.__version__, processor()
+    )
+
+
+def network_key(network: Network) -> str:
+    return digest(
+        network.fingerprint, network.runtime, network.alert.fingerprint if network.alert else None
+    )
+
+
+def variant_key(variant: Variant, seed: int) -> str:
+    return f"{variant.name}:{variant.severity!r}:{variant.version}:{seed}"

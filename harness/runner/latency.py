@@ -1,0 +1,74 @@
+"""The latency pass: one network at a time, in interleaved rounds, with nothing else running."""
+
+import time
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+
+from harness.boxes import Array
+from harness.conditions.variants import Variant
+from harness.networks.network import Network
+from harness.runner.assemble import LATENCY_TYPES
+from harness.runner.progress import Progress
+from harness.runner.stills import ClipStills, Still, by_clip
+from harness.scenes.frames import Clip
+from harness.workers import worker_pool
+
+_CLIPS = 4
+_FRAMES = 16
+_LEAST_ROUNDS, _MOST_ROUNDS = 5, 15
+_SECONDS_PER_NETWORK = 2.0
+
+
+class Device(Protocol):
+    """Where networks are timed."""
+
+    def time_round(self, network: Network, images: Sequence[Array]) -> list[tuple[float, ...]]:
+        """Rows as `harness.alert.timing.time_round` gives them."""
+
+    def describe(self) -> dict[str, Any]:
+        """For the manifest's `timing`."""
+
+
+def sample_images(
+    clips: Sequence[Clip], variants: Sequence[Variant], seed: int, workers: int
+) -> list[Array]:
+    """The run's own frames, spread over its clips and conditions, since decoding depends on
+    them.
+    """
+    ends = np.cumsum([len(clip) for clip in clips])
+    chosen = np.linspace(0, len(clips) - 1, _CLIPS).round().astype(int)
+    frame_ids = [
+        ends[n] - 1 - int(place)
+        for n in chosen
+        for place in np.linspace(0, len(clips[n]) - 1, _FRAMES // _CLIPS)
+    ]
+    stills = [
+        Still(int(frame_id), variants[n * len(variants) // _FRAMES])
+        for n, frame_id in enumerate(frame_ids)
+    ]
+    return [
+        image
+        for part in worker_pool(workers).map(ClipStills.images, by_clip(clips, stills, seed))
+        for image in part
+    ]
+
+
+def latency_pass(
+    networks: Sequence[Network], images: Sequence[Array], device: Device, progress: Progress
+) -> pd.DataFrame:
+    rows = []
+    enough = time.monotonic() + _SECONDS_PER_NETWORK * len(networks)
+    for number in range(_MOST_ROUNDS):
+        if number >= _LEAST_ROUNDS and time.monotonic() > enough:
+            break
+        progress("Latency", number, _MOST_ROUNDS)
+        # Each round starts with another network, so that none always follows the same one.
+        for turn in range(len(networks)):
+            network = networks[(number + turn) % len(networks)]
+            samples = device.time_round(network, images)
+            rows += [(network.name, number, sample, *times) for sample, times in enumerate(samples)]
+    progress("Latency", _MOST_ROUNDS, _MOST_ROUNDS)
+    return pd.DataFrame(rows, columns=list(LATENCY_TYPES)).astype(LATENCY_TYPES)

@@ -1,0 +1,153 @@
+"""Settles what a run will do, and finds every mistake that can be found before it starts."""
+
+import math
+import shlex
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+from harness.alert.model import Alert, FailureMeaning
+from harness.conditions.variants import Variant, parse_conditions
+from harness.detectors.protocol import LOWEST_CONFIDENCE
+from harness.errors import InputError
+from harness.metrics.matching import MATCH_IOU
+from harness.networks.catalog import DEFAULT_NETWORKS, NetworkLike, load_networks
+from harness.networks.network import Network
+from harness.runner.work import Unit
+from harness.scenes.frames import Source
+from harness.scenes.sources import open_all
+from harness.scoring.classes import check_classes
+from harness.scoring.settings import Scoring
+
+_UNITS_PER_WORKER = 4
+_LEAST_VARIANTS = 4
+
+
+@dataclass(frozen=True)
+class Job:
+    """What the user asked for."""
+
+    sources: Sequence[str | Path] = ()
+    networks: Sequence[NetworkLike] = ()
+    conditions: Sequence[str] = ()
+    scoring: Scoring = field(default_factory=Scoring)
+    labels: Path | None = None
+    images: Path | None = None
+    alerts: Sequence[Path] = ()
+    use_alerts: bool = True
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Plan:
+    job: Job
+    sources: list[Source]
+    variants: dict[str, tuple[Variant, ...]]  # by source
+    networks: list[Network]
+    notes: list[str]
+
+    def units(self, workers: int) -> list[Unit]:
+        """A clip is one unit, or where there are few clips, several that share its variants."""
+        shares = math.ceil(
+            _UNITS_PER_WORKER * workers / sum(len(source.clips) for source in self.sources)
+        )
+        units, frame_id = [], 0
+        for source in self.sources:
+            variants = self.variants[source.name]
+            parts = max(1, min(shares, len(variants) // _LEAST_VARIANTS))
+            for clip in source.clips:
+                units += [
+                    Unit(clip, frame_id, variants[n::parts], tuple(self.networks), self.job.seed)
+                    for n in range(parts)
+                ]
+                frame_id += len(clip)
+        return units
+
+
+def failure_meaning(network: Network, scoring: Scoring) -> FailureMeaning:
+    confidence = network.confidence if scoring.confidence is None else scoring.confidence
+    scored = scoring.scored(network.classes)
+    # By their own names, so that renaming a class changes nothing.
+    classes = tuple(
+        sorted(
+            {
+                Scoring().key(name)
+                for name in network.classes
+                if name and scoring.key(name) in scored
+            }
+        )
+    )
+    return FailureMeaning(
+        confidence,
+        network.nms_iou,
+        MATCH_IOU,
+        scoring.frame_score,
+        scoring.failure_threshold,
+        classes,
+    )
+
+
+def _refit_command(network: Network, job: Job) -> str:
+    scoring, plain = job.scoring, Scoring()
+    words = ["eyechart", "alert", "fit", "--network", network.origin or network.name]
+    words += ["--labels", str(job.labels)] if job.labels else []
+    for name in ("confidence", "frame_score", "failure_threshold"):
+        if getattr(scoring, name) != getattr(plain, name):
+            words += [f"--{name.replace('_', '-')}", str(getattr(scoring, name))]
+    words += ["--classes", ",".join(scoring.classes)] if scoring.classes else []
+    words += [word for old, new in scoring.class_map.items() for word in ("--map", f"{old}={new}")]
+    return f"`{shlex.join(words)} --out alerts`, and run with the --alert that it prints"
+
+
+def _with_chosen_alerts(networks: list[Network], files: Sequence[Path]) -> list[Network]:
+    for path in files:
+        alert = Alert.read(path)
+        if not any(network.fingerprint == alert.network for network in networks):
+            raise InputError(
+                f"{path}: this alert was fitted for another network. "
+                "Fit one with `eyechart alert fit`."
+            )
+        networks = [
+            replace(one, alert=alert) if one.fingerprint == alert.network else one
+            for one in networks
+        ]
+    return networks
+
+
+def _unfit(network: Network, scoring: Scoring) -> str | None:
+    """Why the network's alert cannot be used here."""
+    if network.alert is None:
+        return None
+    if network.alert.network != network.fingerprint:
+        return "its alert was fitted for another network"
+    fitted, wanted = asdict(network.alert.meaning), asdict(failure_meaning(network, scoring))
+    differing = [f"{name} {value}" for name, value in fitted.items() if value != wanted[name]]
+    return f"its alert was fitted with {' and '.join(differing)}" if differing else None
+
+
+def make_plan(job: Job) -> Plan:
+    if job.scoring.confidence is not None and job.scoring.confidence < LOWEST_CONFIDENCE:
+        raise InputError(
+            f"--confidence {job.scoring.confidence:g}: detections are kept only down to "
+            f"{LOWEST_CONFIDENCE}."
+        )
+    chosen = parse_conditions(job.conditions) if job.conditions else None
+    sources = open_all(job.sources, job.images)
+    suggested = [name for source in sources for name in source.networks or DEFAULT_NETWORKS]
+    networks = _with_chosen_alerts(
+        load_networks(job.networks or list(dict.fromkeys(suggested)), job.labels), job.alerts
+    )
+    labelled = {source.name: source.classes for source in sources if source.labelled}
+    check_classes(job.scoring, {network.name: network.classes for network in networks}, labelled)
+    notes = []
+    for place, network in enumerate(networks):
+        if not job.use_alerts:
+            networks[place] = replace(network, alert=None)
+        elif reason := _unfit(network, job.scoring):
+            notes.append(
+                f"{network.name}: {reason}, so the alert's columns are empty. "
+                f"Refit it with {_refit_command(network, job)}."
+            )
+            networks[place] = replace(network, alert=None)
+    variants = {source.name: chosen or parse_conditions(source.conditions) for source in sources}
+    return Plan(job, sources, variants, networks, notes)

@@ -1,0 +1,51 @@
+"""What a result set records about where it came from."""
+
+import platform
+import subprocess
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+import cv2
+
+from harness import machine
+from harness.scoring.settings import Scoring
+from harness.store.manifest import Manifest
+
+_PACKAGES = ("eyechart", "numpy", "ai-edge-litert", "mujoco", "pandas")
+
+
+def _commit() -> str | None:
+    """Of the project that the run was started in."""
+    try:
+        described = subprocess.run(
+            ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"],
+            capture_output=True,
+            text=True,
+            check=True,
+            timeout=10,
+        )
+    except (OSError, subprocess.SubprocessError):
+        return None
+    return described.stdout.strip()
+
+
+def portable(path: str | Path) -> str:
+    """Relative to the working folder where it lies inside, so that a result set can be shared."""
+    inside = Path(path).is_relative_to(Path.cwd())
+    return Path(path).relative_to(Path.cwd()).as_posix() if inside else str(path)
+
+
+def new_manifest(settings: Scoring) -> Manifest:
+    versions = {name: version(name) for name in _PACKAGES} | {
+        "opencv": cv2.__version__,
+        "python": platform.python_version(),
+    }
+    created = datetime.now(UTC).isoformat(timespec="seconds")
+    return Manifest(
+        created=created,
+        settings=settings,
+        machine=machine.describe(),
+        versions=versions,
+        commit=_commit(),
+    )

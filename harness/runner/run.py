@@ -1,0 +1,89 @@
+"""The main job, from plan to result set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from harness.conditions.variants import in_order
+from harness.errors import InputError
+from harness.networks.network import Network
+from harness.runner.accuracy import AccuracyPass, accuracy_pass
+from harness.runner.assemble import assemble
+from harness.runner.host import Host
+from harness.runner.latency import latency_pass, sample_images
+from harness.runner.pictures import worst_pictures
+from harness.runner.plan import Job, make_plan
+from harness.runner.progress import Progress, silent
+from harness.runner.provenance import new_manifest, portable
+from harness.scenes.sources import DEFAULT_SUITE
+from harness.store.cache import Cache, cache_folder, cache_limit
+from harness.store.folder import claimed, is_finished, scratch_folder
+from harness.store.result_set import ResultSet
+from harness.workers import all_cores
+
+
+@dataclass(frozen=True)
+class Execution:
+    """How a job is carried out. None of it changes a detection."""
+
+    out: Path | None = None
+    overwrite: bool = False
+    workers: int | None = None
+    cache: bool = True
+    latency: bool = True
+    threads: int = 1
+    hang_seconds: float = 120
+    progress: Progress = silent
+
+    def __post_init__(self) -> None:
+        if self.threads < 1 or (self.workers is not None and self.workers < 1):
+            raise InputError("--workers and --threads must be 1 or more.")
+
+
+def _refuse_seen_episodes(networks: Sequence[Network], done: AccuracyPass) -> None:
+    episodes = {
+        one.info.episode_key for result in done.results for one in result.facts if one.info.labelled
+    }
+    for network in networks:
+        if network.alert and (seen := episodes & network.alert.fitted_on):
+            raise InputError(
+                f"{network.name}: its alert was fitted on {len(seen)} of these episodes, so its "
+                "figures would flatter it. "
+                "Use other frames, or add --no-alert."
+            )
+
+
+def run_job(job: Job, how: Execution) -> ResultSet:
+    plan, workers, limit = make_plan(job), how.workers or all_cores(), cache_limit()
+    sources = tuple(map(portable, job.sources or [DEFAULT_SUITE]))
+    images = portable(job.images) if job.images else None
+    manifest = new_manifest(job.scoring).model_copy(
+        update={"sources": sources, "images": images, "seed": job.seed, "notes": tuple(plan.notes)}
+    )
+    with claimed(how.out, Path(sources[0]).stem, how.overwrite) as folder:
+        if not is_finished(folder):
+            manifest.write(folder)
+        # Without the shared cache, work is still kept until the run ends, so that it can resume.
+        cache = Cache(cache_folder() if how.cache else scratch_folder(folder).absolute())
+        units = [
+            replace(unit, cache=cache, hang_seconds=how.hang_seconds)
+            for unit in plan.units(workers)
+        ]
+        done = accuracy_pass(units, workers, how.progress)
+        _refuse_seen_episodes(plan.networks, done)
+        result = assemble(manifest, plan.networks, done)
+
+        clips = [clip for source in plan.sources for clip in source.clips]
+        variants = in_order(variant for own in plan.variants.values() for variant in own)
+        pictures = worst_pictures(result, clips, variants, workers)
+        working = [network for network in plan.networks if network.name in result.networks]
+        if how.latency and working:
+            device = Host(workers, how.threads, how.hang_seconds)
+            result.latency = latency_pass(
+                working, sample_images(clips, variants, job.seed, workers), device, how.progress
+            )
+            result.manifest = result.manifest.model_copy(update={"timing": device.describe()})
+        result.write(folder, pictures)
+        if how.cache:
+            cache.trim([one.clip_key for one in done.results], limit)
+    return result

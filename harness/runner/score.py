@@ -1,0 +1,62 @@
+"""Scores detections that were made elsewhere or earlier."""
+
+from pathlib import Path
+
+import numpy as np
+
+from harness.conditions.variants import Variant
+from harness.detectors.card import Card
+from harness.digests import digest
+from harness.files import read_json
+from harness.runner.assemble import build_result
+from harness.runner.outputs import FrameFacts, Outputs
+from harness.runner.provenance import new_manifest, portable
+from harness.runner.tables import Rows, TableBuilder
+from harness.scenes.formats.coco import read_coco, read_results
+from harness.scenes.frames import FrameInfo
+from harness.scoring.classes import check_classes
+from harness.scoring.settings import Scoring
+from harness.store.manifest import NetworkRecord
+from harness.store.result_set import ResultSet
+
+
+def score_coco(
+    truth_file: Path, results_file: Path, scoring: Scoring, name: str | None = None
+) -> ResultSet:
+    """Keeps every detection, and suppresses none."""
+    coco = read_coco(truth_file, read_json(truth_file))
+    results = sorted(
+        read_results(results_file, read_json(results_file), coco), key=lambda result: result.photo
+    )
+    data, name = coco.data, name or results_file.stem
+    check_classes(scoring, {name: data.classes}, {data.name: data.classes})
+
+    facts = [
+        FrameFacts(
+            FrameInfo(
+                data.name, photo.file, 0, digest(place, photo.file), photo.truth, file=photo.file
+            )
+        )
+        for place, photo in enumerate(data.photos)
+    ]
+    numbers = {label: number for number, label in enumerate(data.classes)}
+    detections = np.array(
+        [(*one.box, one.confidence, numbers[one.label]) for one in results], float
+    ).reshape(-1, 6)
+    counts = np.bincount(np.array([one.photo for one in results], int), minlength=len(facts))
+    record = NetworkRecord(
+        name=name,
+        fingerprint=digest(detections.tobytes()),
+        classes=data.classes,
+        confidence=Card.confidence,
+        origin=portable(results_file),
+    )
+    manifest = new_manifest(scoring).model_copy(
+        update={"sources": (portable(truth_file),), "networks": (record,)}
+    )
+    builder = TableBuilder(
+        facts, [Variant()], Rows(np.arange(len(facts)), np.zeros(len(facts), int))
+    )
+    return build_result(
+        manifest, builder, {name: Outputs(counts, np.full(len(facts), np.nan), detections)}
+    )

@@ -1,0 +1,111 @@
+"""One unit of the accuracy pass, as a worker does it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from harness.alert.features import FEATURE_SETS
+from harness.alert.monitor import Reading
+from harness.boxes import Array
+from harness.conditions.variants import Variant
+from harness.digests import digest
+from harness.networks.network import Network
+from harness.runner.guard import cause, monitor_for, watchdog
+from harness.runner.keys import environment_key, network_key, variant_key
+from harness.runner.outputs import (
+    FrameFacts,
+    Outputs,
+    pack_facts,
+    pack_readings,
+    unpack_facts,
+    unpack_outputs,
+)
+from harness.scenes.frames import Clip
+from harness.store.cache import Cache
+
+_FACTS = "facts"
+
+
+@dataclass(frozen=True)
+class Unit:
+    clip: Clip
+    first_frame_id: int
+    variants: tuple[Variant, ...]
+    networks: tuple[Network, ...]
+    seed: int
+    cache: Cache | None = None
+    hang_seconds: float = 120
+    features: tuple[str, ...] = ()  # sets to bring back, for fitting an alert; never cached
+
+
+@dataclass
+class UnitResult:
+    """Rows go variant by variant, and within each frame by frame."""
+
+    clip_key: str
+    facts: list[FrameFacts]
+    outputs: dict[str, Outputs]
+    errors: dict[str, str]
+    computed: int  # network runs that the cache did not save
+    features: dict[tuple[str, str], Array] = field(default_factory=dict)  # by network and set
+
+
+def _read_all(network: Network, images: list[Array], hang_seconds: float) -> list[Reading]:
+    with watchdog(hang_seconds):
+        monitor = monitor_for(network)
+        return [monitor.read(image) for image in images]
+
+
+def do_unit(unit: Unit) -> UnitResult:
+    clip_key = digest(unit.clip.content_key(), environment_key()) if unit.cache else ""
+    own = {network.name: network_key(network) for network in unit.networks}
+    keys = {
+        (name, variant): f"{own[name]}:{variant_key(variant, unit.seed)}"
+        for name in own
+        for variant in unit.variants
+    }
+    known = unit.cache.get(clip_key, [_FACTS, *keys.values()]) if unit.cache else {}
+    fresh: dict[str, bytes] = {}
+    errors: dict[str, str] = {}
+    features: dict[tuple[str, str], list[Array]] = {}
+
+    frames = [] if known.keys() >= {_FACTS, *keys.values()} else list(unit.clip.frames())
+    if _FACTS not in known:
+        fresh[_FACTS] = pack_facts([FrameFacts.of(frame) for frame in frames])
+    for variant in unit.variants:
+        waiting = [
+            one
+            for one in unit.networks
+            if one.name not in errors and keys[one.name, variant] not in known
+        ]
+        images = [variant.apply(frame, unit.seed) for frame in frames] if waiting else []
+        for network in waiting:
+            try:
+                readings = _read_all(network, images, unit.hang_seconds)
+            except Exception as error:  # whatever it was, the other networks go on
+                errors[network.name] = cause(error)
+                continue
+            fresh[keys[network.name, variant]] = pack_readings(readings)
+            for name in unit.features:
+                rows = [
+                    FEATURE_SETS[name](reading.detections).astype(np.float16)
+                    for reading in readings
+                ]
+                features.setdefault((network.name, name), []).extend(rows)
+    if unit.cache and fresh:
+        unit.cache.put(clip_key, fresh)
+
+    known |= fresh
+    outputs = {
+        name: Outputs.joined(
+            [
+                unpack_outputs(known[keys[name, variant]], len(unit.clip))
+                for variant in unit.variants
+            ]
+        )
+        for name in own
+        if name not in errors
+    }
+    computed = len(fresh.keys() - {_FACTS}) * len(unit.clip)
+    stacked = {key: np.stack(rows) for key, rows in features.items()}
+    return UnitResult(clip_key, unpack_facts(known[_FACTS]), outputs, errors, computed, stacked)

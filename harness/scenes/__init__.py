@@ -1,0 +1,1 @@
+"""Sources of frames with truth: scenarios, recordings and data sets."""

@@ -1,0 +1,74 @@
+"""Draws a scenario's ranges and choices into concrete episodes."""
+
+import math
+import zlib
+
+import numpy as np
+
+from harness.digests import digest
+from harness.scenes.drive import Drive
+from harness.scenes.episodes import Episode, frame_times
+from harness.scenes.schema import Mover, ObjectScript, Scenario
+from sim_bridge.scene import Camera, Pose, Prop, Scene, World
+
+_CAMERAS = {"s4": Camera(), "labbot": Camera(forward=72.7, up=105)}
+_CLEARANCE = 190.0
+_PLACING_TRIES = 30
+
+
+def _drive(script: Mover, start: Pose, rng: np.random.Generator) -> Drive:
+    drive = Drive(start, script.speed.draw(rng), script.turn_rate.draw(rng))
+    for step in script.drive:
+        if step.straight:
+            drive.curve(step.straight.draw(rng), 0)
+        elif step.turn:
+            drive.curve(0, step.turn.draw(rng))
+        elif step.curve:
+            drive.curve(step.curve.distance.draw(rng), step.curve.angle.draw(rng))
+        elif step.wait:
+            drive.wait(step.wait.draw(rng))
+        for x, y in step.waypoints or ():
+            drive.go_to(x.draw(rng), y.draw(rng))
+    return drive
+
+
+def _place(
+    script: ObjectScript, camera: Pose, others: list[Prop], rng: np.random.Generator
+) -> Pose:
+    """Keeps clear of earlier objects where the ranges leave room."""
+    for _ in range(_PLACING_TRIES):
+        x, y, *heading = (span.draw(rng) for span in script.at)
+        if all(math.dist((x, y), other.pose[:2]) >= _CLEARANCE for other in others):
+            break
+    facing_camera = math.degrees(math.atan2(camera.y - y, camera.x - x))
+    return Pose(x, y, heading[0] if heading else facing_camera)
+
+
+def _episode(scenario: Scenario, name: str, number: int) -> Episode:
+    rng = np.random.default_rng([scenario.seed, number, zlib.crc32(name.encode())])
+    world = World(scenario.world, int(rng.integers(2**40)))
+    start = Pose(*(span.draw(rng) for span in scenario.camera.start))
+    camera = _drive(scenario.camera, start, rng)
+    props: list[Prop] = []
+    movers = []
+    for script in scenario.objects:
+        for _ in range(script.count):
+            kind = str(rng.choice(script.kind[rng.integers(len(script.kind))]))
+            if kind == "nothing":
+                continue
+            pose = _place(script, start, props, rng)
+            size = script.size.draw(rng) if script.size else None
+            props.append(
+                Prop(kind, pose, size, script.pole_height.draw(rng), int(rng.integers(2**40)))
+            )
+            movers.append(_drive(script, pose, rng))
+    scene = Scene(world, tuple(props), _CAMERAS[scenario.camera.robot])
+    seconds = camera.seconds or max((mover.seconds for mover in movers), default=0)
+    frames, interval = frame_times(seconds, scenario.fps, scenario.frames)
+    key = digest(world.style, [(prop.kind, prop.style) for prop in props])
+    return Episode(name, str(number), key, scene, camera, tuple(movers), frames, interval)
+
+
+def expand(scenario: Scenario, name: str) -> list[Episode]:
+    """Episode n is the same however many are asked for."""
+    return [_episode(scenario, name, number) for number in range(scenario.episodes)]

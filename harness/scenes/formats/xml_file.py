@@ -1,0 +1,14 @@
+"""Parses an XML label file."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+from harness.errors import InputError
+from harness.files import read_bytes
+
+
+def read_xml(path: Path) -> ElementTree.Element:
+    try:
+        return ElementTree.fromstring(read_bytes(path))
+    except (ElementTree.ParseError, LookupError, ValueError) as error:
+        raise InputError(f"{path}: not valid XML ({error}).") from error

@@ -1,0 +1,174 @@
+"""Recordings: any source as one lossless zip file, which replays with no simulator and no GL."""
+
+import json
+import math
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from harness.digests import digest
+from harness.errors import InputError
+from harness.files import check_version, replacing
+from harness.scenes.frames import Clip, Frame, FrameInfo, Source, Truth, clip_ranges
+from harness.scenes.images import decode_image, encode_image
+
+RECORDING_VERSION = 1
+RECORDING_SUFFIX = ".eyerec"
+_HEADER, _INDEX = "recording.json", "frames.jsonl"
+_MOST_MEMBER_BYTES = 2**29
+_PNG = (cv2.IMWRITE_PNG_COMPRESSION, 6)
+
+
+class EncodedFrame(NamedTuple):
+    info: FrameInfo
+    image: bytes
+    depth: bytes | None
+
+    @classmethod
+    def of(cls, frame: Frame) -> "EncodedFrame":
+        depth = (
+            None if frame.depth is None else cv2.imencode(".png", frame.depth, _PNG)[1].tobytes()
+        )
+        return cls(frame.info, encode_image(frame.image, ".png", *_PNG), depth)
+
+
+def encode_clip(clip: Clip) -> list[EncodedFrame]:
+    return [EncodedFrame.of(frame) for frame in clip.frames()]
+
+
+def _known(fields: dict[str, Any]) -> dict[str, Any]:
+    """JSON has no NaN; an unknown value is left out."""
+    return {
+        name: value
+        for name, value in fields.items()
+        if not (isinstance(value, float) and math.isnan(value))
+    }
+
+
+def _members(number: int) -> tuple[str, str]:
+    return f"images/{number:07}.png", f"depth/{number:07}.png"
+
+
+def write_recording(path: Path, sources: Sequence[Source], frames: Iterable[EncodedFrame]) -> int:
+    """`sources` give the header; `frames` come source by source. Returns how many there were."""
+    fields = ("name", "classes", "conditions", "networks", "labelled")
+    header = {
+        "format_version": RECORDING_VERSION,
+        "sources": [{name: getattr(one, name) for name in fields} for one in sources],
+    }
+    lines = []
+    with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        # A bare ZipInfo carries no date, so the same frames always give the same file.
+        archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, indent=2))
+        for number, (info, *layers) in enumerate(frames):
+            for member, content in zip(_members(number), layers, strict=True):
+                if content is not None:
+                    archive.writestr(zipfile.ZipInfo(member), content)
+            lines.append(
+                json.dumps(
+                    _known(info._asdict())
+                    | {"truth": [_known(box._asdict()) for box in info.truth]}
+                )
+            )
+        archive.writestr(zipfile.ZipInfo(_INDEX), "\n".join(lines), zipfile.ZIP_DEFLATED)
+    return len(lines)
+
+
+@lru_cache(maxsize=4)
+def _open_archive(path: Path, identity: tuple[int, int, int]) -> zipfile.ZipFile:
+    archive = zipfile.ZipFile(path)
+    if any(member.file_size > _MOST_MEMBER_BYTES for member in archive.infolist()):
+        raise ValueError("one of its parts unpacks to more than the limit of 512 MB")
+    return archive
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[zipfile.ZipFile]:
+    try:
+        status = path.stat()
+        yield _open_archive(path, (status.st_ino, status.st_mtime_ns, status.st_size))
+    except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{path}: not a recording, or a damaged one ({error}). Copy or record it again."
+        ) from error
+
+
+@dataclass(frozen=True)
+class RecordedClip:
+    path: Path
+    first: int
+    infos: Sequence[FrameInfo]
+
+    def __len__(self) -> int:
+        return len(self.infos)
+
+    def _contents(self, place: int) -> list[bytes]:
+        """The image, and the depth if there is one."""
+        image, depth = _members(self.first + place)
+        with _reading(self.path) as archive:
+            return [
+                archive.read(member)
+                for member in (image, depth)
+                if member == image or member in archive.NameToInfo
+            ]
+
+    def content_key(self) -> str:
+        return digest(self.infos, [digest(*self._contents(place)) for place in range(len(self))])
+
+    def frames(self, places: Sequence[int] | None = None) -> Iterator[Frame]:
+        for place in range(len(self)) if places is None else places:
+            image, *depths = self._contents(place)
+            depth = (
+                cv2.imdecode(np.frombuffer(depths[0], np.uint8), cv2.IMREAD_UNCHANGED)
+                if depths
+                else None
+            )
+            yield Frame(
+                self.infos[place],
+                decode_image(image, f"{self.path}: frame {self.first + place}"),
+                depth,
+            )
+
+
+def read_recording(path: Path) -> list[Source]:
+    """Reads the index alone; each clip loads its own pixels when asked."""
+    with _reading(path) as archive:
+        header = json.loads(archive.read(_HEADER))
+        check_version(path, header["format_version"], RECORDING_VERSION)
+        clips: dict[str, list[Clip]] = {source["name"]: [] for source in header["sources"]}
+        with archive.open(_INDEX) as index:
+            entries = map(json.loads, index)
+            infos = [
+                FrameInfo(**entry | {"truth": tuple(Truth(**box) for box in entry["truth"])})
+                for entry in entries
+            ]
+        first = 0
+        for name, members in groupby(infos, lambda info: info.scenario):
+            own = list(members)
+            clips[name] += [
+                RecordedClip(path.absolute(), first + span.start, own[span.start : span.stop])
+                for span in clip_ranges(len(own))
+            ]
+            first += len(own)
+        if not (clips and all(clips.values())):
+            raise ValueError("it has no frames")
+        return [
+            Source(
+                one["name"],
+                tuple(one["classes"]),
+                clips[one["name"]],
+                tuple(one["conditions"]),
+                tuple(one["networks"]),
+                one["labelled"],
+            )
+            for one in header["sources"]
+        ]

@@ -1,0 +1,89 @@
+"""Clips that a simulator renders."""
+
+import atexit
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from harness.digests import digest
+from harness.scenes.episodes import Episode
+from harness.scenes.frames import EVERY_CLASS, Frame, FrameInfo, Truth
+from sim_bridge.protocol import Sighting, Simulator
+from sim_bridge.scene import SIGNS
+
+# Past any of these limits an object is an ignore region.
+SMALLEST_PIXELS = 12
+LEAST_VISIBLE = 0.5
+WIDEST_VIEW_ANGLE = 65
+
+
+@cache
+def builtin_simulator() -> Simulator:
+    """This process's own."""
+    from sim_bridge.builtin.simulator import BuiltinSimulator
+
+    simulator = BuiltinSimulator()
+    atexit.register(simulator.close)
+    return simulator
+
+
+def _truth(seen: Sighting) -> Truth:
+    x1, y1, x2, y2 = seen.box
+    ignore = (
+        max(x2 - x1, y2 - y1) < SMALLEST_PIXELS
+        or seen.visible_share < LEAST_VISIBLE
+        or (seen.kind in SIGNS and seen.view_angle > WIDEST_VIEW_ANGLE)
+    )
+    covers = EVERY_CLASS if ignore else ""
+    return Truth(
+        seen.kind,
+        x1,
+        y1,
+        x2,
+        y2,
+        ignore,
+        covers,
+        seen.object_id,
+        seen.distance / 1000,
+        seen.visible_share,
+    )
+
+
+def render(simulator: Simulator, episode: Episode, frames: Sequence[int]) -> Iterator[Frame]:
+    simulator.load(episode.scene)
+    for frame in frames:
+        moment = episode.moment(frame)
+        seen = simulator.observe(moment.robot, moment.props)
+        info = FrameInfo(
+            episode.scenario,
+            episode.name,
+            frame,
+            episode.key,
+            tuple(map(_truth, seen.sightings)),
+            time_s=moment.time_s,
+            x_m=seen.robot.x / 1000,
+            y_m=seen.robot.y / 1000,
+            heading_deg=seen.robot.heading,
+            speed_m_s=moment.speed / 1000,
+        )
+        yield Frame(info, seen.image, seen.depth)
+
+
+@dataclass(frozen=True)
+class SimulatedClip:
+    episode: Episode
+    span: Sequence[int]
+
+    def __len__(self) -> int:
+        return len(self.span)
+
+    def content_key(self) -> str:
+        episode = self.episode
+        moments = [(frame, episode.moment(frame)) for frame in self.span]
+        names = (episode.scenario, episode.name, episode.key)
+        return digest(names, repr(episode.scene), moments, builtin_simulator().identity())
+
+    def frames(self, places: Sequence[int] | None = None) -> Iterator[Frame]:
+        wanted = self.span if places is None else [self.span[place] for place in places]
+        # Rendered at once, since another clip may load the shared simulator at any time.
+        return iter(list(render(builtin_simulator(), self.episode, wanted)))

@@ -1,0 +1,70 @@
+"""Opens whatever a user names as a source."""
+
+import zipfile
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.errors import InputError, unknown_name
+from harness.scenes.formats.recognise import read_data_set
+from harness.scenes.frames import Source, clip_ranges
+from harness.scenes.image_finder import require_images
+from harness.scenes.photos import DataSet, PhotoClip
+from harness.scenes.recording import RECORDING_SUFFIX, read_recording
+from harness.scenes.scripts import builtin_scenarios, builtin_suites, read_scripts
+from harness.scenes.yaml_file import YamlFile
+
+DEFAULT_SUITE = "quick"
+YAML_SUFFIXES = (".yaml", ".yml")
+
+
+def source_path(name: str | Path) -> Path:
+    """A built-in name wins over a folder of that name, which `./name` still reaches."""
+    builtin = builtin_suites() | builtin_scenarios()
+    if isinstance(name, str) and name in builtin:
+        return builtin[name]
+    path = Path(name).expanduser()
+    if path.exists():
+        return path
+    if len(path.parts) > 1 or path.suffix:
+        raise InputError(f"{path}: no such file or folder.")
+    raise InputError(unknown_name("source", str(name), builtin) + " Or give a path.")
+
+
+def _photo_source(data: DataSet, images: Path | None) -> Source:
+    paths = require_images(data, images)
+    file, times = Counter(photo.file for photo in data.photos).most_common(1)[0]
+    if times > 1:
+        raise InputError(f"{data.path}: lists {file} {times} times. Merge its entries.")
+    spans = [slice(span.start, span.stop) for span in clip_ranges(len(paths))]
+    return Source(
+        data.name,
+        data.classes,
+        [PhotoClip(data.name, data.photos[span], paths[span]) for span in spans],
+    )
+
+
+def is_recording(path: Path) -> bool:
+    return path.is_file() and (path.suffix.lower() == RECORDING_SUFFIX or zipfile.is_zipfile(path))
+
+
+def open_sources(name: str | Path, images: Path | None = None) -> list[Source]:
+    """A suite gives one source for each of its scenarios."""
+    path = source_path(name)
+    if path.suffix.lower() in YAML_SUFFIXES:
+        return [script.source() for script in read_scripts(YamlFile(path))]
+    if is_recording(path):
+        return read_recording(path)
+    return [_photo_source(read_data_set(path), images)]
+
+
+def open_all(names: Sequence[str | Path], images: Path | None = None) -> list[Source]:
+    """No name at all means the default suite."""
+    sources = [source for name in names or [DEFAULT_SUITE] for source in open_sources(name, images)]
+    name, times = Counter(source.name for source in sources).most_common(1)[0]
+    if times > 1 or name == "all":
+        raise InputError(
+            f"the name '{name}' is taken by another source or by the summary. "
+            "Give each source once, under its own name."
+        )
+    return sources

@@ -1,0 +1,1 @@
+"""Turns tables of detections and truth into figures."""

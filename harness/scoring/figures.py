@@ -1,0 +1,111 @@
+"""Every figure, for any grouping of a network's frames."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from harness.boxes import Array
+from harness.conditions.catalog import CLEAN
+from harness.metrics import alerts
+from harness.metrics.confusion import ClassCounts, confusion_matrix
+from harness.metrics.groups import Groups, defined_mean, ratio
+from harness.metrics.matching import IOU_THRESHOLDS
+from harness.scoring.judged import Judged
+
+RATES = ("sensitivity", "specificity", "accuracy", "precision")
+# With partial labels, nobody knows how many detections were false.
+_NEED_FULL_LABELS = ["specificity", "accuracy", "precision", "false_detections", "false_per_frame"]
+
+
+def grouping(frames: pd.DataFrame, by: Sequence[str]) -> tuple[Groups, pd.DataFrame]:
+    """The groups, and a row of keys for each. `degraded` works as a column."""
+    if not by:
+        return Groups(np.zeros(len(frames), int), 1), pd.DataFrame(index=[0])
+    columns = pd.DataFrame(
+        {name: frames["condition"] != CLEAN if name == "degraded" else frames[name] for name in by}
+    )
+    grouped = columns.groupby(list(by), observed=True, dropna=False)
+    return Groups(grouped.ngroup().to_numpy(), grouped.ngroups), grouped.size().index.to_frame(
+        index=False
+    )
+
+
+def class_counts(judged: Judged, groups: Groups) -> ClassCounts:
+    labelled = judged.frames["labelled"].to_numpy(bool)[judged.outcomes.frame]
+    outcomes = type(judged.outcomes)(*(column[labelled] for column in judged.outcomes))
+    return ClassCounts.of_outcomes(outcomes, len(judged.classes), groups)
+
+
+def _detector_figures(judged: Judged, groups: Groups) -> dict[str, Array]:
+    counts = class_counts(judged, groups)
+    precisions = judged.precision.average(groups, len(IOU_THRESHOLDS))
+    false = counts.false.sum(axis=1)
+    return {
+        "frames": np.bincount(groups.of_frame, minlength=groups.size),
+        "objects": counts.actual.sum(axis=1),
+        "hits": counts.hits.sum(axis=1),
+        "false_detections": false,
+        "ap": precisions.mean(axis=0),
+        "ap50": precisions[0],
+        "ap75": precisions[5],
+        **{rate: defined_mean(getattr(counts, rate)) for rate in RATES},
+        "false_per_frame": ratio(false, groups.total(judged.frames["labelled"].to_numpy(float))),
+    }
+
+
+def _alert_figures(judged: Judged, groups: Groups) -> dict[str, Array]:
+    failure, output, warning = judged.failure, judged.alert, judged.warning
+    auroc, auprc = alerts.ranking_areas(failure, output, groups)
+    return {
+        "judged_frames": groups.total(~np.isnan(failure)).astype(int),
+        "failures": groups.total(failure == 1).astype(int),
+        "failure_rate": groups.mean(failure),
+        "auroc": auroc,
+        "auroc_within": alerts.auroc_within(failure, output, groups, judged.variant),
+        "auprc": auprc,
+        "calibration_error": alerts.calibration_error(failure, output, groups),
+        "warning_rate": groups.mean(warning),
+        "true_warning_rate": groups.mean(np.where(failure == 1, warning, np.nan)),
+        "false_warning_rate": groups.mean(np.where(failure == 0, warning, np.nan)),
+        "points": groups.mean(alerts.points(failure)),
+        "points_with_alert": groups.mean(alerts.points(failure, warning)),
+        "points_oracle": groups.mean(alerts.points(failure, failure)),
+        "points_blind": groups.mean(alerts.points(judged.failure_if_blind)),
+    }
+
+
+def _honest(table: pd.DataFrame, judged: Judged) -> pd.DataFrame:
+    if judged.scoring.partial_labels:
+        table[table.columns.intersection(_NEED_FULL_LABELS)] = np.nan
+    return table
+
+
+def figures(judged: Judged, by: Sequence[str] = ()) -> pd.DataFrame:
+    groups, keys = grouping(judged.frames, by)
+    columns = pd.DataFrame(_detector_figures(judged, groups) | _alert_figures(judged, groups))
+    return _honest(pd.concat([keys, columns], axis=1), judged)
+
+
+def robustness(judged: Judged) -> tuple[float, float]:
+    """mPC and rPC."""
+    groups, keys = grouping(judged.frames, ("condition", "severity"))
+    precisions = judged.precision.average(groups, len(IOU_THRESHOLDS)).mean(axis=0)
+    clean = (keys["condition"] == CLEAN).to_numpy()
+    degraded = defined_mean(precisions[~clean])
+    return float(degraded), float(ratio(degraded, defined_mean(precisions[clean])))
+
+
+def confusion(judged: Judged, frames: Array) -> pd.DataFrame:
+    names = pd.Index([*judged.classes, "none"])
+    matrix = confusion_matrix(
+        judged.outcomes, len(judged.classes), frames & judged.frames["labelled"].to_numpy(bool)
+    )
+    return pd.DataFrame(matrix, names.rename("predicted"), names.rename("actual"))
+
+
+def per_class(judged: Judged, frames: Array) -> pd.DataFrame:
+    counts = ClassCounts.of_matrix(confusion(judged, frames).to_numpy())
+    columns = {"objects": counts.actual, "hits": counts.hits, "false_detections": counts.false}
+    rates = {rate: getattr(counts, rate) for rate in RATES}
+    return _honest(pd.DataFrame({"label": judged.classes} | columns | rates), judged)

@@ -1,0 +1,1 @@
+"""Result sets on disk, and the cache."""

@@ -1,0 +1,75 @@
+"""Claims the folder that a result set is written to, without ever costing the user a file."""
+
+import itertools
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from harness.errors import InputError
+from harness.store.manifest import MANIFEST_FILE, Manifest
+
+TABLES = ("frames", "truth", "detections", "latency")
+SUMMARY_FILE = "summary.csv"
+PICTURES = "pictures"
+_SCRATCH = ".unfinished"
+_OWN_FILES = (SUMMARY_FILE, PICTURES, *(f"{table}.parquet" for table in TABLES))
+
+
+def scratch_folder(folder: Path) -> Path:
+    """Holds the lock, and the work of a run that uses no cache."""
+    return folder / _SCRATCH
+
+
+def is_finished(folder: Path) -> bool:
+    return (folder / MANIFEST_FILE).exists() and Manifest.read(folder).status == "complete"
+
+
+def _check_free(folder: Path, overwrite: bool) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"--out {folder}: this is a file. Give a folder.")
+    if is_finished(folder) and not overwrite:
+        raise InputError(
+            f"{folder} already holds a finished result set. Give another --out, or add --overwrite."
+        )
+    clashing = [name for name in _OWN_FILES if (folder / name).exists()]
+    if clashing and not (folder / MANIFEST_FILE).exists():
+        raise InputError(
+            f"{folder} is not a result set, and writing one would replace {clashing[0]}. "
+            "Give another --out."
+        )
+
+
+def _lock(folder: Path, overwrite: bool) -> FileLock:
+    _check_free(folder, overwrite)
+    scratch_folder(folder).mkdir(parents=True, exist_ok=True)
+    lock = FileLock(scratch_folder(folder) / "lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout as error:
+        raise InputError(f"{folder}: another run is writing here. Give another --out.") from error
+    return lock
+
+
+def _first_free(label: str) -> tuple[Path, FileLock]:
+    """An unfinished folder counts as free, so that the same command resumes it."""
+    for number in itertools.count(1):
+        folder = Path("results", f"{re.sub(r'[^A-Za-z0-9_.-]+', '-', label)[:60]}-{number:03}")
+        try:
+            return folder, _lock(folder, overwrite=False)
+        except InputError:
+            continue
+    raise AssertionError
+
+
+@contextmanager
+def claimed(out: Path | None, label: str, overwrite: bool) -> Iterator[Path]:
+    folder, lock = (out, _lock(out, overwrite)) if out else _first_free(label)
+    try:
+        yield folder
+    finally:
+        lock.release()
+    shutil.rmtree(scratch_folder(folder))

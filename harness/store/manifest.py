@@ -1,0 +1,94 @@
+"""The record at the head of a result set."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from harness.errors import InputError
+from harness.files import check_version, read_json, write_json
+from harness.scoring.settings import Scoring
+
+RESULT_VERSION = 1
+MANIFEST_FILE = "manifest.json"
+
+
+class NetworkRecord(BaseModel):
+    name: str
+    fingerprint: str
+    classes: tuple[str | None, ...]
+    confidence: float  # the card's; the run's settings may replace it
+    status: Literal["ok", "broken"] = "ok"
+    error: str | None = None
+    origin: str = ""
+    nms_iou: float | None = None
+    runtime: str = ""
+    lowest_confidence: float = 0  # detections below it were not stored
+    alert: str | None = None  # its fingerprint
+    alert_threshold: float | None = None
+    width_multiplier: float | None = None
+    parameters: int | None = None
+    multiply_adds: int | None = None
+
+
+class ScenarioRecord(BaseModel):
+    name: str
+    episodes: int
+    frames: int
+    pixels: str  # fingerprints
+    truth: str
+    has_depth: bool = False
+    labelled: bool = True
+
+
+class ConditionRecord(BaseModel):
+    name: str
+    version: str
+    severity: float
+
+
+class Manifest(BaseModel):
+    format_version: int = RESULT_VERSION
+    status: Literal["running", "complete"] = "running"
+    created: str
+    sources: tuple[str, ...] = ()
+    images: str | None = None
+    settings: Scoring
+    seed: int = 0
+    conditions: tuple[ConditionRecord, ...] = ()
+    scenarios: tuple[ScenarioRecord, ...] = ()
+    networks: tuple[NetworkRecord, ...] = ()
+    machine: dict[str, Any] = {}
+    timing: dict[str, Any] | None = None  # where and how latency was measured
+    versions: dict[str, str] = {}
+    commit: str | None = None
+    notes: tuple[str, ...] = ()
+
+    def network(self, name: str) -> NetworkRecord:
+        return next(record for record in self.networks if record.name == name)
+
+    def operating_confidence(self, network: str) -> float:
+        chosen = self.settings.confidence
+        return self.network(network).confidence if chosen is None else chosen
+
+    def write(self, folder: Path) -> None:
+        write_json(folder / MANIFEST_FILE, self.model_dump(mode="json"))
+
+    @classmethod
+    def read(cls, folder: Path) -> "Manifest":
+        path = folder / MANIFEST_FILE
+        if not path.is_file():
+            raise InputError(
+                f"{folder}: not a result set, since it has no {MANIFEST_FILE}. "
+                "Give a folder that `eyechart run` wrote."
+            )
+        content = read_json(path)
+        try:
+            if isinstance(content, dict) and "format_version" in content:
+                check_version(path, content["format_version"], RESULT_VERSION)
+            return cls.model_validate(content)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise InputError(
+                f"{path}: not a result set's manifest ({first['loc']}: {first['msg']})."
+            ) from error

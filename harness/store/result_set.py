@@ -1,0 +1,178 @@
+"""A result set: four tables and a manifest, from which every figure is computed."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from harness.boxes import Array
+from harness.errors import InputError, unknown_name
+from harness.files import replacing, write_bytes
+from harness.scoring import figures
+from harness.scoring.judged import Judged
+from harness.scoring.summary import summarise
+from harness.store.folder import PICTURES, SUMMARY_FILE, TABLES
+from harness.store.manifest import Manifest
+from harness.store.spreadsheet import write_csv
+
+
+@dataclass(eq=False, repr=False)
+class ResultSet:
+    manifest: Manifest
+    frames: pd.DataFrame
+    truth: pd.DataFrame
+    detections: pd.DataFrame
+    latency: pd.DataFrame
+    path: Path | None = field(default=None)
+
+    def __repr__(self) -> str:
+        return f"<ResultSet {self.path or 'in memory'}: {', '.join(self.networks)}>"
+
+    @property
+    def networks(self) -> list[str]:
+        """Those that ran to the end."""
+        return [record.name for record in self.manifest.networks if record.status == "ok"]
+
+    @property
+    def broken(self) -> dict[str, str]:
+        """The cause for each network that did not."""
+        return {
+            record.name: record.error or ""
+            for record in self.manifest.networks
+            if record.status != "ok"
+        }
+
+    @cached_property
+    def judged(self) -> dict[str, Judged]:
+        manifest = self.manifest
+        return {
+            name: Judged(
+                self.frames[self.frames["network"] == name],
+                self.truth,
+                self.detections[self.detections["network"] == name],
+                manifest.network(name).classes,
+                manifest.operating_confidence(name),
+                manifest.settings,
+            )
+            for name in self.networks
+        }
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """The rows of `summary.csv`."""
+        return summarise(self.judged, self.latency)
+
+    @property
+    def overall(self) -> pd.DataFrame:
+        """Each network's `all` row, indexed by its name."""
+        return self.summary[self.summary["condition"] == "all"].set_index("network").iloc[:, 3:]
+
+    def by(self, *columns: str) -> pd.DataFrame:
+        """Every figure per network and per value of the given columns of `frames`, or of
+        `degraded`.
+        """
+        for column in columns:
+            if column not in (*self.frames.columns, "degraded"):
+                raise InputError(unknown_name("column", column, [*self.frames.columns, "degraded"]))
+        keys = [column for column in columns if column != "network"]
+        tables = {name: figures.figures(judged, keys) for name, judged in self.judged.items()}
+        return pd.concat(tables, names=["network"]).reset_index("network").reset_index(drop=True)
+
+    def confusion(self, network: str, conditions: Sequence[str] | None = None) -> pd.DataFrame:
+        """Rows are predicted and columns actual."""
+        return figures.confusion(*self._under(network, conditions))
+
+    def per_class(self, network: str, conditions: Sequence[str] | None = None) -> pd.DataFrame:
+        return figures.per_class(*self._under(network, conditions))
+
+    def _under(self, network: str, conditions: Sequence[str] | None) -> tuple[Judged, Array]:
+        if network not in self.judged:
+            raise InputError(unknown_name("network", network, self.judged))
+        names = self.judged[network].frames["condition"]
+        wanted = (
+            names.unique()
+            if conditions is None
+            else [conditions]
+            if isinstance(conditions, str)
+            else conditions
+        )
+        return self.judged[network], names.isin(wanted).to_numpy()
+
+    def scored(self) -> "ResultSet":
+        """Fills the columns of `frames` that follow from the other tables."""
+        for column in ("hits", "false", "missed", "frame_score", "frame_map", "failure"):
+            parts = [getattr(judged, column) for judged in self.judged.values()]
+            self.frames["false_detections" if column == "false" else column] = np.concatenate(
+                parts or [[]]
+            )
+        self.frames["failure"] = self.frames["failure"].astype(
+            "boolean" if self.frames["failure"].hasnans else bool
+        )
+        return self
+
+    def rescored(self, confidence: float) -> "ResultSet":
+        """The same detections at another operating point. Alerts know only their own, and are left
+        empty.
+        """
+        settings = replace(self.manifest.settings, confidence=confidence)
+        records = []
+        frames = self.frames.copy()
+        for record in self.manifest.networks:
+            if confidence < record.lowest_confidence:
+                raise InputError(
+                    f"--confidence {confidence:g}: detections are stored only down to "
+                    f"{record.lowest_confidence:g}."
+                )
+            unchanged = confidence == self.manifest.operating_confidence(record.name)
+            records.append(
+                record
+                if unchanged
+                else record.model_copy(update={"alert": None, "alert_threshold": None})
+            )
+            if not unchanged:
+                frames.loc[frames["network"] == record.name, ["alert", "warning"]] = np.nan
+        frames["picture"] = pd.Series(index=frames.index, dtype="str")
+        manifest = self.manifest.model_copy(
+            update={"settings": settings, "networks": tuple(records)}
+        )
+        return ResultSet(manifest, frames, self.truth, self.detections, self.latency).scored()
+
+    def write(self, folder: Path, pictures: Mapping[str, bytes] | None = None) -> None:
+        """The manifest says `complete` only once everything else is on disk."""
+        summary = self.summary
+        self.manifest.model_copy(update={"status": "running"}).write(folder)
+        shutil.rmtree(folder / PICTURES, ignore_errors=True)
+        for name, content in (pictures or {}).items():
+            write_bytes(folder / name, content)
+        for table in TABLES:
+            with replacing(folder / f"{table}.parquet") as scratch:
+                getattr(self, table).to_parquet(scratch, index=False, compression="zstd")
+        write_csv(summary, folder / SUMMARY_FILE)
+        self.manifest = self.manifest.model_copy(update={"status": "complete"})
+        self.manifest.write(folder)
+        self.path = folder
+
+
+def load(folder: str | Path) -> ResultSet:
+    """Opens a finished result set."""
+    path = Path(folder)
+    manifest = Manifest.read(path)
+    if manifest.status != "complete":
+        raise InputError(
+            f"{path}: this result set is unfinished. "
+            "Repeat the command that began it, and it resumes."
+        )
+    tables = []
+    for table in TABLES:
+        try:
+            tables.append(pd.read_parquet(path / f"{table}.parquet"))
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"{path / table}.parquet: missing or damaged ({error}). Run it again."
+            ) from error
+    frames, truth, detections, latency = tables
+    return ResultSet(manifest, frames, truth, detections, latency, path)

@@ -1,0 +1,1 @@
+"""Trains and exports MobileNet detectors. Needs the `train` extra."""

@@ -1,0 +1,34 @@
+"""What each training step looks like.
+
+Small crops learn fast. Large ones follow, where fewer cells touch the border, so that the network
+behaves the same on a whole frame. Last comes hardening, a quarter as long again, which teaches the
+network to keep quiet on pictures of other things.
+"""
+
+import math
+from typing import NamedTuple
+
+_WARM_UP_STEPS = 150
+
+
+class Step(NamedTuple):
+    learning_rate: float
+    side: int
+    crops: int
+    decoys: int = 0  # further crops, with nothing in them to find
+    background_weight: float = 1.0
+
+
+def total_steps(steps: int) -> int:
+    return steps + steps // 4
+
+
+def _cosine(peak: float, step: int, steps: int) -> float:
+    return peak * min(1, (step + 1) / _WARM_UP_STEPS) * (1 + math.cos(math.pi * step / steps)) / 2
+
+
+def plan_step(step: int, steps: int) -> Step:
+    if step >= steps:
+        return Step(_cosine(1e-3, step - steps, total_steps(steps) - steps), 224, 6, 3, 3.0)
+    rate = _cosine(4e-3, step, steps)
+    return Step(rate, 128, 24) if step < 0.8 * steps else Step(rate, 224, 8)

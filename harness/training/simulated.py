@@ -1,0 +1,61 @@
+"""Simulated frames for training: objects scattered at random, never a benchmark's episodes."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+
+import numpy as np
+
+from harness.training.examples import Example
+from sim_bridge.builtin.simulator import BuiltinSimulator
+from sim_bridge.protocol import Observation
+from sim_bridge.scene import KINDS, SIGNS, Pose, Prop, Scene, World
+from sim_bridge.shapes.mesh import placed
+from sim_bridge.shapes.track import FLOOR
+
+_VIEWS_PER_SCENE = 16
+_EDGE_ON, _FROM_BEHIND = 72, 84
+_PLATES = (*SIGNS, "lookalike")
+
+
+def _ahead_of(robot: Pose, kind: str, rng: np.random.Generator) -> Pose:
+    distance = np.exp(rng.uniform(np.log(290), np.log(1700 if kind in _PLATES else 2600)))
+    bearing = rng.uniform(-0.7, 0.7)
+    x, y, _ = placed(distance * np.array([np.cos(bearing), np.sin(bearing), 0]), robot)
+    facing_lens = robot.heading + np.degrees(bearing) + 180
+    turned = rng.normal(0, 35) if kind in _PLATES and rng.random() < 0.85 else rng.uniform(0, 360)
+    return Pose(x, y, facing_lens + turned)
+
+
+def _example(seen: Observation, classes: Sequence[str]) -> Example:
+    wanted = [sighting for sighting in seen.sightings if sighting.kind in classes]
+    turned = [sighting.view_angle if sighting.kind in SIGNS else 0 for sighting in wanted]
+    legible = np.interp(turned, (_EDGE_ON - 12, _EDGE_ON, _FROM_BEHIND), (1, 0.45, 0.1))
+    return Example(
+        seen.image,
+        np.array([sighting.box for sighting in wanted], np.float32).reshape(-1, 4),
+        np.array([classes.index(sighting.kind) for sighting in wanted], int),
+        np.array([sighting.visible_share for sighting in wanted]) * legible,
+    )
+
+
+def simulated_examples(classes: Sequence[str], rng: np.random.Generator) -> Iterator[Example]:
+    """Never ends. `classes` that the simulator lacks just never appear."""
+    wanted = [kind for kind in classes if kind in KINDS] or list(KINDS)
+    others = [kind for kind in KINDS if kind not in classes] + ["lookalike"] * 4
+    with closing(BuiltinSimulator()) as simulator:
+        while True:
+            kinds = [
+                *rng.choice(wanted, rng.integers(1, 6)),
+                *rng.choice(others, rng.integers(1, 6)),
+            ]
+            props = tuple(
+                Prop(str(kind), Pose(0, 0, 0), None, rng.uniform(35, 110), int(rng.integers(2**40)))
+                for kind in kinds
+            )
+            simulator.load(Scene(World(style=int(rng.integers(2**40))), props))
+            for _ in range(_VIEWS_PER_SCENE):
+                x, y = rng.uniform(300, np.subtract(FLOOR, 300))
+                inwards = np.degrees(np.arctan2(FLOOR[1] / 2 - y, FLOOR[0] / 2 - x))
+                robot = Pose(x, y, inwards + rng.normal(0, 60))
+                poses = [_ahead_of(robot, prop.kind, rng) for prop in props]
+                yield _example(simulator.observe(robot, poses), classes)

@@ -1,0 +1,85 @@
+"""The single-shot detector and its loss."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from harness.training.mobilenet import mobilenet_v1
+from harness.training.targets import BACKGROUND
+
+LEVELS = ((16, (18.0, 44.0)), (32, (110.0,)))
+VARIANCE = 0.25
+_NEGATIVES_PER_POSITIVE = 3
+_PRIOR_LOGIT = -4.5
+
+
+class Ssd(nn.Module):
+    """Takes NHWC images scaled to ±1. Returns box offsets and class logits."""
+
+    def __init__(self, width: float, classes: int) -> None:
+        super().__init__()
+        self.backbone, depths = mobilenet_v1(width)
+        cells = [(depth, len(sides)) for depth, (_, sides) in zip(depths, LEVELS, strict=True)]
+        self.box_heads = nn.ModuleList(_head(depth, anchors * 4, 0) for depth, anchors in cells)
+        self.class_heads = nn.ModuleList(
+            _head(depth, anchors * classes, _PRIOR_LOGIT) for depth, anchors in cells
+        )
+        self.classes = classes
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        layer = images.permute(0, 3, 1, 2)
+        offsets, logits = [], []
+        for half, box_head, class_head in zip(
+            self.backbone, self.box_heads, self.class_heads, strict=True
+        ):
+            layer = half(layer)
+            offsets.append(box_head(layer).permute(0, 2, 3, 1).reshape(len(images), -1, 4))
+            logits.append(
+                class_head(layer).permute(0, 2, 3, 1).reshape(len(images), -1, self.classes)
+            )
+        return torch.cat(offsets, 1), torch.cat(logits, 1)
+
+
+def _head(inputs: int, outputs: int, bias: float) -> nn.Conv2d:
+    head = nn.Conv2d(inputs, outputs, 1)
+    nn.init.normal_(head.weight, std=0.01)
+    assert head.bias is not None
+    nn.init.constant_(head.bias, bias)
+    return head
+
+
+def _box_loss(offsets: Tensor, anchors: Tensor, truth: Tensor) -> Tensor:
+    """Errors relative to the object's own size, since that is what IoU punishes."""
+    centres, sizes = (truth[:, :2] + truth[:, 2:]) / 2, truth[:, 2:] - truth[:, :2]
+    shift = (anchors[:, :2] + offsets[:, :2] * VARIANCE * anchors[:, 2:4] - centres) / sizes
+    stretch = offsets[:, 2:] * VARIANCE - torch.log(sizes / anchors[:, 2:4])
+    errors = torch.cat([1.5 * shift, stretch], 1)
+    return functional.smooth_l1_loss(
+        errors, torch.zeros_like(errors), beta=0.05, reduction="none"
+    ).sum(1)
+
+
+def ssd_loss(
+    offsets: Tensor,
+    logits: Tensor,
+    anchors: Tensor,
+    labels: Tensor,
+    boxes: Tensor,
+    background_weight: float,
+) -> Tensor:
+    positive, placed = labels >= 0, labels != BACKGROUND
+    wanted = functional.one_hot(labels.clamp(min=0), logits.shape[-1]) * positive[..., None]
+    per_anchor = functional.binary_cross_entropy_with_logits(
+        logits, wanted.float(), reduction="none"
+    ).sum(-1)
+    positives = max(1, int(positive.sum()))
+    negatives = per_anchor[~placed]
+    hardest = negatives.topk(min(len(negatives), _NEGATIVES_PER_POSITIVE * positives + 32)).values
+    # Undecided anchors learn boxes too: if one fires, suppression must see it as a repeat.
+    box_errors = _box_loss(
+        offsets[placed], anchors.expand(len(labels), -1, -1)[placed], boxes[placed]
+    )
+    box_loss = (box_errors * torch.where(positive[placed], 1.0, 0.3)).sum()
+    return (
+        per_anchor[positive].sum() + background_weight * hardest.sum() + 1.2 * box_loss
+    ) / positives

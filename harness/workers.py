@@ -1,0 +1,66 @@
+"""Worker processes. They start clean, so a user's script needs no `__main__` guard."""
+
+import os
+import signal
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future
+from typing import Any, TypeVar, cast
+
+import loky
+
+Item = TypeVar("Item")
+Done = TypeVar("Done")
+
+# Each worker has one core: libraries that start threads of their own only get in each other's way.
+_ONE_THREAD = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "OPENCV_FOR_THREADS_NUM": "1",
+    "LP_NUM_THREADS": "0",
+}
+# glibc would hand each frame's memory back to the system, and fault it in again for the next.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
+_IDLE_SECONDS = 60
+_pools: list[Any] = []
+
+
+def all_cores() -> int:
+    return int(loky.cpu_count())
+
+
+def _start_worker() -> None:
+    # Ctrl-C reaches every process of the group; the main one alone answers it.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def stop_workers() -> None:
+    """Ends work in progress at once. The next `worker_pool` starts afresh."""
+    while _pools:
+        _pools.pop().shutdown(wait=True, kill_workers=True)
+
+
+def worker_pool(workers: int | None = None) -> Executor:
+    """The process's shared pool, which outlives a run so that the next one starts warm."""
+    chosen_gl = {name: os.environ[name] for name in ("MUJOCO_GL",) if name in os.environ}
+    pool = loky.get_reusable_executor(
+        workers or all_cores(),
+        timeout=_IDLE_SECONDS,
+        env=_ONE_THREAD | _KEEP_MEMORY | chosen_gl,
+        initializer=_start_worker,
+    )
+    _pools[:] = [pool]
+    return cast(Executor, pool)
+
+
+def streamed(
+    work: Callable[[Item], Done], items: Iterable[Item], workers: int | None = None
+) -> Iterator[Done]:
+    """Like `map` in the workers, but only a few results ever wait in memory."""
+    pending: deque[Future[Done]] = deque()
+    for item in items:
+        pending.append(worker_pool(workers).submit(work, item))
+        if len(pending) > 2 * (workers or all_cores()):
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()

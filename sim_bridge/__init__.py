@@ -1,0 +1,1 @@
+"""Simulators behind one small protocol. Lengths are millimetres and angles degrees."""

@@ -1,0 +1,1 @@
+"""Pictures drawn from a seed: sign faces, look-alikes and clutter."""

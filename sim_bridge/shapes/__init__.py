@@ -1,0 +1,1 @@
+"""Triangle meshes of everything in a scene, free of any renderer."""

@@ -1,0 +1,69 @@
+"""The track's table, its barrier and the cluttered room round them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sim_bridge.art.clutter import cloud, random_color
+from sim_bridge.art.walls import draw_wall
+from sim_bridge.scene import Pose, World
+from sim_bridge.shapes.mesh import Mesh, box, picture, polygons
+from sim_bridge.shapes.track import FLOOR, carolo_markings
+
+_CEILING = 2400.0
+_BARRIER = 110.0
+
+
+@dataclass(frozen=True)
+class Light:
+    """RGB strengths from 0 to 1, and the direction that the main lamp shines in."""
+
+    ambient: tuple[float, ...]
+    lamp: tuple[float, ...]
+    direction: tuple[float, ...]
+
+
+def world_light(world: World) -> Light:
+    rng = np.random.default_rng([world.style, 1])
+    # Fluorescent tubes and a cheap white balance lean towards green and yellow.
+    tint = rng.uniform((0.88, 0.96, 0.78), 1.0) * rng.uniform(0.82, 1.08)
+    bearing = rng.uniform(0, 2 * np.pi)
+    return Light(tuple(0.76 * tint), tuple(0.34 * tint), (np.cos(bearing), np.sin(bearing), -1.3))
+
+
+def _corners(margin: float) -> list[tuple[float, float]]:
+    right, top = FLOOR[0] + margin, FLOOR[1] + margin
+    return [(-margin, -margin), (right, -margin), (right, top), (-margin, top)]
+
+
+def _floor(rng: np.random.Generator, track: str) -> list[Mesh]:
+    wear = rng.uniform(45, 85) + 5 * cloud(rng, 256, 256, 10) + 2 * cloud(rng, 256, 256, 90)
+    meshes = [
+        picture([(*corner, 0) for corner in _corners(0)], np.dstack([wear] * 3).astype(np.uint8))
+    ]
+    if track == "carolo":
+        meshes.append(polygons(list(np.insert(carolo_markings(), 2, 0.5, axis=2)), (240, 240, 235)))
+    return meshes
+
+
+def world_meshes(world: World) -> list[Mesh]:
+    rng = np.random.default_rng([world.style, 0])
+    meshes = _floor(rng, world.track)
+    margin, paint = rng.uniform(600, 1100), rng.uniform(175, 225) + rng.uniform(-8, 8, 3)
+    table, room = _corners(0), _corners(margin)
+    meshes.append(polygons([[(*corner, _CEILING) for corner in room[::-1]]], (235, 235, 230)))
+    meshes.append(polygons([[(*corner, -5) for corner in room]], (95, 90, 85)))
+    for side in range(4):
+        left, right = room[side], room[side - 1]
+        wall = [(*left, -5), (*right, -5), (*right, _CEILING), (*left, _CEILING)]
+        meshes.append(picture(wall, draw_wall(rng, paint)))
+        edge = Pose(*table[side], 90 * side)
+        length = FLOOR[side % 2]
+        meshes.append(
+            box((length / 2, -8, _BARRIER / 2), (length, 16, _BARRIER), (228, 226, 215)).at(edge)
+        )
+        for _ in range(7):
+            size = rng.uniform((80, 80, 130), (450, 300, 520)).tolist()
+            centre = (rng.uniform(0, length), -rng.uniform(200, margin - 150), size[2] / 2)
+            meshes.append(box(centre, size, random_color(rng)).at(edge))
+    return meshes
