@@ -8,7 +8,13 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from harness.api.alerts import fit_alert as fit_alert
+    from harness.api.comparing import annotate as annotate
+    from harness.api.comparing import compare as compare
+    from harness.api.comparing import rank as rank
+    from harness.api.comparing import report as report
     from harness.api.inspecting import inspect as inspect
+    from harness.api.nightly import nightly as nightly
+    from harness.api.nightly import promote as promote
     from harness.api.previewing import preview as preview
     from harness.api.recording import export as export
     from harness.api.recording import record as record
@@ -28,12 +34,18 @@ _HOMES = {
     "InputError": "errors",
     "Recipe": "training.recipe",
     "ResultSet": "store.result_set",
+    "annotate": "api.comparing",
+    "compare": "api.comparing",
     "export": "api.recording",
     "fit_alert": "api.alerts",
     "inspect": "api.inspecting",
     "load": "store.result_set",
+    "nightly": "api.nightly",
     "preview": "api.previewing",
+    "promote": "api.nightly",
+    "rank": "api.comparing",
     "record": "api.recording",
+    "report": "api.comparing",
     "run": "api.running",
     "score": "api.running",
     "train": "api.training",

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -37,6 +38,11 @@ def read_json(path: Path) -> Any:
         ) from error
     except RecursionError as error:
         raise InputError(f"{path}: its JSON is nested too deeply.") from error
+
+
+def safe_name(name: str) -> str:
+    """A user's name as part of a file name."""
+    return re.sub(r"[^\w.-]+", "-", name)[:80].strip(".-") or "unnamed"
 
 
 def check_version(path: Path, found: object, newest: int) -> None:

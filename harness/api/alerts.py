@@ -1,6 +1,5 @@
 """`harness.fit_alert`."""
 
-import re
 from pathlib import Path
 from typing import Unpack
 
@@ -9,6 +8,7 @@ import pandas as pd
 from harness.api.arguments import JobOptions, PathLike, job_from
 from harness.detectors.card import ALERT_FILE
 from harness.errors import InputError
+from harness.files import safe_name
 from harness.networks.network import Network
 from harness.runner.fitting import FITTING_SUITE, fit_alerts
 from harness.runner.plan import make_plan
@@ -18,9 +18,7 @@ from harness.workers import all_cores
 
 def _destination(network: Network, out: PathLike | None, overwrite: bool) -> Path:
     path = (
-        network.alert_file
-        if out is None
-        else Path(out, re.sub(r"[^\w.-]+", "-", network.name) + f".{ALERT_FILE}")
+        network.alert_file if out is None else Path(out, f"{safe_name(network.name)}.{ALERT_FILE}")
     )
     if path is None:
         raise InputError(

@@ -10,7 +10,7 @@ from harness.runner.progress import Progress, silent
 from harness.training.recipe import Recipe
 from harness.training.schedule import total_steps
 
-_NEEDED = ("torch", "litert_torch", "ai_edge_quantizer")
+_NEEDED = ("torch", "litert_torch", "ai_edge_quantizer", "onnxscript")
 
 
 def train(
@@ -20,7 +20,7 @@ def train(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Path:
-    """Trains and exports a network into `out`, going on from the checkpoint there if it has one."""
+    """Trains and exports a network, named after its folder. A checkpoint there is resumed."""
     folder = Path(out or Path("networks", recipe.name))
     if (folder / CARD_FILE).exists() and not overwrite:
         raise InputError(
@@ -34,14 +34,16 @@ def train(
     from harness.training.fit import fit
     from harness.training.stream import CropStream
 
-    progress("Drawing frames", 0, 1)
-    stream = CropStream(recipe.classes, recipe.frames, recipe.seed)
-    progress("Drawing frames", 1, 1)
+    progress("Making frames", 0, 1)
+    stream = CropStream(recipe)
+    progress("Making frames", 1, 1)
     model = fit(
         recipe,
         stream,
         folder / "checkpoint.pt",
         lambda step, _: progress("Training", step, total_steps(recipe.steps)),
     )
-    export(model, recipe, stream, folder)
+    progress("Exporting", 0, 1)
+    export(model, recipe, stream, folder, folder.resolve().name)
+    progress("Exporting", 1, 1)
     return folder

@@ -6,11 +6,15 @@ from typer import Typer
 
 from harness.cli.alert import alert
 from harness.cli.cache import cache
+from harness.cli.compare import compare
 from harness.cli.export import export
 from harness.cli.inspect import inspect
 from harness.cli.listing import list_builtin
+from harness.cli.nightly import nightly
 from harness.cli.preview import preview
+from harness.cli.promote import promote
 from harness.cli.record import record
+from harness.cli.report import report
 from harness.cli.run import run
 from harness.cli.score import score
 from harness.cli.train import train
@@ -24,7 +28,19 @@ app = Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (run, score, inspect, preview, record, export, train):
+for command in (
+    run,
+    compare,
+    report,
+    nightly,
+    promote,
+    score,
+    inspect,
+    preview,
+    record,
+    export,
+    train,
+):
     app.command()(command)
 app.command("list")(list_builtin)
 app.add_typer(alert, name="alert")

@@ -58,3 +58,22 @@ ResultFolder = Annotated[
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already there.")]
 NoLatency = Annotated[bool, Option("--no-latency", help="Skip the latency pass.")]
 NoCache = Annotated[bool, Option("--no-cache", help="Neither read nor write the cache.")]
+Tolerances = Annotated[
+    list[str] | None,
+    Option(
+        "--tolerance",
+        metavar="METRIC=X",
+        help="Such as sensitivity=0.02 or latency=10%. Repeatable.",
+    ),
+]
+Budget = Annotated[
+    float, Option(metavar="MS", help="The most that a network's p90 latency may be.")
+]
+TypedLatency = Annotated[
+    list[str] | None,
+    Option("--latency-ms", metavar="NETWORK=MS", help="Replaces a measured latency. Repeatable."),
+]
+AllowIncomparable = Annotated[
+    bool, Option("--allow-incomparable", help="Do not exit 2 where accuracy cannot be compared.")
+]
+Results = Annotated[Path, Option(metavar="DIR", help="Holds baseline/ and nightly/.")]

@@ -10,26 +10,43 @@ from harness.training.recipe import Recipe
 
 def train(
     family: Annotated[
-        str, Argument(help="The classes to learn: signs or eyebots.")
-    ] = Recipe.family,
+        str | None,
+        Argument(help="Simulated classes: signs, eyebots or objects. Without --data, signs."),
+    ] = None,
     width: Annotated[float, Option(help="MobileNet's width multiplier.")] = Recipe.width,
+    resolution: Annotated[
+        str, Option(metavar="WxH", help="The network's input.")
+    ] = Recipe.resolution,
+    architecture: Annotated[
+        str, Option(metavar="ssd|ssdlite", help="MobileNet-v1 SSD, or MobileNet-v2 SSDLite.")
+    ] = Recipe.architecture,
+    data: Annotated[
+        str | None,
+        Option(metavar="SOURCE", help="Labelled photos: alone, or mixed with the family."),
+    ] = None,
+    images: Annotated[str | None, Option(metavar="DIR", help="Where their images are.")] = None,
+    start: Annotated[
+        str | None, Option(metavar="CHECKPOINT|timm/NAME", help="Weights to start from.")
+    ] = None,
     steps: Annotated[
-        int, Option(help="Training steps. A quarter as many follow, against false detections.")
+        int, Option(help="A quarter as many again follow, against false detections.")
     ] = Recipe.steps,
     frames: Annotated[
-        int, Option(help="Frames to draw, which crops are cut from.")
+        int, Option(help="Frames to simulate and draw, which crops are cut from.")
     ] = Recipe.frames,
     seed: Annotated[int, Option(min=0)] = Recipe.seed,
     out: Annotated[
-        Path | None, Option(metavar="DIR", help="By default networks/FAMILY-WIDTH.")
+        Path | None,
+        Option(metavar="DIR", help="Also the network's name. By default networks/FAMILY-WIDTH."),
     ] = None,
     overwrite: o.Overwrite = False,
 ) -> None:
-    """Train a MobileNet SSD and export it. The same command resumes. Needs the train extra."""
+    """Train a MobileNet detector and export it. The same command resumes. Needs the train extra."""
     from harness.cli.progress import shown_progress
 
+    recipe = Recipe(
+        family, width, steps, frames, seed, architecture, resolution, data, images, start
+    )
     with shown_progress() as progress:
-        folder = harness.train(
-            Recipe(family, width, steps, frames, seed), out, overwrite=overwrite, progress=progress
-        )
-    echo(f"Wrote {folder}. Give it an alert with: eyechart alert fit --network {folder}")
+        folder = harness.train(recipe, out, overwrite=overwrite, progress=progress)
+    echo(f"Wrote {folder}: card.json is the int8 form, beside float.json and onnx.json.")

@@ -18,6 +18,13 @@ class TextTable:
     title: str
     header: list[str]
     rows: list[list[str]] = field(default_factory=list)  # a row of one cell is a heading
+    labels: int = 1  # leading columns that say what a row is
+
+
+@dataclass
+class Page:
+    tables: list[TextTable]
+    conclusions: list[str]
 
 
 def number(value: float, digits: int = 3) -> str:

@@ -5,7 +5,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from harness.reports.overview import TextTable, by_condition, side_by_side
+from harness.reports.overview import Page, TextTable, by_condition, side_by_side
 from harness.store.result_set import ResultSet
 
 _PIPED_WIDTH = 200
@@ -39,11 +39,15 @@ def print_table(table: TextTable) -> None:
     console = _console()
     if table.title:
         console.print(Text(table.title, "bold"))
-    for columns in _fitting_columns(table, console.width):
+    # Rows with several labels are a list, and a list is no use cut in two.
+    everything = [list(range(len(table.header)))]
+    for columns in everything if table.labels > 1 else _fitting_columns(table, console.width):
         shown = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
         for column in columns:
             shown.add_column(
-                Text(table.header[column]), justify="right" if column else "left", overflow="fold"
+                Text(table.header[column]),
+                justify="left" if column < table.labels else "right",
+                overflow="fold",
             )
         for row in table.rows:
             shown.add_row(
@@ -51,6 +55,13 @@ def print_table(table: TextTable) -> None:
             )
         console.print(shown)
         console.print()
+
+
+def print_page(page: Page) -> None:
+    for table in page.tables:
+        print_table(table)
+    for sentence in page.conclusions:
+        _console().print(sentence, soft_wrap=True)
 
 
 def print_result(result: ResultSet) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from harness.errors import InputError, unknown_name
-from harness.names import class_key
+from harness.names import class_key, known_as
 from harness.scoring.settings import Scoring
 
 Known = Mapping[str, Sequence[str | None]]
@@ -31,7 +31,9 @@ def check_classes(scoring: Scoring, networks: Known, sources: Known) -> None:
                 f"{network} knows none of --classes. It knows: {', '.join(filter(None, names))}."
             )
         for source, labels in sources.items():
-            if labels and not any(label and scoring.key(label) in scored for label in labels):
+            if labels and not any(
+                label and known_as(scoring.key(label), scored) for label in labels
+            ):
                 raise InputError(
                     f"{network} and {source} have no class in common.\n"
                     f"  {network}: {', '.join(scored.values())}\n"
@@ -42,4 +44,4 @@ def check_classes(scoring: Scoring, networks: Known, sources: Known) -> None:
 
 def unknown_to_all(scoring: Scoring, networks: Known, labels: Sequence[str]) -> list[str]:
     known = {scoring.key(name) for names in networks.values() for name in names if name}
-    return sorted(label for label in labels if label and scoring.key(label) not in known)
+    return sorted(label for label in labels if label and not known_as(scoring.key(label), known))

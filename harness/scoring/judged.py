@@ -10,6 +10,7 @@ from harness.boxes import Array
 from harness.metrics.confusion import frame_counts, operating_score
 from harness.metrics.matching import ANY_CLASS, Boxes, Matching, join
 from harness.metrics.precision import Precision
+from harness.names import known_as
 from harness.scenes.frames import EVERY_CLASS
 from harness.scoring.settings import Scoring
 
@@ -20,7 +21,9 @@ _UNKNOWN = -2
 def _numbered(names: "pd.Series[str]", scoring: Scoring, numbers: Mapping[str, int]) -> Array:
     distinct = names.astype("category").cat
     lookup = [
-        ANY_CLASS if name == EVERY_CLASS else numbers.get(scoring.key(name), _UNKNOWN)
+        ANY_CLASS
+        if name == EVERY_CLASS
+        else numbers.get(known_as(scoring.key(name), numbers) or "", _UNKNOWN)
         for name in distinct.categories
     ]
     return np.asarray(np.array(lookup, int)[distinct.codes.to_numpy()])

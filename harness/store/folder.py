@@ -1,15 +1,15 @@
 """Claims the folder that a result set is written to, without ever costing the user a file."""
 
 import itertools
-import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from harness.errors import InputError
+from harness.files import safe_name
 from harness.store.manifest import MANIFEST_FILE, Manifest
 
 TABLES = ("frames", "truth", "detections", "latency")
@@ -54,20 +54,20 @@ def _lock(folder: Path, overwrite: bool) -> FileLock:
     return lock
 
 
-def _first_free(label: str) -> tuple[Path, FileLock]:
-    """An unfinished folder counts as free, so that the same command resumes it."""
+def next_folder(parent: Path, label: str) -> Path:
+    """An unfinished folder that no run is writing to counts as free, so that a command resumes."""
     for number in itertools.count(1):
-        folder = Path("results", f"{re.sub(r'[^A-Za-z0-9_.-]+', '-', label)[:60]}-{number:03}")
-        try:
-            return folder, _lock(folder, overwrite=False)
-        except InputError:
-            continue
-    raise AssertionError
+        folder = parent / f"{safe_name(label)}-{number:03}"
+        with suppress(InputError):
+            _lock(folder, overwrite=False).release()
+            break
+    return folder
 
 
 @contextmanager
 def claimed(out: Path | None, label: str, overwrite: bool) -> Iterator[Path]:
-    folder, lock = (out, _lock(out, overwrite)) if out else _first_free(label)
+    folder = out or next_folder(Path("results"), label)
+    lock = _lock(folder, overwrite)
     try:
         yield folder
     finally:

@@ -1,7 +1,7 @@
 """A result set: four tables and a manifest, from which every figure is computed."""
 
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -140,6 +140,50 @@ class ResultSet:
             update={"settings": settings, "networks": tuple(records)}
         )
         return ResultSet(manifest, frames, self.truth, self.detections, self.latency).scored()
+
+    def select(
+        self,
+        networks: Collection[str] | None = None,
+        scenarios: Collection[str] | None = None,
+        variants: Collection[tuple[str, float]] | None = None,
+    ) -> "ResultSet":
+        """A part of it, in memory. A variant is a condition and a severity."""
+        old = self.manifest
+        manifest = old.model_copy(
+            update={
+                "networks": tuple(
+                    one for one in old.networks if networks is None or one.name in networks
+                ),
+                "scenarios": tuple(
+                    one for one in old.scenarios if scenarios is None or one.name in scenarios
+                ),
+                "conditions": tuple(
+                    one
+                    for one in old.conditions
+                    if variants is None or (one.name, one.severity) in variants
+                ),
+            }
+        )
+        names = [one.name for one in manifest.networks]
+        kept = (
+            self.frames["network"].isin(names).to_numpy()
+            & self.frames["scenario"].isin([one.name for one in manifest.scenarios]).to_numpy()
+            & pd.MultiIndex.from_frame(self.frames[["condition", "severity"]]).isin(
+                [(one.name, one.severity) for one in manifest.conditions]
+            )
+        )
+        frames = self.frames[kept].reset_index(drop=True)
+        detections = self.detections[kept[self.detections["row"].to_numpy()]].reset_index(drop=True)
+        detections["row"] = (kept.cumsum() - 1)[detections["row"].to_numpy()]
+        truth = self.truth[self.truth["frame_id"].isin(frames["frame_id"])].reset_index(drop=True)
+        return ResultSet(
+            manifest,
+            frames,
+            truth,
+            detections,
+            self.latency[self.latency["network"].isin(names)],
+            self.path,
+        )
 
     def write(self, folder: Path, pictures: Mapping[str, bytes] | None = None) -> None:
         """The manifest says `complete` only once everything else is on disk."""

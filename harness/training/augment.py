@@ -10,12 +10,10 @@ _LEVELS = np.linspace(0, 1, 256)[:, None]
 _GRAIN = np.random.default_rng(0).normal(0, 16, (768, 768, 3)).astype(np.int8)
 
 
-def random_crop(
-    example: Example, side: int, zoom: float, mirror: bool, rng: np.random.Generator
-) -> Example:
-    """A square of `side` pixels, magnified by about `zoom`; an object is usually in it."""
+def random_crop(example: Example, side: int, mirror: bool, rng: np.random.Generator) -> Example:
+    """A square of `side` pixels, at about the same scale; an object is usually in it."""
     size = np.array(example.image.shape[1::-1])
-    scale = zoom * np.exp(rng.uniform(-0.25, 0.35) + rng.normal(0, 0.05, 2))
+    scale = np.exp(rng.uniform(-0.25, 0.35) + rng.normal(0, 0.05, 2))
     centre = rng.uniform(0, size)
     if len(example.boxes) and rng.random() < 0.7:
         box = example.boxes[rng.integers(len(example.boxes))]

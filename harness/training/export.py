@@ -1,11 +1,17 @@
-"""Writes a trained network as an int8 TFLite file with its card."""
+"""Writes a trained network as int8 TFLite, float TFLite and ONNX, each with a card."""
 
+import logging
+import os
 import tempfile
-from dataclasses import asdict
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from harness.detectors.card import CARD_FILE, Card, Decoding, Preprocessing
@@ -13,15 +19,31 @@ from harness.files import write_bytes, write_json
 from harness.networks.graph import Graph
 from harness.training.fit import MEAN, STD
 from harness.training.recipe import Recipe
-from harness.training.ssd import LEVELS, VARIANCE, Ssd
+from harness.training.ssd import VARIANCE, Ssd, levels
 from harness.training.stream import CropStream
 
-_WIDTH, _HEIGHT = 320, 240
 _CALIBRATION_FRAMES = 64
 _ENDS = (("min", np.min), ("max", np.max))
 
 
-def _float_model(model: Ssd, example: torch.Tensor) -> bytes:
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """The converters print hundreds of lines when all is well."""
+    with (
+        open(os.devnull, "w") as nowhere,
+        redirect_stdout(nowhere),
+        redirect_stderr(nowhere),
+        warnings.catch_warnings(),
+    ):
+        warnings.simplefilter("ignore")
+        logging.disable(logging.WARNING)
+        try:
+            yield
+        finally:
+            logging.disable(logging.NOTSET)
+
+
+def _float_model(model: Ssd, example: Tensor) -> bytes:
     import litert_torch
 
     with tempfile.TemporaryDirectory() as folder:
@@ -30,17 +52,19 @@ def _float_model(model: Ssd, example: torch.Tensor) -> bytes:
         return path.read_bytes()
 
 
-def _int8_model(float_model: bytes, stream: CropStream, seed: int) -> bytes:
-    from ai_edge_quantizer import quantizer, recipe
+def _int8_model(float_model: bytes, stream: CropStream, recipe: Recipe) -> bytes:
+    from ai_edge_quantizer import quantizer
+    from ai_edge_quantizer.recipe import static_wi8_ai8
 
-    rng = np.random.default_rng([seed, 4])
+    rng, (width, height) = np.random.default_rng([recipe.seed, 4]), recipe.size
     images = [
-        stream.crop(_WIDTH, rng).image[None, :_HEIGHT].copy() for _ in range(_CALIBRATION_FRAMES)
+        stream.crop(max(width, height), rng).image[None, :height, :width].copy()
+        for _ in range(_CALIBRATION_FRAMES)
     ]
     # With both extremes seen, the input's 256 steps are exactly the pixel values.
     images[0][0, 0, 0] = (0, 255, 0)
     tool = quantizer.Quantizer(bytearray(float_model))
-    tool.load_quantization_recipe(recipe.static_wi8_ai8())
+    tool.load_quantization_recipe(static_wi8_ai8())
     # Given many frames at once, the quantizer averages their ranges, which clips the logits of
     # any head that is usually silent. So each frame is measured alone, and the extremes are kept.
     each = [
@@ -62,31 +86,76 @@ def _int8_model(float_model: bytes, stream: CropStream, seed: int) -> bytes:
     return bytes(tool.quantize(ranges).quantized_model)
 
 
-def export(model: Ssd, recipe: Recipe, stream: CropStream, folder: Path) -> Card:
-    example = torch.zeros(1, _HEIGHT, _WIDTH, 3)
-    with torch.no_grad(), FlopCounterMode(display=False) as counter:
-        model(example)
-    graph = Graph(folder, _int8_model(_float_model(model, example), stream, recipe.seed))
+class _ForOnnx(nn.Module):
+    """OpenCV wants NCHW input, and features that are outputs already."""
+
+    def __init__(self, model: Ssd) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, images: Tensor) -> tuple[Tensor, ...]:
+        layers = self.model.layers(images)
+        return *self.model.heads(layers), *(layer.permute(0, 2, 3, 1) for layer in layers)
+
+
+def _onnx_model(model: Ssd, example: Tensor) -> bytes:
+    program = torch.onnx.export(
+        _ForOnnx(model).eval(),
+        (example.permute(0, 3, 1, 2).contiguous(),),
+        input_names=["image"],
+        output_names=["boxes", "scores", "middle_layer", "last_layer"],
+    )
+    assert program is not None
+    return bytes(program.model_proto.SerializeToString())
+
+
+def _tapped(card: Card, model: bytes) -> tuple[Card, bytes]:
+    graph = Graph(Path(card.model), model)
     # The converter shuffles outputs, but its signature still has them in order.
     signature = sorted(graph.model.signatureDefs[0].outputs, key=lambda output: bytes(output.name))
     boxes, scores = (graph.outputs.index(output.tensorIndex) for output in signature)
     content, features = graph.tapped(graph.backbone_layers())
-    card = Card(
-        name=recipe.name,
-        model=f"{recipe.name}.tflite",
-        classes=recipe.classes,
-        preprocessing=Preprocessing(_WIDTH, _HEIGHT),
+    return replace(
+        card,
+        decoding=replace(card.decoding, outputs={"boxes": boxes, "scores": scores}),
+        features=features,
+    ), content
+
+
+def export(model: Ssd, recipe: Recipe, stream: CropStream, folder: Path, name: str) -> None:
+    width, height = recipe.size
+    example = torch.zeros(1, height, width, 3)
+    with torch.no_grad(), FlopCounterMode(display=False) as counter:
+        model(example)
+    int8 = Card(
+        name=name,
+        model=f"{name}.tflite",
+        classes=stream.classes,
+        preprocessing=Preprocessing(width, height),
         decoding=Decoding(
             "ssd",
-            {"boxes": boxes, "scores": scores},
-            {"levels": LEVELS, "variances": [VARIANCE] * 4, "logits": True},
+            {"boxes": 0, "scores": 1},
+            {"levels": levels(recipe.size), "variances": [VARIANCE] * 4, "logits": True},
         ),
-        features=features,
         width_multiplier=recipe.width,
         parameters=sum(parameter.numel() for parameter in model.parameters()),
         multiply_adds=counter.get_total_flops() // 2,
         rebuild=recipe.command,
     )
-    write_bytes(folder / card.model, content)
-    write_json(folder / CARD_FILE, asdict(card))
-    return card
+    scaled = replace(int8, preprocessing=Preprocessing(width, height, (MEAN,), (STD,)))
+    with _quiet():
+        float_model = _float_model(model, example)
+        forms = {
+            "float.json": _tapped(
+                replace(scaled, name=f"{name}-float", model=f"{name}-float.tflite"), float_model
+            ),
+            "onnx.json": (
+                replace(scaled, name=f"{name}-onnx", model=f"{name}.onnx", features=(2, 3)),
+                _onnx_model(model, example),
+            ),
+            # Last, since this card marks the folder as finished.
+            CARD_FILE: _tapped(int8, _int8_model(float_model, stream, recipe)),
+        }
+    for file, (card, content) in forms.items():
+        write_bytes(folder / card.model, content)
+        write_json(folder / file, asdict(card))

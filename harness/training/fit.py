@@ -11,23 +11,25 @@ import torch
 from harness.detectors.anchors import grid_anchors
 from harness.errors import InputError
 from harness.files import replacing
+from harness.training.pretrained import read_checkpoint, start_from
 from harness.training.recipe import Recipe
 from harness.training.schedule import plan_step, total_steps
-from harness.training.ssd import LEVELS, Ssd, ssd_loss
+from harness.training.ssd import Ssd, levels, ssd_loss
 from harness.training.stream import CropStream
 from harness.training.targets import assign
 
 MEAN = STD = 127.5
 _CHECKPOINT_STEPS = 250
+_FINE_TUNING = 0.3  # of the learning rate, so that what the start knew survives
 
 
 def _resume(checkpoint: Path, recipe: Recipe, model: Ssd, optimizer: torch.optim.Optimizer) -> int:
     if not checkpoint.exists():
         return 0
-    saved = torch.load(checkpoint, weights_only=True, map_location="cpu")
+    saved = read_checkpoint(checkpoint)
     if saved["recipe"] != asdict(recipe):
         raise InputError(
-            f"{checkpoint} belongs to another recipe, {saved['recipe']}. "
+            f"{checkpoint} belongs to another recipe, `{Recipe(**saved['recipe']).command}`. "
             "Repeat that recipe to resume it, or give another --out."
         )
     model.load_state_dict(saved["model"])
@@ -46,14 +48,18 @@ def fit(
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     # Without hardware for it, bfloat16 is many times slower than float32.
     bfloat16 = device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
-    model = Ssd(recipe.width, len(recipe.classes)).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    model = Ssd(recipe.architecture, recipe.width, len(stream.classes)).to(
+        device, memory_format=torch.channels_last
+    )  # type: ignore[call-overload]
+    if recipe.start and not checkpoint.exists():
+        start_from(model, recipe.start, stream.classes)
     weights = [parameter for parameter in model.parameters() if parameter.ndim > 1]
     others = [parameter for parameter in model.parameters() if parameter.ndim == 1]
     optimizer = torch.optim.AdamW(
         [{"params": weights, "weight_decay": 0.05}, {"params": others, "weight_decay": 0}],
         fused=True,
     )
-    anchors_for = cache(lambda side: grid_anchors(LEVELS, side, side))
+    anchors_for = cache(lambda side: grid_anchors(levels(recipe.size), side, side))
     last = total_steps(recipe.steps)
 
     for step in range(_resume(checkpoint, recipe, model, optimizer), last):
@@ -76,7 +82,7 @@ def fit(
             offsets.float(), logits.float(), anchors, labels, boxes, plan.background_weight
         )
         for group in optimizer.param_groups:
-            group["lr"] = plan.learning_rate
+            group["lr"] = plan.learning_rate * (_FINE_TUNING if recipe.start else 1)
         optimizer.zero_grad()
         torch.autograd.backward(loss)
         torch.nn.utils.clip_grad_norm_(model.parameters(), 10)
@@ -85,7 +91,10 @@ def fit(
         if done % _CHECKPOINT_STEPS == 0 or done == last:
             state = {"model": model.state_dict(), "optimizer": optimizer.state_dict()}
             with replacing(checkpoint) as scratch:
-                torch.save(state | {"recipe": asdict(recipe), "step": done}, scratch)
+                torch.save(
+                    state | {"recipe": asdict(recipe), "step": done, "classes": stream.classes},
+                    scratch,
+                )
         on_step(done, loss.item())
     trained: Ssd = model.cpu().eval()
     return trained

@@ -1,40 +1,71 @@
 """What to train. Free of torch, so that a mistake is reported before torch loads."""
 
-from dataclasses import dataclass
+import re
+import shlex
+from dataclasses import dataclass, fields
 
 from harness.errors import InputError, unknown_name
 from sim_bridge.scene import ROBOTS, SIGNS
 
-FAMILIES = {"signs": SIGNS, "eyebots": ROBOTS}
+FAMILIES = {"signs": SIGNS, "eyebots": ROBOTS, "objects": ("ball", "can", "eyebot")}
+ARCHITECTURES = ("ssd", "ssdlite")
+CAMERA = (320, 240)
+_SIDES = range(96, 1281)
+_ALWAYS_SPELT_OUT = ("width", "steps", "frames", "seed")
 
 
 @dataclass(frozen=True)
 class Recipe:
-    family: str = "signs"
+    """A family gives simulated classes, `data` gives photos, and both together are mixed."""
+
+    family: str | None = None
     width: float = 1.0
-    steps: int = 8000
+    steps: int = 5000
     frames: int = 6000  # simulated frames and backgrounds that crops are cut from
     seed: int = 0
+    architecture: str = "ssd"
+    resolution: str = "320x240"
+    data: str | None = None
+    images: str | None = None
+    start: str | None = None  # a checkpoint, or timm/NAME for a backbone
 
     def __post_init__(self) -> None:
-        if self.family not in FAMILIES:
-            raise InputError(unknown_name("family", self.family, FAMILIES))
+        if self.family is None and self.data is None:
+            object.__setattr__(self, "family", "signs")
+        if self.family is not None and self.family not in FAMILIES:
+            raise InputError(
+                unknown_name("family", self.family, FAMILIES) + " For your own photos, use --data."
+            )
+        if self.architecture not in ARCHITECTURES:
+            raise InputError(unknown_name("architecture", self.architecture, ARCHITECTURES))
         if not 0.05 <= self.width <= 2:
             raise InputError(f"--width {self.width}: give a width multiplier from 0.05 to 2.")
         if self.steps < 1 or self.frames < 1:
             raise InputError("--steps and --frames must be 1 or more.")
+        if not all(side in _SIDES for side in self.size):
+            raise InputError(
+                f"--resolution {self.resolution}: give WIDTHxHEIGHT, such as 160x120, each from 96 "
+                "to 1280."
+            )
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height. One number means the camera's 4:3."""
+        match = re.fullmatch(r"(\d+)(?:\s*[xX×]\s*(\d+))?", str(self.resolution).strip())
+        return (int(match[1]), int(match[2] or int(match[1]) * 3 // 4)) if match else (0, 0)
 
     @property
     def name(self) -> str:
-        return f"{self.family}-{float(self.width)}"
-
-    @property
-    def classes(self) -> tuple[str, ...]:
-        return FAMILIES[self.family]
+        architecture = [] if self.architecture == Recipe.architecture else [self.architecture]
+        resolution = [] if self.size == CAMERA else ["{}x{}".format(*self.size)]
+        return "-".join(
+            [self.family or "custom", *architecture, *resolution, str(float(self.width))]
+        )
 
     @property
     def command(self) -> str:
-        return (
-            f"eyechart train {self.family} --width {self.width} --steps {self.steps} "
-            f"--frames {self.frames} --seed {self.seed}"
-        )
+        words = ["eyechart", "train", *filter(None, [self.family])]
+        for field in fields(self)[1:]:
+            if field.name in _ALWAYS_SPELT_OUT or getattr(self, field.name) != field.default:
+                words += [f"--{field.name}", str(getattr(self, field.name))]
+        return shlex.join(words)

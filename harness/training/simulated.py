@@ -1,14 +1,15 @@
 """Simulated frames for training: objects scattered at random, never a benchmark's episodes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 
 import numpy as np
 
+from harness.names import class_key, known_as
 from harness.training.examples import Example
 from sim_bridge.builtin.simulator import BuiltinSimulator
 from sim_bridge.protocol import Observation
-from sim_bridge.scene import KINDS, SIGNS, Pose, Prop, Scene, World
+from sim_bridge.scene import CLASSES, KINDS, SIGNS, Pose, Prop, Scene, World
 from sim_bridge.shapes.mesh import placed
 from sim_bridge.shapes.track import FLOOR
 
@@ -26,22 +27,26 @@ def _ahead_of(robot: Pose, kind: str, rng: np.random.Generator) -> Pose:
     return Pose(x, y, facing_lens + turned)
 
 
-def _example(seen: Observation, classes: Sequence[str]) -> Example:
-    wanted = [sighting for sighting in seen.sightings if sighting.kind in classes]
+def _example(seen: Observation, labels: Mapping[str, int]) -> Example:
+    wanted = [sighting for sighting in seen.sightings if sighting.kind in labels]
     turned = [sighting.view_angle if sighting.kind in SIGNS else 0 for sighting in wanted]
     legible = np.interp(turned, (_EDGE_ON - 12, _EDGE_ON, _FROM_BEHIND), (1, 0.45, 0.1))
     return Example(
         seen.image,
         np.array([sighting.box for sighting in wanted], np.float32).reshape(-1, 4),
-        np.array([classes.index(sighting.kind) for sighting in wanted], int),
+        np.array([labels[sighting.kind] for sighting in wanted], int),
         np.array([sighting.visible_share for sighting in wanted]) * legible,
     )
 
 
 def simulated_examples(classes: Sequence[str], rng: np.random.Generator) -> Iterator[Example]:
     """Never ends. `classes` that the simulator lacks just never appear."""
-    wanted = [kind for kind in classes if kind in KINDS] or list(KINDS)
-    others = [kind for kind in KINDS if kind not in classes] + ["lookalike"] * 4
+    keys = [class_key(name) for name in classes]
+    labels = {kind: keys.index(key) for kind in CLASSES if (key := known_as(class_key(kind), keys))}
+    wanted, others = (
+        list(labels),
+        [kind for kind in KINDS if kind not in labels] + ["lookalike"] * 4,
+    )
     with closing(BuiltinSimulator()) as simulator:
         while True:
             kinds = [
@@ -58,4 +63,4 @@ def simulated_examples(classes: Sequence[str], rng: np.random.Generator) -> Iter
                 inwards = np.degrees(np.arctan2(FLOOR[1] / 2 - y, FLOOR[0] / 2 - x))
                 robot = Pose(x, y, inwards + rng.normal(0, 60))
                 poses = [_ahead_of(robot, prop.kind, rng) for prop in props]
-                yield _example(simulator.observe(robot, poses), classes)
+                yield _example(simulator.observe(robot, poses), labels)

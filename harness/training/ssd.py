@@ -1,51 +1,68 @@
 """The single-shot detector and its loss."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from harness.training.mobilenet import mobilenet_v1
+from harness.detectors.anchors import Levels
+from harness.training.mobilenet import conv, mobilenet_v1, mobilenet_v2
+from harness.training.recipe import CAMERA
 from harness.training.targets import BACKGROUND
 
-LEVELS = ((16, (18.0, 44.0)), (32, (110.0,)))
+_LEVELS = ((16, (18.0, 44.0)), (32, (110.0,)))
 VARIANCE = 0.25
 _NEGATIVES_PER_POSITIVE = 3
 _PRIOR_LOGIT = -4.5
 
 
-class Ssd(nn.Module):
-    """Takes NHWC images scaled to ±1. Returns box offsets and class logits."""
-
-    def __init__(self, width: float, classes: int) -> None:
-        super().__init__()
-        self.backbone, depths = mobilenet_v1(width)
-        cells = [(depth, len(sides)) for depth, (_, sides) in zip(depths, LEVELS, strict=True)]
-        self.box_heads = nn.ModuleList(_head(depth, anchors * 4, 0) for depth, anchors in cells)
-        self.class_heads = nn.ModuleList(
-            _head(depth, anchors * classes, _PRIOR_LOGIT) for depth, anchors in cells
-        )
-        self.classes = classes
-
-    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        layer = images.permute(0, 3, 1, 2)
-        offsets, logits = [], []
-        for half, box_head, class_head in zip(
-            self.backbone, self.box_heads, self.class_heads, strict=True
-        ):
-            layer = half(layer)
-            offsets.append(box_head(layer).permute(0, 2, 3, 1).reshape(len(images), -1, 4))
-            logits.append(
-                class_head(layer).permute(0, 2, 3, 1).reshape(len(images), -1, self.classes)
-            )
-        return torch.cat(offsets, 1), torch.cat(logits, 1)
+def levels(size: tuple[int, int]) -> Levels:
+    """Anchors keep their share of the picture at any resolution."""
+    zoom = math.sqrt(math.prod(size) / math.prod(CAMERA))
+    return tuple((stride, tuple(side * zoom for side in sides)) for stride, sides in _LEVELS)
 
 
-def _head(inputs: int, outputs: int, bias: float) -> nn.Conv2d:
+def _head(inputs: int, outputs: int, bias: float, lite: bool) -> nn.Module:
     head = nn.Conv2d(inputs, outputs, 1)
     nn.init.normal_(head.weight, std=0.01)
     assert head.bias is not None
     nn.init.constant_(head.bias, bias)
-    return head
+    return nn.Sequential(conv(inputs, inputs, 3, 1, inputs), head) if lite else head
+
+
+class Ssd(nn.Module):
+    """Takes NHWC images scaled to ±1. Returns box offsets and class logits."""
+
+    def __init__(self, architecture: str, width: float, classes: int) -> None:
+        super().__init__()
+        lite = architecture == "ssdlite"
+        self.backbone, depths = (mobilenet_v2 if lite else mobilenet_v1)(width)
+        cells = [(depth, len(sides)) for depth, (_, sides) in zip(depths, _LEVELS, strict=True)]
+        self.box_heads = nn.ModuleList(
+            _head(depth, anchors * 4, 0, lite) for depth, anchors in cells
+        )
+        self.class_heads = nn.ModuleList(
+            _head(depth, anchors * classes, _PRIOR_LOGIT, lite) for depth, anchors in cells
+        )
+        self.classes = classes
+
+    def layers(self, images: Tensor) -> list[Tensor]:
+        """Of NCHW images: what each half of the backbone puts out."""
+        middle = self.backbone[0](images)
+        return [middle, self.backbone[1](middle)]
+
+    def heads(self, layers: list[Tensor]) -> tuple[Tensor, Tensor]:
+        def rows(heads: nn.ModuleList, columns: int) -> Tensor:
+            cells = [
+                head(layer).permute(0, 2, 3, 1) for head, layer in zip(heads, layers, strict=True)
+            ]
+            return torch.cat([grid.reshape(len(grid), -1, columns) for grid in cells], 1)
+
+        return rows(self.box_heads, 4), rows(self.class_heads, self.classes)
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        return self.heads(self.layers(images.permute(0, 3, 1, 2)))
 
 
 def _box_loss(offsets: Tensor, anchors: Tensor, truth: Tensor) -> Tensor:

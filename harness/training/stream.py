@@ -1,20 +1,30 @@
 """The endless stream of training crops. A crop depends on its random generator alone."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import islice
+from pathlib import Path
 
+import cv2
 import numpy as np
 
+from harness.errors import InputError
+from harness.scenes.sources import open_all
+from harness.scoring.settings import Scoring
 from harness.training.augment import camera_faults, random_crop
 from harness.training.backgrounds import distorted, draw_background
 from harness.training.examples import Example
+from harness.training.photos import photo_examples
+from harness.training.recipe import CAMERA, FAMILIES, Recipe
 from harness.training.simulated import simulated_examples
 from harness.training.sprites import Sprites
 from harness.workers import worker_pool
 from sim_bridge.scene import SIGNS
 
 _CHUNK = 128
+_PHOTO_SHARE = 0.5  # where photos are mixed with a family
+_BACKGROUNDS_FOR_PHOTOS = 512
 
 
 def _simulate(classes: Sequence[str], count: int, seed: Sequence[int]) -> list[Example]:
@@ -39,24 +49,62 @@ def _in_workers(
 
 
 class CropStream:
-    def __init__(self, classes: Sequence[str], frames: int, seed: int) -> None:
-        rng = np.random.default_rng([seed, 0])
-        self._has_signs = any(kind in SIGNS for kind in classes)
+    def __init__(self, recipe: Recipe) -> None:
+        sources = (
+            open_all([recipe.data], Path(recipe.images) if recipe.images else None)
+            if recipe.data
+            else []
+        )
+        if not all(source.labelled for source in sources):
+            raise InputError(f"--data {recipe.data}: has no labels to learn from.")
+        family = FAMILIES[recipe.family] if recipe.family else ()
+        self.classes = tuple(
+            Scoring()
+            .scored([*family, *(name for source in sources for name in source.classes)])
+            .values()
+        )
+        self._photos = photo_examples(sources, self.classes, recipe.size) if sources else []
+        self._zoom = np.divide(recipe.size, CAMERA)
+        self._has_signs = any(kind in SIGNS for kind in family)
         # Signs can be pasted anywhere; solid objects come only from the simulator.
         self._simulated_share = 0.35 if self._has_signs else 0.88
-        simulated = max(1, round(frames * self._simulated_share))
-        self._simulated = _in_workers(partial(_simulate, classes), simulated, [seed, 1])
-        self._backgrounds = _in_workers(_draw_backgrounds, max(1, frames - simulated), [seed, 2])
-        self._sprites = Sprites(classes, rng)
+        simulated = max(1, round(recipe.frames * self._simulated_share)) if family else 0
+        backgrounds = (
+            max(1, recipe.frames - simulated)
+            if family
+            else min(recipe.frames, _BACKGROUNDS_FOR_PHOTOS)
+        )
+        self._simulated = _in_workers(partial(_simulate, self.classes), simulated, [recipe.seed, 1])
+        self._backgrounds = _in_workers(_draw_backgrounds, backgrounds, [recipe.seed, 2])
+        self._sprites = (
+            Sprites(self.classes, np.random.default_rng([recipe.seed, 0]))
+            if self._has_signs
+            else None
+        )
 
-    def crop(self, side: int, rng: np.random.Generator) -> Example:
+    def _drawn(self, side: int, rng: np.random.Generator) -> Example:
+        """Made at the camera's resolution, then scaled as the detector will scale its frames."""
         simulated = rng.random() < self._simulated_share
         pool = self._simulated if simulated else self._backgrounds
         mirror = not (simulated and self._has_signs)
-        example = random_crop(pool[rng.integers(len(pool))], side, 1, mirror, rng)
-        if self._has_signs:
+        example = random_crop(
+            pool[rng.integers(len(pool))], math.ceil(side / self._zoom.min()), mirror, rng
+        )
+        if self._sprites:
             example = self._sprites.scatter(example, int(rng.integers(4 if simulated else 9)), rng)
-        example = example.clipped()
+        image = cv2.resize(example.image, None, fx=self._zoom[0], fy=self._zoom[1])[:side, :side]
+        return Example(
+            image, example.boxes * np.tile(self._zoom, 2), example.labels, example.visible
+        )
+
+    def crop(self, side: int, rng: np.random.Generator) -> Example:
+        if self._photos and (not self._simulated or rng.random() < _PHOTO_SHARE):
+            # Never mirrored: a user's classes may be arrows, or have writing on them.
+            example = random_crop(
+                self._photos[rng.integers(len(self._photos))], side, False, rng
+            ).clipped()
+        else:
+            example = self._drawn(side, rng).clipped()
         return Example(
             camera_faults(example.image, rng), example.boxes, example.labels, example.visible
         )

@@ -10,6 +10,7 @@ from harness.training.examples import Example
 BACKGROUND, UNDECIDED = -1, -2
 # Between each pair of limits an object is too doubtful to teach either way.
 _VISIBLE = (0.2, 0.5)
+DOUBTFUL = sum(_VISIBLE) / 2  # the visible share that marks an ignore region
 _SIDE = (6, 9)
 _SIZE_RATIO = (1.7, 2.3)
 _CELLS_AWAY = (0.65, 0.9)

@@ -1,0 +1,103 @@
+"""`harness.nightly` and `harness.promote`."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Unpack
+
+import pandas as pd
+
+from harness.api.arguments import JobOptions, PathLike, job_from
+from harness.api.comparing import REPORT_FILE, compare, report
+from harness.comparing import criteria, history
+from harness.comparing.ranking import DEFAULT_BUDGET_MS
+from harness.comparing.verdicts import Comparison
+from harness.errors import InputError
+from harness.files import write_bytes
+from harness.runner.progress import Progress, silent
+from harness.runner.run import Execution, run_job
+from harness.store.baseline import promote_to
+from harness.store.folder import is_finished
+from harness.store.manifest import MANIFEST_FILE
+from harness.store.result_set import ResultSet, load
+
+BASELINE, NIGHTLY, HISTORY_FILE = "baseline", "nightly", "history.jsonl"
+
+
+@dataclass(frozen=True)
+class Night:
+    result: ResultSet
+    comparison: Comparison | None  # None on the run that made the baseline
+    steps: pd.DataFrame
+    report: Path
+
+    def exit_status(self, allow_incomparable: bool = False) -> int:
+        return (
+            self.comparison.exit_status(allow_incomparable)
+            if self.comparison
+            else int(bool(self.result.broken))
+        )
+
+
+def nightly(
+    *sources: PathLike,
+    results: PathLike = "results",
+    tolerances: criteria.Numbers = None,
+    budget_ms: float = DEFAULT_BUDGET_MS,
+    cache: bool = True,
+    latency: bool = True,
+    workers: int | None = None,
+    progress: Progress = silent,
+    **options: Unpack[JobOptions],
+) -> Night:
+    """Runs, compares with the baseline, adds to the history and writes the report.
+
+    With no source, it runs the baseline's. With no baseline, this run becomes it.
+    """
+    limits, baseline_folder, nights = (
+        criteria.tolerances(tolerances),
+        Path(results, BASELINE),
+        Path(results, NIGHTLY),
+    )
+    baseline = load(baseline_folder) if (baseline_folder / MANIFEST_FILE).exists() else None
+    job = job_from(sources or (baseline.manifest.sources if baseline else ()), options)
+    # Microseconds keep apart two runs that share a history.
+    folder = nights / datetime.now(UTC).strftime("%Y-%m-%dT%H%M%S.%f")
+    result = run_job(
+        job, Execution(folder, workers=workers, cache=cache, latency=latency, progress=progress)
+    )
+
+    comparison = compare(baseline, result, tolerances=limits) if baseline else None
+    if baseline is None and not result.broken:
+        promote_to(folder, baseline_folder)
+    history.append(
+        nights / HISTORY_FILE,
+        result,
+        comparison.verdict if comparison else "broken" if result.broken else "new",
+    )
+    page = report(
+        result,
+        baseline=comparison,
+        history=nights / HISTORY_FILE,
+        budget_ms=budget_ms,
+        tolerances=limits,
+    )
+    write_bytes(nights / REPORT_FILE, page.read_bytes())
+    return Night(
+        result,
+        comparison,
+        history.steps(history.read_history(nights / HISTORY_FILE), limits),
+        nights / REPORT_FILE,
+    )
+
+
+def promote(result: PathLike | None = None, *, results: PathLike = "results") -> Path | None:
+    """Makes `result`, or the latest nightly run, the baseline. Returns where the old one is
+    kept.
+    """
+    nights = Path(results, NIGHTLY)
+    latest_first = sorted((path.parent for path in nights.glob(f"*/{MANIFEST_FILE}")), reverse=True)
+    folder = result or next(filter(is_finished, latest_first), None)
+    if folder is None:
+        raise InputError(f"{nights} holds no finished run. Name the result set to promote.")
+    return promote_to(Path(folder), Path(results, BASELINE))

@@ -1,0 +1,68 @@
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, echo
+
+import harness
+from harness.cli import options as o
+
+
+class Format(StrEnum):
+    terminal = "terminal"
+    markdown = "markdown"
+    json = "json"
+    junit = "junit"
+
+
+_BY_SUFFIX = {".json": Format.json, ".xml": Format.junit}
+
+
+def compare(
+    a: Annotated[Path, Argument(help="A result set; with B, the baseline.")],
+    b: Annotated[Path | None, Argument(help="The result set to judge against A.")] = None,
+    budget_ms: o.Budget = 200,
+    latency_ms: o.TypedLatency = None,
+    tolerances: o.Tolerances = None,
+    allow_incomparable: o.AllowIncomparable = False,
+    every_row: Annotated[
+        bool, Option("--all", help="Show conditions that did not move, too.")
+    ] = False,
+    format: Annotated[Format, Option()] = Format.terminal,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Write it to a file: .md, .json or .xml.")
+    ] = None,
+) -> None:
+    """Put one result set's networks side by side, or judge B against A.
+
+    Exits 1 on worse, broken or missing, and 2 where accuracy is incomparable.
+    """
+    from harness.comparing.ranking import Ranking
+    from harness.files import write_bytes
+    from harness.reports import formats
+    from harness.reports.comparison import ranking_page, verdict_page
+    from harness.reports.terminal import print_page
+
+    outcome = (
+        harness.compare(a, b, tolerances=tolerances)
+        if b
+        else harness.rank(a, budget_ms=budget_ms, latency_ms=latency_ms)
+    )
+    if isinstance(outcome, Ranking):
+        page, status = ranking_page(outcome), int(bool(outcome.result.broken))
+    else:
+        page, status = verdict_page(outcome, every_row), outcome.exit_status(allow_incomparable)
+    if out and format == Format.terminal:
+        format = _BY_SUFFIX.get(out.suffix.lower(), Format.markdown)
+    writers = {
+        Format.markdown: lambda: formats.as_markdown(page),
+        Format.json: lambda: formats.as_json(outcome),
+        Format.junit: lambda: formats.as_junit(outcome, allow_incomparable),
+    }
+    if out:
+        write_bytes(out, writers[format]().encode())
+    if out or format == Format.terminal:
+        print_page(page)
+    else:
+        echo(writers[format](), nl=False)
+    raise Exit(status)

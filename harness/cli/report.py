@@ -1,0 +1,60 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, echo
+
+import harness
+from harness.cli import options as o
+
+
+def report(
+    result: Annotated[Path, Argument(help="A result set.")],
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="By default report.html in the result set.")
+    ] = None,
+    baseline: Annotated[
+        Path | None, Option(metavar="DIR", help="A result set to give a verdict against.")
+    ] = None,
+    history: Annotated[
+        Path | None, Option(metavar="FILE", help="A nightly history, for trends.")
+    ] = None,
+    budget_ms: o.Budget = 200,
+    latency_ms: o.TypedLatency = None,
+    tolerances: o.Tolerances = None,
+    plots: Annotated[Path | None, Option(metavar="DIR", help="Save each plot here too.")] = None,
+    plot_format: Annotated[str, Option(metavar="png|svg")] = "png",
+    frames: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR|VIDEO", help="Save all annotated frames, in a folder or as .mp4 or .avi."
+        ),
+    ] = None,
+    networks: Annotated[
+        list[str] | None,
+        Option("--network", "-n", metavar="NAME", help="With --frames: only this one. Repeatable."),
+    ] = None,
+    conditions: Annotated[
+        list[str] | None, Option(metavar="clean,fog:3", help="With --frames: only these.")
+    ] = None,
+) -> None:
+    """Write a result set's report, as one HTML file that opens offline."""
+    from harness.cli.progress import shown_progress
+
+    opened = harness.load(result)
+    page = harness.report(
+        opened,
+        out,
+        baseline=baseline,
+        history=history,
+        budget_ms=budget_ms,
+        latency_ms=latency_ms,
+        tolerances=tolerances,
+        plots=plots,
+        plot_format=plot_format,
+    )
+    if frames:
+        with shown_progress() as progress:
+            harness.annotate(
+                opened, frames, networks=networks, conditions=conditions, progress=progress
+            )
+    echo(f"Wrote {', '.join(str(path) for path in (page, plots, frames) if path)}")

@@ -1,0 +1,1 @@
+"""Intervals, verdicts, recommendations and histories."""

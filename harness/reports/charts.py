@@ -1,0 +1,128 @@
+"""A titled seaborn chart, and the few kinds that the report uses."""
+
+import io
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+# A name with $ in it is a name, not mathematics.
+_STYLE: Any = {
+    "text.parse_math": False,
+    "font.size": 9.5,
+    "legend.fontsize": 8,
+    "legend.title_fontsize": 8,
+    "grid.color": "#e6e8eb",
+    "axes.edgecolor": "#c9ced4",
+}
+_DPI = 150
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str  # safe as a file name
+    title: str
+    draw: Callable[[Axes], object]
+    size: tuple[float, float] = (4.4, 3.1)
+
+    def render(self, format: str = "png") -> bytes:
+        buffer = io.BytesIO()
+        with sns.axes_style("whitegrid"), matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
+            figure = Figure(self.size, layout="constrained")
+            self.draw(figure.subplots())
+            figure.savefig(buffer, format=format, dpi=_DPI)
+        return buffer.getvalue()
+
+
+def colors(names: Sequence[str]) -> dict[str, Any]:
+    return dict(
+        zip(
+            names,
+            sns.color_palette("colorblind" if len(names) <= 10 else "husl", len(names)),
+            strict=True,
+        )
+    )
+
+
+def _finish(axes: Axes, x: str, y: str) -> None:
+    axes.set(xlabel=x, ylabel=y)
+    if legend := axes.get_legend():
+        legend.set_title("")
+
+
+def lines(
+    data: pd.DataFrame, x: tuple[str, str], y: tuple[str, str], **options: Any
+) -> Callable[[Axes], None]:
+    """`x` and `y` are each a column and its label."""
+
+    def draw(axes: Axes) -> None:
+        sns.lineplot(
+            data,
+            x=x[0],
+            y=y[0],
+            estimator=None,
+            sort=False,
+            ax=axes,
+            **{"hue": "network"} | options,
+        )
+        _finish(axes, x[1], y[1])
+
+    return draw
+
+
+def bars(
+    data: pd.DataFrame, value: tuple[str, str], hue: str, **options: Any
+) -> Callable[[Axes], None]:
+    """A group of bars for each network."""
+
+    def draw(axes: Axes) -> None:
+        sns.barplot(
+            data,
+            y="network",
+            x=value[0],
+            hue=hue,
+            errorbar=None,
+            ax=axes,
+            **{"palette": "colorblind"} | options,
+        )
+        _finish(axes, value[1], "")
+        sns.move_legend(
+            axes,
+            "lower right",
+            bbox_to_anchor=(1, 1),
+            ncol=4,
+            frameon=False,
+            title=None,
+            columnspacing=0.8,
+            handlelength=1,
+        )
+
+    return draw
+
+
+def heat_map(table: pd.DataFrame) -> Callable[[Axes], None]:
+    def draw(axes: Axes) -> None:
+        sns.heatmap(
+            table,
+            vmin=0,
+            vmax=1,
+            cmap="mako",
+            annot=True,
+            fmt=".2f",
+            cbar=False,
+            linewidths=1,
+            yticklabels=True,
+            ax=axes,
+        )
+        axes.grid(False)
+        axes.tick_params("y", rotation=0)
+        _finish(axes, "Severity", "")
+
+    return draw

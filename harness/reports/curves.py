@@ -1,0 +1,86 @@
+"""The data behind the report's plots, as long tables with a `network` column."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from harness.boxes import Array
+from harness.metrics import alerts
+from harness.metrics.groups import Groups
+from harness.metrics.matching import UNMATCHED
+from harness.scoring.judged import Judged
+from harness.store.result_set import ResultSet
+
+WINDOW = 10
+_CURVE_POINTS = 200
+_TIMELINE_FRAMES = 400
+_LEAST_OBJECTS = 10
+
+
+def each_network(result: ResultSet, make: Callable[[Judged], pd.DataFrame]) -> pd.DataFrame:
+    tables = [
+        table.assign(network=name)
+        for name, judged in result.judged.items()
+        if len(table := make(judged))
+    ]
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+
+
+def alert_curves(judged: Judged) -> pd.DataFrame:
+    curve = alerts.steps(judged.failure, judged.alert, Groups(np.zeros(len(judged.alert), int), 1))
+    if not (curve.failures.sum() and curve.successes.sum()):
+        return pd.DataFrame()
+    shown = np.unique(np.linspace(0, len(curve.output) - 1, _CURVE_POINTS).astype(int))
+    failures, successes = curve.failures_so_far[shown], curve.successes_so_far[shown]
+    return pd.DataFrame(
+        {
+            "true_warning_rate": failures / failures[-1],
+            "false_warning_rate": successes / successes[-1],
+            "precision": failures / (failures + successes),
+        }
+    )
+
+
+def declaration_curve(judged: Judged) -> pd.DataFrame:
+    """mAP at IoU 0.5 over the share of frames that the alert finds safest."""
+    if np.isnan(judged.alert).any():
+        return pd.DataFrame()
+    rank = np.argsort(np.argsort(judged.alert, kind="stable"))
+    rates = np.arange(1, 11) / 10
+    precisions = [
+        judged.precision.average(Groups((rank >= rate * len(rank)).astype(int), 2), 1)[0, 0]
+        for rate in rates
+    ]
+    return pd.DataFrame({"declaration_rate": rates, "map": precisions}).dropna()
+
+
+def sensitivity_along(
+    judged: Judged, truth: pd.DataFrame, column: str, edges: Sequence[float] | Array
+) -> pd.DataFrame:
+    """The share of objects found, in bins of one of the truth's columns."""
+    outcomes = judged.outcomes
+    real = outcomes.truth != UNMATCHED
+    values = truth[column].to_numpy(float)[judged.truth_rows[outcomes.truth[real]]]
+    objects = pd.DataFrame(
+        {column: values, "found": (outcomes.predicted == outcomes.actual)[real]}
+    ).dropna()
+    bins = objects.groupby(np.digitize(objects[column], edges))
+    table = bins.mean().assign(objects=bins.size()).rename(columns={"found": "sensitivity"})
+    return table[table["objects"] >= _LEAST_OBJECTS]
+
+
+def timeline(judged: Judged) -> pd.DataFrame:
+    """Episodes end to end, under the condition where failures and successes are most mixed."""
+    variants = Groups(judged.variant, int(judged.variant.max()) + 1)
+    chosen = np.nan_to_num(np.abs(variants.mean(judged.failure) - 0.3), nan=1).argmin()
+    frames = judged.frames[judged.variant == chosen].head(_TIMELINE_FRAMES).reset_index(drop=True)
+    episode = frames.groupby(["scenario", "episode"], observed=True, sort=False).ngroup()
+    smooth = (
+        frames["frame_score"]
+        .groupby(episode)
+        .transform(lambda scores: scores.rolling(WINDOW, min_periods=1).mean())
+    )
+    return frames[["condition", "severity", "alert", "warning"]].assign(
+        episode=episode, score=smooth, place=frames.index
+    )

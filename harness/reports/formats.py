@@ -1,0 +1,106 @@
+"""Comparisons as Markdown, JSON and JUnit XML. A user's names stay text in each."""
+
+import html
+import json
+import re
+from typing import Any
+from xml.etree import ElementTree
+
+import pandas as pd
+
+from harness.comparing.ranking import Ranking
+from harness.comparing.verdicts import REGRESSIONS, Comparison
+from harness.reports.comparison import verdict_sentence
+from harness.reports.overview import Page
+
+_MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])")
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def _plain(text: str) -> str:
+    return _MARKDOWN_SIGNS.sub(r"\\\g<0>", html.escape(" ".join(text.split()), quote=False))
+
+
+def as_markdown(page: Page) -> str:
+    blocks = [_plain(sentence) for sentence in page.conclusions]
+    for table in page.tables:
+        rule = [":--" if column < table.labels else "--:" for column in range(len(table.header))]
+        rows = [[*map(_plain, table.header)], rule, *([*map(_plain, row)] for row in table.rows)]
+        blocks += [
+            f"### {_plain(table.title)}",
+            "\n".join(f"| {' | '.join(row)} |" for row in rows),
+        ]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _records(table: pd.DataFrame) -> Any:
+    return json.loads(table.to_json(orient="records", double_precision=15))
+
+
+def as_json(outcome: Ranking | Comparison) -> str:
+    if isinstance(outcome, Ranking):
+        content = {
+            "budget_ms": outcome.budget_ms,
+            "recommended": outcome.recommended,
+            "advice": outcome.advice,
+            "networks": _records(outcome.table.reset_index()),
+            "broken": outcome.result.broken,
+        }
+    else:
+        content = {
+            "verdict": outcome.verdict,
+            "verdicts": _records(outcome.verdicts),
+            "changed_frames": _records(outcome.changed_frames),
+        }
+    return json.dumps(content, indent=2) + "\n"
+
+
+def _cases(
+    outcome: Ranking | Comparison, allow_incomparable: bool
+) -> list[tuple[str, str, str, str]]:
+    """Network, name, JUnit's kind of result, and message."""
+    if isinstance(outcome, Ranking):
+        budget = f"p90 within {outcome.budget_ms:g} ms"
+        timed = [
+            (
+                str(name),
+                budget,
+                "skipped" if pd.isna(p90) else "failure" if p90 > outcome.budget_ms else "",
+                f"p90 is {p90:.3g} ms",
+            )
+            for name, p90 in outcome.table["latency_p90_ms"].items()
+        ]
+        return timed + [
+            (name, budget, "error", error) for name, error in outcome.result.broken.items()
+        ]
+    kinds = dict.fromkeys(REGRESSIONS, "failure") | dict.fromkeys(
+        ("incomparable", "inconclusive"), "skipped"
+    )
+    fatal = () if allow_incomparable else outcome.incomparable.index
+    return [
+        (
+            row["network"],
+            f"{row['condition']}: {row['metric']}",
+            "error" if index in fatal else kinds.get(row["verdict"], ""),
+            verdict_sentence(row),
+        )
+        for index, row in outcome.verdicts.to_dict("index").items()
+    ]
+
+
+def as_junit(outcome: Ranking | Comparison, allow_incomparable: bool = False) -> str:
+    cases = _cases(outcome, allow_incomparable)
+    counts = {
+        plural: str(sum(case[2] == kind for case in cases))
+        for kind, plural in (("failure", "failures"), ("error", "errors"), ("skipped", "skipped"))
+    }
+    root = ElementTree.Element("testsuites")
+    suite = ElementTree.SubElement(
+        root, "testsuite", counts, name="eyechart", tests=str(len(cases))
+    )
+    for network, name, kind, message in cases:
+        case = ElementTree.SubElement(suite, "testcase", classname=network, name=name)
+        if kind:
+            ElementTree.SubElement(case, kind, message=message)
+    ElementTree.indent(root)
+    return _NOT_XML.sub("?", ElementTree.tostring(root, "unicode", xml_declaration=True)) + "\n"

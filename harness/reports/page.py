@@ -1,0 +1,174 @@
+"""The HTML report: one file, with no script and nothing to fetch."""
+
+import base64
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from harness.comparing.ranking import Ranking
+from harness.comparing.verdicts import Comparison
+from harness.reports import details, plots
+from harness.reports.charts import Chart
+from harness.reports.comparison import ranking_page, steps_table, verdict_page, verdict_sentence
+from harness.reports.overview import TextTable, side_by_side
+from harness.store.folder import PICTURES
+from harness.store.result_set import ResultSet
+from harness.workers import worker_pool
+
+_REGRESSIONS_SHOWN = 6
+
+
+@dataclass
+class Section:
+    title: str
+    note: str = ""
+    tables: list[TextTable] = field(default_factory=list)
+    charts: list[Chart] = field(default_factory=list)
+    folded: dict[str, list[TextTable]] = field(default_factory=dict)
+    galleries: dict[str, list[tuple[str, str]]] = field(default_factory=dict)  # caption and picture
+
+
+def _data_url(content: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def _gallery(result: ResultSet, network: str) -> list[tuple[str, str]]:
+    frames = result.judged[network].frames
+    shown = []
+    for row in (
+        frames[frames["picture"].notna()]
+        .sort_values("frame_score", kind="stable")
+        .to_dict("records")
+    ):
+        # A result set may come from anyone, so nothing is read from outside its own pictures.
+        path = Path(result.path or "", PICTURES, Path(row["picture"]).name)
+        if path.is_file() and not path.is_symlink():
+            counts = f"{row['missed']} missed, {row['false_detections']} false"
+            shown.append(
+                (
+                    f"{row['scenario']}/{row['episode']}/{row['frame']}: {counts}",
+                    _data_url(path.read_bytes(), "jpeg"),
+                )
+            )
+    return shown
+
+
+def _timing_note(result: ResultSet) -> str:
+    timing = result.manifest.timing or {}
+    facts = ", ".join(
+        f"{name.replace('_', ' ')} {value}" for name, value in timing.items() if value is not None
+    )
+    return f"Measured with {facts}." + (
+        " Host only: this says nothing about a robot." if timing.get("device") == "host" else ""
+    )
+
+
+def _result_sections(ranking: Ranking) -> Iterable[Section]:
+    result = ranking.result
+    yield Section(
+        "Side by side",
+        "",
+        [*ranking_page(ranking).tables, side_by_side(result)],
+        [*plots.against_width(result)],
+    )
+    yield Section("Conditions", charts=[*plots.conditions(result)])
+    yield Section("Scenes and objects", "", details.slice_tables(result), [*plots.objects(result)])
+    if result.overall["judged_frames"].any():
+        yield Section(
+            "Classes", folded={name: details.class_tables(result, name) for name in result.networks}
+        )
+    yield Section(
+        "Alert",
+        "A success earns 1 point, a failure −0.5 and a warned frame 0. "
+        "A blind network detects nothing.",
+        charts=[*plots.alert(result)],
+    )
+    note = (
+        "Blue is the mean frame score over up to ten frames of an episode, and the dashes are λ. "
+        "Brown is the alert's output; shaded frames were warned of."
+    )
+    yield Section("Timeline", note, charts=[*plots.timelines(result)])
+    if len(result.latency):
+        yield Section(
+            "Latency",
+            _timing_note(result),
+            [details.latency_table(result)],
+            [*plots.latency(result)],
+        )
+    galleries = {name: pictures for name in result.networks if (pictures := _gallery(result, name))}
+    yield Section(
+        "Worst frames", "Yellow was missed, pink is false and green was found.", galleries=galleries
+    )
+
+
+@dataclass
+class Report:
+    ranking: Ranking
+    comparison: Comparison | None = None
+    history: pd.DataFrame | None = None
+    steps: pd.DataFrame | None = None
+
+    def __post_init__(self) -> None:
+        sections = [*_result_sections(self.ranking)] if self.ranking.result.networks else []
+        if self.comparison is not None:
+            sections.insert(
+                0,
+                Section(
+                    "Against the baseline",
+                    folded={"Verdicts and changed frames": verdict_page(self.comparison).tables},
+                ),
+            )
+        if self.history is not None and self.steps is not None:
+            tables = [steps_table(self.steps)] if len(self.steps) else []
+            sections.insert(
+                -1,
+                Section(
+                    "Trends",
+                    "" if tables else "No metric has stepped.",
+                    tables,
+                    [*plots.trends(self.history)],
+                ),
+            )
+        self._sections = [
+            one for one in sections if one.tables or one.charts or one.folded or one.galleries
+        ]
+
+    def rendered_charts(self, format: str) -> dict[str, bytes]:
+        charts = [chart for section in self._sections for chart in section.charts]
+        pictures = worker_pool().map(Chart.render, charts, [format] * len(charts))
+        return {chart.name: picture for chart, picture in zip(charts, pictures, strict=True)}
+
+    def html(self) -> str:
+        result, comparison = self.ranking.result, self.comparison
+        verdict = verdict_page(comparison).conclusions if comparison else []
+        regressions = comparison.regressions if comparison else pd.DataFrame({"reason": []})
+        templates = Environment(
+            loader=PackageLoader("harness.reports"),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        return templates.get_template("report.html").render(
+            manifest=result.manifest,
+            verdict=verdict,
+            status=comparison.exit_status() if comparison else None,
+            regressions=[
+                verdict_sentence(row)
+                for row in regressions[regressions["reason"] == ""]
+                .head(_REGRESSIONS_SHOWN)
+                .to_dict("records")
+            ],
+            advice=[
+                *(self.ranking.advice if result.networks else ()),
+                *(f"{name} is broken: {error}" for name, error in result.broken.items()),
+            ],
+            sections=self._sections,
+            pictures={
+                name: _data_url(content, "png")
+                for name, content in self.rendered_charts("png").items()
+            },
+        )

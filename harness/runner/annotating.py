@@ -1,0 +1,93 @@
+"""Draws every frame of a result set again, with its detections, as images or a video."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from harness.conditions.variants import Variant, parse_conditions
+from harness.drawing import VIDEO_CODECS, write_video
+from harness.errors import InputError
+from harness.files import safe_name, write_bytes
+from harness.runner.accuracy import accuracy_pass
+from harness.runner.assemble import assemble
+from harness.runner.pictures import stills_of
+from harness.runner.progress import Progress, silent
+from harness.runner.stills import ClipStills, by_clip
+from harness.runner.work import Unit
+from harness.scenes.frames import Clip
+from harness.scenes.images import decode_image
+from harness.scenes.sources import open_all
+from harness.store.result_set import ResultSet
+from harness.workers import all_cores, streamed
+
+_VIDEO_FPS = 5
+_STILLS_AT_ONCE = 500
+
+
+def _clips(result: ResultSet) -> list[Clip]:
+    """The result set's own frames, or an error: boxes on other pixels would be a lie."""
+    manifest = result.manifest
+    sources = {
+        one.name: one
+        for one in open_all(manifest.sources, Path(manifest.images) if manifest.images else None)
+    }
+    clips = [
+        clip
+        for record in manifest.scenarios
+        if record.name in sources
+        for clip in sources[record.name].clips
+    ]
+    firsts = np.cumsum([0, *map(len, clips)]).tolist()
+    units = [
+        Unit(clip, first, (Variant(),), (), 0) for clip, first in zip(clips, firsts, strict=False)
+    ]
+    if (
+        not units
+        or assemble(manifest, [], accuracy_pass(units, all_cores(), silent)).manifest.scenarios
+        != manifest.scenarios
+    ):
+        raise InputError(
+            f"{', '.join(manifest.sources)} no longer gives the frames of {result.path}. "
+            "Run it again."
+        )
+    return clips
+
+
+def _batches(result: ResultSet, networks: Sequence[str]) -> Iterator[ClipStills]:
+    clips = _clips(result)
+    variants = {
+        (one.name, one.severity): parse_conditions(
+            [f"{one.name}:{one.severity!r}" if one.severity else one.name]
+        )[0]
+        for one in result.manifest.conditions
+    }
+    for network in networks:
+        judged = result.judged[network]
+        for variant in range(int(judged.variant.max()) + 1):
+            places = np.flatnonzero(judged.variant == variant)
+            for part in np.array_split(places, 1 + len(places) // _STILLS_AT_ONCE):
+                names = [
+                    f"{safe_name(network)}/{safe_name(row['condition'])}-{row['severity']:g}/{row['frame_id']:06}-{safe_name(row['scenario'])}.jpg"
+                    for row in judged.frames.iloc[part].to_dict("records")
+                ]
+                stills = [
+                    still._replace(caption=f"{network}  {still.caption}")
+                    for still in stills_of(judged, part, names, variants)
+                ]
+                yield from by_clip(clips, stills, result.manifest.seed)
+
+
+def write_annotated(result: ResultSet, out: Path, progress: Progress) -> None:
+    def pictures() -> Iterator[tuple[str, bytes]]:
+        done = 0
+        for batch in streamed(ClipStills.pictures, _batches(result, result.networks)):
+            yield from batch.items()
+            done += len(batch)
+            progress("Pictures", done, len(result.frames))
+
+    if out.suffix.lower() in VIDEO_CODECS:
+        write_video((decode_image(content, name) for name, content in pictures()), out, _VIDEO_FPS)
+    else:
+        for name, content in pictures():
+            write_bytes(out / name, content)

@@ -1,0 +1,37 @@
+"""Makes a result set the baseline."""
+
+import shutil
+import uuid
+from pathlib import Path
+
+from harness.errors import InputError
+from harness.store.folder import PICTURES, SUMMARY_FILE, TABLES
+from harness.store.manifest import MANIFEST_FILE, Manifest
+from harness.store.result_set import load
+
+
+def promote_to(folder: Path, baseline: Path) -> Path | None:
+    """Returns where the old baseline is kept, if there was one."""
+    result = load(folder)
+    if result.broken:
+        raise InputError(
+            f"{folder}: {', '.join(result.broken)} did not run, so this cannot be the baseline."
+        )
+    if folder.resolve() == baseline.resolve():
+        raise InputError(f"{folder} is the baseline already.")
+    kept = None
+    if baseline.exists() and any(baseline.iterdir()):
+        stamp = Manifest.read(baseline).created[:19].replace(":", "")
+        kept = baseline.with_name(f"{baseline.name}-{stamp}-{uuid.uuid4().hex[:4]}")
+    copy = baseline.with_name(f".{baseline.name}-{uuid.uuid4().hex}")
+    copy.mkdir(parents=True)
+    for name in (MANIFEST_FILE, SUMMARY_FILE, *(f"{table}.parquet" for table in TABLES)):
+        shutil.copyfile(folder / name, copy / name)
+    if (folder / PICTURES).is_dir():
+        shutil.copytree(folder / PICTURES, copy / PICTURES)
+    if kept:
+        baseline.rename(kept)
+    elif baseline.exists():
+        baseline.rmdir()
+    copy.rename(baseline)
+    return kept

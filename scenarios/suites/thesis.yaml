@@ -1,0 +1,5 @@
+description: The thesis's validation design, half familiar views and half hard ones
+scenarios: [familiar, unfamiliar]
+networks: [signs-*, eyebots-*]
+seed: 3
+episodes: 500
