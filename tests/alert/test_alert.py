@@ -1,0 +1,93 @@
+import io
+import pickle
+import shutil
+
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import harness
+from harness.alert.classifier import fit_classifier, sigmoid
+from harness.alert.features import pooled
+from harness.alert.model import Alert, logits
+from harness.detectors.protocol import Tensor
+from harness.locations import NETWORKS
+from harness.networks.catalog import builtin_networks, load_networks
+
+
+def test_pooling_is_of_the_real_values():
+    values = np.random.default_rng(0).integers(-128, 128, (8, 10, 5)).astype(np.int8)
+    real = (values.astype(float) + 128) * 0.02
+    expected = [real.mean(axis=(0, 1)), real.max(axis=(0, 1)), real.std(axis=(0, 1))]
+    np.testing.assert_allclose(pooled(Tensor(values, 0.02, -128)), expected, rtol=1e-4)
+
+
+def test_balanced_training_still_gives_true_probabilities():
+    rng = np.random.default_rng(0)
+    features = rng.normal(5, 2, (9000, 6)).astype(np.float32)
+    failure = (rng.random(9000) < sigmoid((features[:, 0] - 5) - 2.5)).astype(float)
+    layers = fit_classifier(features, failure, np.arange(5000), np.arange(5000, 7000), seed=0)
+    output = sigmoid(logits(layers, features[7000:]))
+    assert roc_auc_score(failure[7000:], output) > 0.85
+    assert output.mean() == pytest.approx(failure[7000:].mean(), abs=0.02)
+
+
+@pytest.mark.parametrize("name", builtin_networks())
+def test_each_committed_alert_belongs_to_its_network(name):
+    (network,) = load_networks([name])
+    assert network.alert.network == network.fingerprint
+
+
+def test_a_pickle_is_never_loaded(tmp_path):
+    buffer = io.BytesIO()
+    np.savez(buffer, record=np.array([{"a": 1}], object))
+    for content in (buffer.getvalue(), pickle.dumps({})):
+        with pytest.raises(harness.InputError, match="not an alert file"):
+            Alert.from_bytes(content, tmp_path)
+
+
+def test_other_settings_empty_the_columns_and_print_the_refit_command(scenario, tmp_path):
+    result = harness.run(
+        scenario, networks="signs-0.25", confidence=0.5, latency=False, out=tmp_path
+    )
+    assert result.frames["alert"].isna().all()
+    assert result.overall[["auroc", "points_with_alert"]].isna().all(axis=None)
+    assert "eyechart alert fit --network signs-0.25 --confidence 0.5" in result.manifest.notes[0]
+
+
+def test_another_networks_alert_is_not_used(scenario, tmp_path):
+    foreign = NETWORKS / "signs-0.5" / "alert.npz"
+    with pytest.raises(harness.InputError, match="fitted for another network"):
+        harness.run(scenario, networks="signs-0.25", alerts=foreign, out=tmp_path / "a")
+    shutil.copy(foreign, shutil.copytree(NETWORKS / "signs-0.25", tmp_path / "mine"))
+    assert (
+        harness.run(scenario, networks=tmp_path / "mine", latency=False, out=tmp_path / "b")
+        .frames["alert"]
+        .isna()
+        .all()
+    )
+
+
+def test_fitting_then_using_an_alert(scenario, tmp_path):
+    with pytest.raises(harness.InputError, match="too little to fit on"):
+        harness.fit_alert(scenario, networks="signs-0.25", out=tmp_path)
+    suite = tmp_path / "fitting.yaml"
+    suite.write_text(
+        "scenarios: [approach]\nseed: 77\nepisodes: 20\nframes: 4\nconditions: [clean, "
+        "'camera:1', 'camera:5']"
+    )
+    fitted = harness.fit_alert(suite, networks="signs-0.25", out=tmp_path).loc["signs-0.25"]
+    assert fitted["auroc"] > 0.7
+    assert len(Alert.read(tmp_path / "signs-0.25.alert.npz").fitted_on) == 18
+
+    options = {
+        "networks": "signs-0.25",
+        "alerts": fitted["file"],
+        "latency": False,
+        "conditions": "clean",
+    }
+    assert (
+        harness.run(scenario, out=tmp_path / "fresh", **options).frames["alert"].between(0, 1).all()
+    )
+    with pytest.raises(harness.InputError, match="fitted on 18 of these episodes"):
+        harness.run(suite, out=tmp_path / "seen", **options)
