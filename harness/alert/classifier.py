@@ -11,10 +11,10 @@ from harness.boxes import Array
 _HIDDEN = (96, 32)
 _DROPOUT = 0.5
 _BATCH = 256
-_EPOCHS = 14
+_EPOCHS = 24
 _LEAST_STEPS = 400
 _CHECKS = 14
-_LEARNING_RATE = 1e-3
+_LEARNING_RATE = 2e-3
 _WEIGHT_DECAY = 0.1
 
 

@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from harness.alert.features import FEATURE_SETS
+from harness.alert.features import FEATURE_SETS, Seen
 from harness.boxes import Array
 from harness.detectors.protocol import Detections
 from harness.digests import digest
@@ -53,15 +53,17 @@ class Alert:
     fitted_on: frozenset[str]  # episode keys
     held_out: dict[str, float]
 
-    def probability(self, found: Detections) -> float:
+    def probability(self, found: Detections, image: Array) -> float:
         """That the detector has failed on this frame."""
-        logit = float(logits(self.layers, FEATURE_SETS[self.features](found)))
+        seen = Seen(found, image.shape[1::-1], self.meaning.confidence)
+        logit = float(logits(self.layers, FEATURE_SETS[self.features](seen)))
         return 0.5 + 0.5 * math.tanh(logit / 2)
 
     @cached_property
     def fingerprint(self) -> str:
         return digest(
             self.features,
+            self.meaning.confidence,
             self.threshold,
             *(np.ascontiguousarray(part) for layer in self.layers for part in layer),
         )

@@ -31,6 +31,6 @@ class Monitor:
         if self.alert is None:
             return Reading(found, nan, False, (*self.detector.stages, 0.0))
         start = perf_counter()
-        probability = self.alert.probability(found)
+        probability = self.alert.probability(found, image)
         seconds = (*self.detector.stages, perf_counter() - start)
         return Reading(found, probability, probability > self.alert.threshold, seconds)

@@ -5,9 +5,10 @@ from typing import Unpack
 
 import pandas as pd
 
+from harness.alert.features import DEFAULT_FEATURES, FEATURE_SETS
 from harness.api.arguments import JobOptions, PathLike, job_from
 from harness.detectors.card import ALERT_FILE
-from harness.errors import InputError
+from harness.errors import InputError, unknown_name
 from harness.files import safe_name
 from harness.networks.network import Network
 from harness.runner.fitting import FITTING_SUITE, fit_alerts
@@ -32,6 +33,7 @@ def _destination(network: Network, out: PathLike | None, overwrite: bool) -> Pat
 def fit_alert(
     *sources: PathLike,
     out: PathLike | None = None,
+    features: str = DEFAULT_FEATURES,
     overwrite: bool = False,
     workers: int | None = None,
     progress: Progress = silent,
@@ -41,11 +43,16 @@ def fit_alert(
 
     Returns each one's file, and its figures on episodes that were held out.
     """
+    if features not in FEATURE_SETS:
+        raise InputError(unknown_name("feature set", features, FEATURE_SETS))
     plan = make_plan(job_from(sources or [FITTING_SUITE], options | {"use_alerts": False}))
     paths = [_destination(network, out, overwrite) for network in plan.networks]
     rows = []
     for network, path, alert in zip(
-        plan.networks, paths, fit_alerts(plan, workers or all_cores(), progress), strict=True
+        plan.networks,
+        paths,
+        fit_alerts(plan, features, workers or all_cores(), progress),
+        strict=True,
     ):
         alert.write(path)
         rows.append(

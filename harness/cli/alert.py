@@ -22,6 +22,12 @@ def fit(
     partial_labels: o.PartialLabels = False,
     frame_score: o.FrameScore = "operating",
     failure_threshold: o.FailureThreshold = 0.5,
+    features: Annotated[
+        str,
+        Option(
+            metavar="doubts|mean_max_std", help="What the alert sees. mean_max_std is the paper's."
+        ),
+    ] = "doubts",
     seed: o.Seed = 0,
     workers: o.Workers = None,
     out: Annotated[
@@ -47,6 +53,7 @@ def fit(
             partial_labels=partial_labels,
             frame_score=frame_score,
             failure_threshold=failure_threshold,
+            features=features,
             seed=seed,
             workers=workers,
             out=out,

@@ -59,7 +59,9 @@ def _cover(
     last = min(wanted, free.size) - 1
     covered = reach <= np.partition(free, last)[last]
     grain = 1 + 0.12 * fractal(rng, (32, 32), (4, 14))
-    color = _MATERIALS[rng.integers(len(_MATERIALS))] * (0.35 + image[::16, ::16].mean() / 200)
+    color = _MATERIALS[rng.integers(len(_MATERIALS))] * min(
+        0.35 + image[::16, ::16].mean() / 200, 1.2
+    )
     material = cv2.resize(
         np.clip(grain[..., None] * color, 0, 255).astype(np.uint8), covered.shape[::-1]
     )

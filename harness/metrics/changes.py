@@ -4,6 +4,7 @@ import math
 from itertools import pairwise
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from harness.boxes import Array
 
@@ -30,6 +31,10 @@ def find_steps(values: Array, tolerance: float, least: int) -> list[tuple[int, f
     if len(values) < 2 * least:
         return []
     noise = _MAD_TO_SPREAD * float(np.median(np.abs(np.diff(values)))) if least > 1 else 0
+
+    if least > 1:
+        # A lone spike is not a level.
+        values = np.median(sliding_window_view(np.pad(values, 1, "reflect"), 3), axis=1)
 
     def cuts(start: int, end: int) -> list[int]:
         part = values[start:end]

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from harness.alert.classifier import fit_classifier, sigmoid
-from harness.alert.features import DEFAULT_FEATURES
 from harness.alert.model import Alert, logits
 from harness.boxes import Array
 from harness.conditions.variants import in_order
@@ -52,13 +51,17 @@ def observe(
     plan: Plan, feature_sets: tuple[str, ...], workers: int, progress: Progress
 ) -> list[Observed]:
     for network in plan.networks:
-        if network.card and not network.card.features:
+        if "mean_max_std" in feature_sets and network.card and not network.card.features:
             raise InputError(
-                f"{network.name}: has no backbone layer for an alert to watch. "
-                "Name one in its card's `features`."
+                f"{network.name}: has no backbone layer to pool. Name one in its card's `features`."
             )
+    networks = tuple(
+        replace(one, confidence=failure_meaning(one, plan.job.scoring).confidence)
+        for one in plan.networks
+    )
     units = [
-        replace(unit, features=feature_sets) for unit in _thinned(plan.units(1), plan.job.seed)
+        replace(unit, networks=networks, features=feature_sets)
+        for unit in _thinned(plan.units(1), plan.job.seed)
     ]
     done = accuracy_pass(units, workers, progress)
     for name, error in done.broken.items():
@@ -143,9 +146,9 @@ def fit_alert(observed: Observed, features: str, seed: int) -> Alert:
     )
 
 
-def fit_alerts(plan: Plan, workers: int, progress: Progress) -> Iterator[Alert]:
+def fit_alerts(plan: Plan, features: str, workers: int, progress: Progress) -> Iterator[Alert]:
     """One for each of the plan's networks."""
-    for done, observed in enumerate(observe(plan, (DEFAULT_FEATURES,), workers, progress)):
+    for done, observed in enumerate(observe(plan, (features,), workers, progress)):
         progress("Fitting", done, len(plan.networks))
-        yield fit_alert(observed, DEFAULT_FEATURES, plan.job.seed)
+        yield fit_alert(observed, features, plan.job.seed)
     progress("Fitting", len(plan.networks), len(plan.networks))

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from harness.alert.features import FEATURE_SETS
+from harness.alert.features import FEATURE_SETS, Seen
 from harness.alert.monitor import Reading
 from harness.boxes import Array
 from harness.conditions.variants import Variant
@@ -87,10 +87,11 @@ def do_unit(unit: Unit) -> UnitResult:
                 continue
             fresh[keys[network.name, variant]] = pack_readings(readings)
             for name in unit.features:
-                rows = [
-                    FEATURE_SETS[name](reading.detections).astype(np.float16)
-                    for reading in readings
+                seen = [
+                    Seen(one.detections, image.shape[1::-1], network.confidence)
+                    for one, image in zip(readings, images, strict=True)
                 ]
+                rows = [FEATURE_SETS[name](one).astype(np.float16) for one in seen]
                 features.setdefault((network.name, name), []).extend(rows)
     if unit.cache and fresh:
         unit.cache.put(clip_key, fresh)
