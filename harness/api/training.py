@@ -41,7 +41,7 @@ def train(
         recipe,
         stream,
         folder / "checkpoint.pt",
-        lambda step, _: progress("Training", step, total_steps(recipe.steps)),
+        lambda step, _: progress("Training", step, total_steps(recipe)),
     )
     progress("Exporting", 0, 1)
     export(model, recipe, stream, folder, folder.resolve().name)

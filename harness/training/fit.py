@@ -60,12 +60,13 @@ def fit(
         fused=True,
     )
     anchors_for = cache(lambda side: grid_anchors(levels(recipe.size), side, side))
-    last = total_steps(recipe.steps)
+    last = total_steps(recipe)
 
     for step in range(_resume(checkpoint, recipe, model, optimizer), last):
         plan, rng = plan_step(step, recipe.steps), np.random.default_rng([recipe.seed, 3, step])
         crops = [stream.crop(plan.side, rng) for _ in range(plan.crops)]
         crops += [stream.decoy(plan.side, rng) for _ in range(plan.decoys)]
+        crops += [stream.crowded(plan.side, rng) for _ in range(plan.crowded)]
         targets = [assign(crop, anchors_for(plan.side)) for crop in crops]
         images, labels, boxes = (
             torch.from_numpy(np.stack(arrays)).to(device)

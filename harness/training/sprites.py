@@ -8,7 +8,7 @@ import numpy as np
 from harness.boxes import Array, area, intersection
 from harness.training.examples import Example
 from sim_bridge.art.canvas import Face
-from sim_bridge.art.clutter import random_color
+from sim_bridge.art.clutter import draw_clutter, random_color
 from sim_bridge.art.lookalikes import draw_lookalike
 from sim_bridge.art.signs import SQUARE, draw_sign
 from sim_bridge.scene import SIGNS
@@ -29,6 +29,14 @@ class _Sprite:
         ]
         self.outline = face.outline.astype(np.float32)
         self.label = label
+
+    def outline_at(self, corners: Array) -> Array:
+        warp = cv2.getPerspectiveTransform(SQUARE.astype(np.float32), corners.astype(np.float32))
+        return np.asarray(cv2.perspectiveTransform(self.outline[None], warp)[0])
+
+
+def _bounds(outline: Array) -> Array:
+    return np.concatenate([outline.min(axis=0), outline.max(axis=0)])
 
 
 def _corners(side: float, rng: np.random.Generator) -> Array:
@@ -84,6 +92,24 @@ def _hide_part(image: Array, box: Array, rng: np.random.Generator) -> float:
     return float(1 - intersection(cover, box) / area(box))
 
 
+def _stand_before(image: Array, owners: Array, box: Array, rng: np.random.Generator) -> None:
+    """A crate, a can or a robot, reaching into the box from one side or from below."""
+    size = box[2:] - box[:2]
+    reach = size * rng.uniform((0.7, 1.2), (2.2, 3))
+    inset = size * rng.uniform(0.15, 0.6)
+    left = (
+        box[2] - inset[0],
+        box[0] + inset[0] - reach[0],
+        box[0] - rng.uniform(0, 0.6) * reach[0],
+    )[choice := rng.integers(3)]
+    top = box[3] - inset[1] if choice == 2 else box[1] + size[1] * rng.uniform(-0.9, 0.3)
+    (x1, y1), (x2, y2) = np.maximum([(left, top), (left + reach[0], top + reach[1])], 0).astype(int)
+    if image[y1:y2, x1:x2].size:
+        solid = draw_clutter(rng, 24, 24, int(rng.choice([0, 0, 4, 12]))) * rng.uniform(0.5, 1)
+        image[y1:y2, x1:x2] = cv2.resize(solid, image[y1:y2, x1:x2].shape[1::-1])
+        owners[y1:y2, x1:x2] = 0
+
+
 class Sprites:
     def __init__(self, classes: Sequence[str], rng: np.random.Generator) -> None:
         self._signs = [
@@ -104,11 +130,7 @@ class Sprites:
             corners = _corners(side, rng) + rng.uniform(
                 0.2 * side, np.subtract(image.shape[1::-1], 0.2 * side)
             )
-            warp = cv2.getPerspectiveTransform(
-                SQUARE.astype(np.float32), corners.astype(np.float32)
-            )
-            outline = cv2.perspectiveTransform(sprite.outline[None], warp)[0]
-            box = np.concatenate([outline.min(axis=0), outline.max(axis=0)])
+            box = _bounds(sprite.outline_at(corners))
             if (intersection(taken, box) > 0.1 * area(taken)).any():
                 continue
             if rng.random() < 0.5:
@@ -121,3 +143,47 @@ class Sprites:
                 labels.append(sprite.label)
                 visible.append(share)
         return Example(image, np.reshape(boxes, (-1, 4)), np.array(labels, int), np.array(visible))
+
+    def crowd(self, example: Example, groups: int, rng: np.random.Generator) -> Example:
+        """Adds huddles of plates that hide part of each other, or stand behind something solid."""
+        image, taken = example.image, example.boxes[example.visible > 0.1]
+        boxes, labels, visible = list(example.boxes), list(example.labels), list(example.visible)
+        for _ in range(groups):
+            side = np.exp(rng.uniform(np.log(13), np.log(56)))
+            centre = rng.uniform(side, np.subtract(image.shape[1::-1], side))
+            room = np.concatenate([centre - 1.4 * side, centre + 1.4 * side])
+            if intersection(taken, room).any():
+                continue
+            taken = np.vstack([taken, room])
+            # Which plate each pixel shows, and each plate's whole area.
+            owners, plates = np.zeros(image.shape[:2], np.uint8), []
+            for number in range(1, int(rng.choice([1, 2, 2, 3])) + 1):
+                sprite, corners, outline = self._posed(side, centre, 0.8, rng)
+                box = _bounds(outline)
+                _draw_pole(image, box, rng)
+                _paste(image, sprite, corners, box, rng)
+                cv2.fillConvexPoly(owners, outline.round().astype(np.int32), (number,))
+                plates.append((sprite.label, box, max(1, int((owners == number).sum()))))
+                centre = centre + side * (
+                    rng.choice([-1, 1]) * rng.uniform(0.35, 1),
+                    rng.normal(0, 0.25),
+                )
+                side *= rng.uniform(1, 1.35)
+            if len(plates) == 1 or rng.random() < 0.25:
+                _stand_before(image, owners, plates[0][1], rng)
+            for number, (label, box, whole) in enumerate(plates, 1):
+                if label is not None:
+                    boxes.append(box)
+                    labels.append(label)
+                    # Taught a little past the limit, so that the network is still sure at it.
+                    visible.append(min(1, 1.25 * (owners == number).sum() / whole))
+        return Example(image, np.reshape(boxes, (-1, 4)), np.array(labels, int), np.array(visible))
+
+    def _posed(
+        self, side: float, centre: Array, signs: float, rng: np.random.Generator
+    ) -> tuple[_Sprite, Array, Array]:
+        """A plate, which is a sign with probability `signs`, and its corners and outline."""
+        stock = self._signs if rng.random() < signs else self._lookalikes
+        sprite = stock[rng.integers(len(stock))]
+        corners = _corners(side, rng) + centre
+        return sprite, corners, sprite.outline_at(corners)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -82,15 +83,17 @@ class CropStream:
             else None
         )
 
-    def _drawn(self, side: int, rng: np.random.Generator) -> Example:
+    def _drawn(self, side: int, rng: np.random.Generator, crowded: bool = False) -> Example:
         """Made at the camera's resolution, then scaled as the detector will scale its frames."""
-        simulated = rng.random() < self._simulated_share
+        simulated = rng.random() < (0.6 if crowded else self._simulated_share)
         pool = self._simulated if simulated else self._backgrounds
         mirror = not (simulated and self._has_signs)
         example = random_crop(
             pool[rng.integers(len(pool))], math.ceil(side / self._zoom.min()), mirror, rng
         )
-        if self._sprites:
+        if self._sprites and crowded:
+            example = self._sprites.crowd(example, 14, rng)
+        elif self._sprites:
             example = self._sprites.scatter(example, int(rng.integers(4 if simulated else 9)), rng)
         image = cv2.resize(example.image, None, fx=self._zoom[0], fy=self._zoom[1])[:side, :side]
         return Example(
@@ -108,6 +111,10 @@ class CropStream:
         return Example(
             camera_faults(example.image, rng), example.boxes, example.labels, example.visible
         )
+
+    def crowded(self, side: int, rng: np.random.Generator) -> Example:
+        example = self._drawn(side, rng, crowded=True).clipped()
+        return replace(example, image=camera_faults(example.image, rng))
 
     def decoy(self, side: int, rng: np.random.Generator) -> Example:
         background = self._backgrounds[rng.integers(len(self._backgrounds))].image

@@ -58,7 +58,7 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(
         fit.fit(TINY, stream, tmp_path / "broken.pt", interrupt)
     steps = []
     resumed = fit.fit(TINY, stream, tmp_path / "broken.pt", lambda step, _: steps.append(step))
-    assert steps == [5, 6, 7, 8, 9, 10]
+    assert steps == list(range(5, 13))
     torch.testing.assert_close(resumed.state_dict(), whole.state_dict())
     with pytest.raises(harness.InputError, match="belongs to another recipe"):
         fit.fit(replace(TINY, seed=1), stream, tmp_path / "whole.pt", interrupt)
