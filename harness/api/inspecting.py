@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from harness.api.arguments import PathLike, optional_path
+from harness.api.eyesim import inspect_eyesim_file, is_eyesim_file
 from harness.detectors.card import CARD_FILE
 from harness.networks.catalog import builtin_networks, load_networks
 from harness.scenes.formats.recognise import read_data_set
@@ -100,6 +101,8 @@ def inspect(
         return _network(found, optional_path(labels))
     if found.suffix.lower() in YAML_SUFFIXES:
         return _scripts(found)
+    if is_eyesim_file(found):
+        return inspect_eyesim_file(found)
     if is_recording(found):
         return _recording(found)
     return _data_set(found, optional_path(images))

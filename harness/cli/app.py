@@ -7,12 +7,15 @@ from typer import Typer
 from harness.cli.alert import alert
 from harness.cli.cache import cache
 from harness.cli.export import export
+from harness.cli.eyesim import eyesim
 from harness.cli.inspect import inspect
+from harness.cli.keys import keys
 from harness.cli.listing import list_builtin
 from harness.cli.preview import preview
 from harness.cli.record import record
 from harness.cli.run import run
 from harness.cli.score import score
+from harness.cli.serve import serve
 from harness.cli.train import train
 from harness.errors import InputError
 from sim_bridge.errors import SimulatorError
@@ -28,6 +31,9 @@ for command in (run, score, inspect, preview, record, export, train):
     app.command()(command)
 app.command("list")(list_builtin)
 app.add_typer(alert, name="alert")
+app.command()(keys)
+app.add_typer(serve, name="serve")
+app.add_typer(eyesim, name="eyesim")
 app.add_typer(cache, name="cache")
 
 
