@@ -34,6 +34,9 @@ class Simulator(Protocol):
     def identity(self) -> str:
         """Names whatever decides the pixels besides the scene: the program and its GL driver."""
 
+    def prepare(self, scenes: Sequence[Scene]) -> None:
+        """Tells of every scene to come, for a simulator that cannot create objects later."""
+
     def load(self, scene: Scene) -> None:
         """Makes `scene` the one that `observe` shows."""
 

@@ -5,8 +5,15 @@ A heading is anticlockwise from +x, and is the way an object's front points.
 """
 
 import math
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from sim_bridge.fingerprints import fingerprint
+
+if TYPE_CHECKING:
+    from sim_bridge.shapes.mesh import Mesh
 
 SIGNS = ("stop", "give_way", "pedestrian", "zone_30", "zone_30_end", "parking")
 ROBOTS = ("eyebot_green", "eyebot_blue")
@@ -25,6 +32,11 @@ class Pose(NamedTuple):
     heading: float
 
 
+def shortest_turn(degrees: float) -> float:
+    """The same angle, from -180 to 180."""
+    return (degrees + 180) % 360 - 180
+
+
 @dataclass(frozen=True)
 class Camera:
     """A level pinhole camera, placed from the robot's origin. The defaults are an S4 EyeBot's."""
@@ -41,6 +53,22 @@ class Camera:
         return self.height / 2 / math.tan(math.radians(self.vertical_fov / 2))
 
 
+S4, LABBOT = Camera(), Camera(forward=72.7, up=105)
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Meshes from a file, drawn in place of a kind's own."""
+
+    meshes: tuple["Mesh", ...] = field(repr=False, compare=False)
+    keyword: str = ""  # its name in a .sim file, if EyeSim has it built in
+    content: str = field(init=False)  # stands for the meshes in `==` and `repr`
+
+    def __post_init__(self) -> None:
+        parts = (part for mesh in self.meshes for part in vars(mesh).values())
+        object.__setattr__(self, "content", fingerprint(*parts))
+
+
 @dataclass(frozen=True)
 class Prop:
     """One object. `size` is a plate's width, a ball's diameter or a crate's edge."""
@@ -50,6 +78,32 @@ class Prop:
     size: float | None = None
     pole_height: float = POLE_HEIGHT
     style: int = 0
+    shape: Shape | None = None
+
+
+class Wall(NamedTuple):
+    x1: float
+    y1: float
+    x2: float
+    y2: float
+    thickness: float = 10
+    top: float = 200
+    red: float = 225
+    green: float = 225
+    blue: float = 220
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A floor and walls from a file, in place of the track and its room."""
+
+    floor: tuple[float, float]
+    walls: tuple[Wall, ...] = field(repr=False, compare=False)
+    texture: NDArray[Any] | None = field(default=None, repr=False, compare=False)
+    content: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "content", fingerprint(self.floor, self.walls, self.texture))
 
 
 @dataclass(frozen=True)
@@ -58,6 +112,7 @@ class World:
 
     track: str = "carolo"
     style: int = 0
+    layout: Layout | None = None
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from sim_bridge.errors import SimulatorError
 from sim_bridge.scene import Camera
-from sim_bridge.shapes.mesh import Mesh
+from sim_bridge.shapes.mesh import Mesh, vertex_normals
 from sim_bridge.shapes.room import Light
 
 METRES = 0.001
@@ -15,20 +16,13 @@ NEAR, FAR = 10.0, 30_000.0
 SUPERSAMPLING = 2
 
 
-def _vertex_normals(mesh: Mesh) -> Any:
-    a, b, c = mesh.vertices[mesh.faces].transpose(1, 0, 2)
-    normals = np.zeros_like(mesh.vertices)
-    np.add.at(normals, mesh.faces, np.cross(b - a, c - a)[:, None])
-    return normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-12)
-
-
 def _add_mesh(mujoco: Any, spec: Any, body: Any, mesh: Mesh) -> None:
     name = f"part{len(spec.meshes)}"
     # MuJoCo wants four vertices or more, so a lone triangle repeats one.
     order = np.arange(max(4, len(mesh.vertices))) % len(mesh.vertices)
     asset = spec.add_mesh(name=name, inertia=mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL)
     asset.uservert = (mesh.vertices[order] * METRES).ravel().tolist()
-    asset.usernormal = _vertex_normals(mesh)[order].ravel().tolist()
+    asset.usernormal = vertex_normals(mesh)[order].ravel().tolist()
     asset.userface = mesh.faces.ravel().tolist()
     material = spec.add_material(name=name, rgba=[*np.divide(mesh.color, 255), 1], specular=0)
     if mesh.texture is not None and mesh.uv is not None:
@@ -80,4 +74,9 @@ def build_model(
         body = spec.worldbody.add_body(mocap=True)
         for mesh in meshes:
             _add_mesh(mujoco, spec, body, mesh)
-    return spec.compile()
+    try:
+        return spec.compile()
+    except ValueError as error:
+        raise SimulatorError(
+            f"The built-in simulator cannot draw this scene: {error}. Check its meshes."
+        ) from error

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from sim_bridge.builtin.model import NEAR
-from sim_bridge.scene import Camera, Pose
+from sim_bridge.scene import Camera, Pose, shortest_turn
 from sim_bridge.shapes.mesh import Mesh, Vertices, placed
 
 _RASTER = 200
@@ -57,7 +57,7 @@ def project(triangles: Vertices, pose: Pose, robot: Pose, camera: Camera) -> Out
         return None
     centre = (seen.min(axis=(0, 1)) + seen.max(axis=(0, 1))) / 2
     to_lens = math.degrees(math.atan2(-centre[1], -centre[0])) + robot.heading
-    view_angle = abs((to_lens - pose.heading + 180) % 360 - 180)
+    view_angle = abs(shortest_turn(to_lens - pose.heading))
     return Outline(
         (x1, y1, x2, y2), _share_inside(pixels, size), float(np.linalg.norm(centre)), view_angle
     )

@@ -37,6 +37,9 @@ class BuiltinSimulator:
         self._gl.make_current()
         return f"MuJoCo {self._mujoco.__version__}, {gl.driver_name()}"
 
+    def prepare(self, scenes: Sequence[Scene]) -> None:
+        """Each scene is built when it is loaded."""
+
     def load(self, scene: Scene) -> None:
         mujoco = self._mujoco
         self._free_renderer()

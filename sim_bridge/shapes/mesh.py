@@ -36,6 +36,13 @@ def placed(vertices: Vertices, pose: Pose) -> Vertices:
     return np.asarray(vertices @ turn + (pose.x, pose.y, 0))
 
 
+def vertex_normals(mesh: Mesh) -> Any:
+    a, b, c = mesh.vertices[mesh.faces].transpose(1, 0, 2)
+    normals = np.zeros_like(mesh.vertices)
+    np.add.at(normals, mesh.faces, np.cross(b - a, c - a)[:, None])
+    return normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-12)
+
+
 def polygons(outlines: Sequence[ArrayLike], color: Sequence[float] = (255, 255, 255)) -> Mesh:
     """Convex polygons that share no vertex, so that each is shaded flat."""
     rings = [np.asarray(outline, float) for outline in outlines]
@@ -63,6 +70,13 @@ def box(centre: Sequence[float], size: Sequence[float], color: Sequence[float]) 
 def cylinder(radius: float, bottom: float, top: float, color: Sequence[float]) -> Mesh:
     angles = np.linspace(0, 2 * np.pi, _SEGMENTS, endpoint=False)
     return prism(radius * np.column_stack([np.cos(angles), np.sin(angles)]), bottom, top, color)
+
+
+def joined(meshes: Sequence[Mesh]) -> Mesh:
+    """Untextured meshes as one, in the first one's colour."""
+    starts = np.cumsum([0, *(len(mesh.vertices) for mesh in meshes)])
+    faces = [mesh.faces + start for mesh, start in zip(meshes, starts, strict=False)]
+    return Mesh(np.vstack([mesh.vertices for mesh in meshes]), np.vstack(faces), meshes[0].color)
 
 
 def lathe(radii: ArrayLike, heights: ArrayLike, texture: NDArray[Any]) -> Mesh:

@@ -78,6 +78,8 @@ def _can() -> list[Mesh]:
 
 
 def prop_meshes(prop: Prop) -> list[Mesh]:
+    if prop.shape:
+        return list(prop.shape.meshes)
     rng = np.random.default_rng(prop.style)
     if prop.kind in SIGNS or prop.kind == "lookalike":
         face = draw_sign(prop.kind, rng) if prop.kind in SIGNS else draw_lookalike(rng)

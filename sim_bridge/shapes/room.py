@@ -2,16 +2,20 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from sim_bridge.art.clutter import cloud, random_color
 from sim_bridge.art.walls import draw_wall
-from sim_bridge.scene import Pose, World
+from sim_bridge.scene import Layout, Pose, Wall, World
+from sim_bridge.shapes.layouts import layout_meshes
 from sim_bridge.shapes.mesh import Mesh, box, picture, polygons
 from sim_bridge.shapes.track import FLOOR, carolo_markings
 
 _CEILING = 2400.0
 _BARRIER = 110.0
+_BARRIER_PAINT, _ROAD_PAINT = (228, 226, 215), (240, 240, 235)
+_MM_PER_TEXEL = 4
 
 
 @dataclass(frozen=True)
@@ -42,11 +46,13 @@ def _floor(rng: np.random.Generator, track: str) -> list[Mesh]:
         picture([(*corner, 0) for corner in _corners(0)], np.dstack([wear] * 3).astype(np.uint8))
     ]
     if track == "carolo":
-        meshes.append(polygons(list(np.insert(carolo_markings(), 2, 0.5, axis=2)), (240, 240, 235)))
+        meshes.append(polygons(list(np.insert(carolo_markings(), 2, 0.5, axis=2)), _ROAD_PAINT))
     return meshes
 
 
 def world_meshes(world: World) -> list[Mesh]:
+    if world.layout:
+        return layout_meshes(world.layout)
     rng = np.random.default_rng([world.style, 0])
     meshes = _floor(rng, world.track)
     margin, paint = rng.uniform(600, 1100), rng.uniform(175, 225) + rng.uniform(-8, 8, 3)
@@ -60,10 +66,21 @@ def world_meshes(world: World) -> list[Mesh]:
         edge = Pose(*table[side], 90 * side)
         length = FLOOR[side % 2]
         meshes.append(
-            box((length / 2, -8, _BARRIER / 2), (length, 16, _BARRIER), (228, 226, 215)).at(edge)
+            box((length / 2, -8, _BARRIER / 2), (length, 16, _BARRIER), _BARRIER_PAINT).at(edge)
         )
         for _ in range(7):
             size = rng.uniform((80, 80, 130), (450, 300, 520)).tolist()
             centre = (rng.uniform(0, length), -rng.uniform(200, margin - 150), size[2] / 2)
             meshes.append(box(centre, size, random_color(rng)).at(edge))
     return meshes
+
+
+def table_layout(track: str) -> Layout:
+    """The floor and its barrier without the room, for a simulator that draws only those."""
+    texture = np.full((*(int(side / _MM_PER_TEXEL) for side in FLOOR[::-1]), 3), 65, np.uint8)
+    if track == "carolo":
+        for quad in np.round(carolo_markings() / _MM_PER_TEXEL - 0.5).astype(np.int32):
+            cv2.fillConvexPoly(texture, quad, _ROAD_PAINT)
+    ends = _corners(8)
+    walls = [Wall(*ends[n - 1], *ends[n], 16, _BARRIER, *_BARRIER_PAINT) for n in range(4)]
+    return Layout(FLOOR, tuple(walls), texture[::-1].copy())

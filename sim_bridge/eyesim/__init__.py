@@ -1,0 +1,1 @@
+"""EyeSim: its files, its TCP protocol, and a `Simulator` built on both."""

@@ -1,0 +1,188 @@
+"""Measures, on a real installation, everything that the truth boxes take on trust."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from sim_bridge.eyesim.angles import Angles, Convention
+from sim_bridge.eyesim.files.models import builtin_models
+from sim_bridge.eyesim.simulator import EyeSim
+from sim_bridge.eyesim.stagehand import difference
+from sim_bridge.protocol import Observation
+from sim_bridge.scene import Camera, Layout, Pose, Prop, Scene, Shape, World, shortest_turn
+from sim_bridge.shapes.mesh import cylinder
+
+Box = tuple[float, float, float, float]
+_ROBOT = Pose(300, 1500, 0)
+_LAYOUT = Layout((3000, 3000), ())
+_RADIUS, _HEIGHT, _ARM = 15, 300, 400
+_NEAR, _FAR, _PIVOT = 750, 1800, 1300
+_PILLAR_MESH = cylinder(_RADIUS, 0, _HEIGHT, (230, 30, 200))
+# A pillar looks the same however it is turned; a pointer swings round its origin.
+_PILLAR, _POINTER = (
+    Prop("can", _ROBOT, shape=Shape((_PILLAR_MESH.moved((arm, 0, 0)),))) for arm in (0, _ARM)
+)
+_ROBOT_ANGLES = Angles(Convention(-1), Convention(1))
+_FOV_SLACK, _LENS_SLACK, _TURN_SLACK, _BOX_SLACK = 2, 20, 3, 4
+_VISIBLE = 25
+
+
+class Finding(NamedTuple):
+    subject: str
+    ok: bool
+    detail: str
+
+
+class Shot(NamedTuple):
+    name: str
+    seen: Observation
+    box: Box | None  # round what appeared in the picture
+
+
+class _Lens(NamedTuple):
+    focal_length: float
+    forward: float
+    up: float
+    yaw: float
+
+
+def _ahead(distance: float, left: float = 0, heading: float = 180) -> Pose:
+    return Pose(_ROBOT.x + distance, _ROBOT.y + left, heading)
+
+
+def _exhibits() -> dict[str, Prop]:
+    """EyeSim's own objects, and two exported ones."""
+    models = [model for model in builtin_models().values() if not model.camera]
+    # All as cans, since a crate would get no truth box.
+    own = {one.name: Prop("can", _ahead(650, -60, 150), shape=one.shape("can")) for one in models}
+    return own | {
+        "exported sign": Prop("stop", _ahead(450, 110, 200)),
+        "exported robot": Prop("eyebot_blue", _ahead(550, -150, 120)),
+    }
+
+
+def check_scenes(camera: Camera) -> list[Scene]:
+    props = (_PILLAR, _POINTER, *_exhibits().values())
+    return [Scene(World(layout=_LAYOUT), props, camera)]
+
+
+def _appeared(before: NDArray[np.uint8], after: NDArray[np.uint8]) -> Box | None:
+    change = difference(before, after)
+    # A shadow dims the three channels alike, and only by so much.
+    dimming = (after + 1.0) / (before + 1.0)
+    grey = (np.ptp(dimming, axis=2) < 0.1) & (abs(dimming.mean(axis=2) - 0.65) < 0.3)
+    change[grey & (np.arange(len(grey)) > len(grey) / 2)[:, None]] = 0
+    if (change > _VISIBLE).sum() < 20:
+        return None
+    # A soft edge lies where it reaches half of the change.
+    edge = max(_VISIBLE, min(60, np.median(change[change > _VISIBLE]) / 2))
+    x, y, width, height = cv2.boundingRect((change > edge).astype(np.uint8))
+    return x, y, x + width, y + height
+
+
+@dataclass
+class _Studio:
+    simulator: EyeSim
+    camera: Camera
+
+    def __post_init__(self) -> None:
+        self._empty = self._observe().image
+        self.shots: list[Shot] = []
+
+    def _observe(self, *placed: tuple[Prop, Pose]) -> Observation:
+        props = tuple(prop for prop, _ in placed)
+        self.simulator.load(Scene(World(layout=_LAYOUT), props, self.camera))
+        return self.simulator.observe(_ROBOT, [pose for _, pose in placed])
+
+    def shoot(self, name: str, prop: Prop, pose: Pose) -> Shot:
+        seen = self._observe((prop, pose))
+        self.shots.append(Shot(name, seen, _appeared(self._empty, seen.image)))
+        return self.shots[-1]
+
+
+def _measure_lens(studio: _Studio) -> _Lens | None:
+    """From one pillar's height in the picture at two distances."""
+    near, far = (studio.shoot(f"pillar at {d}", _PILLAR, _ahead(d)).box for d in (_NEAR, _FAR))
+    if not (near and far) or near[3] - near[1] <= far[3] - far[1]:
+        return None
+    tall, short, camera = near[3] - near[1], far[3] - far[1], studio.camera
+    focal = (_FAR - _NEAR) / _HEIGHT / (1 / short - 1 / tall)
+    return _Lens(
+        focal,
+        _NEAR - _RADIUS - focal * _HEIGHT / tall,
+        (near[3] - camera.height / 2) * _HEIGHT / tall,
+        math.degrees(math.atan2(camera.width - far[0] - far[2], 2 * focal)),
+    )
+
+
+def _lens_findings(lens: _Lens, camera: Camera) -> list[Finding]:
+    fov = 2 * math.degrees(math.atan2(camera.height / 2, lens.focal_length))
+    return [
+        Finding(
+            "field of view",
+            abs(fov - camera.vertical_fov) <= _FOV_SLACK,
+            f"{fov:.1f}° vertical, expected {camera.vertical_fov:g}°; `camera.fov` sets it",
+        ),
+        Finding(
+            "lens position",
+            math.dist(lens[1:3], (camera.forward, camera.up)) <= _LENS_SLACK,
+            f"{lens.forward:.0f} mm ahead and {lens.up:.0f} mm up, expected "
+            f"{camera.forward:.0f} and {camera.up:.0f}",
+        ),
+        Finding(
+            "camera angle", abs(lens.yaw) <= 1, f"{abs(lens.yaw):.1f}° off the robot's heading"
+        ),
+    ]
+
+
+def _object_angle(studio: _Studio, lens: _Lens, angles: Angles) -> Finding:
+    """Finds where the pointer's pillar stands, and so which way its mesh was really turned."""
+    errors = []
+    for heading in (180, 135):
+        box = studio.shoot(f"pointer at {heading}", _POINTER, _ahead(_PIVOT, 0, heading)).box
+        if box is None:
+            return Finding("object angle", False, "the pointer is not in the picture")
+        depth = lens.focal_length * _HEIGHT / (box[3] - box[1]) + _RADIUS
+        left = depth * (studio.camera.width - box[0] - box[2]) / 2 / lens.focal_length
+        left -= depth * math.tan(math.radians(lens.yaw))
+        seen = math.degrees(math.atan2(left, depth + lens.forward - _PIVOT))
+        errors.append(shortest_turn(seen - heading))
+    worst = max(errors, key=abs)
+    detail = f"set as {angles.setting}, read as {angles.reading}; meshes are {worst:+.0f}° off"
+    return Finding("object angle", abs(worst) <= _TURN_SLACK, detail)
+
+
+def _fit(shot: Shot, edges: int) -> Finding:
+    if shot.box is None or not shot.seen.sightings:
+        return Finding(shot.name, False, "it is not in the picture")
+    gap = np.abs(np.subtract(shot.box, shot.seen.sightings[0].box))[:edges].max()
+    return Finding(shot.name, bool(gap <= _BOX_SLACK), f"{gap:.1f} pixels from its truth box")
+
+
+def check(simulator: EyeSim, camera: Camera) -> tuple[list[Finding], list[Shot]]:
+    """EyeSim must have the stage of `check_scenes` loaded."""
+    simulator.prepare(check_scenes(camera))
+    hand, studio = simulator.stagehand, _Studio(simulator, camera)
+    robot = f"set as {hand.robot_angles.setting}, read as {hand.robot_angles.reading}"
+    as_known = hand.robot_angles == _ROBOT_ANGLES
+    findings = [
+        Finding("protocol", True, f"2019 dialect, acknowledging with {hand.acknowledgement!r:.40}"),
+        Finding("stale frames", True, f"{hand.stale_frames} after a move; runs discard more"),
+        Finding(
+            "robot angle",
+            as_known,
+            robot if as_known else f"{robot}, expected -phi and phi; runs correct for it",
+        ),
+    ]
+    if lens := _measure_lens(studio):
+        findings += [*_lens_findings(lens, camera), _object_angle(studio, lens, hand.object_angles)]
+    else:
+        findings.append(Finding("field of view", False, "the pillar is not in the picture"))
+    for name, prop in _exhibits().items():
+        # A sign's box ends at its plate, above the pole that the picture also shows.
+        findings.append(_fit(studio.shoot(name, prop, prop.pose), 3 if prop.kind == "stop" else 4))
+    return findings, studio.shots

@@ -1,0 +1,1 @@
+"""Readers of EyeSim's scene, world, maze, robot, object and mesh files."""

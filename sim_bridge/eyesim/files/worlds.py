@@ -1,0 +1,69 @@
+""".wld files: a floor, and a wall to each line of numbers."""
+
+from pathlib import Path
+
+import numpy as np
+
+from sim_bridge.errors import SimulatorError
+from sim_bridge.eyesim.files.contents import Contents
+from sim_bridge.eyesim.files.text import Notes, Statement, number, statements
+from sim_bridge.scene import Layout, Pose, Wall
+from sim_bridge.shapes.layouts import reach
+from sim_bridge.shapes.mesh import placed
+
+WALL_CENTRE = 50  # EyeSim centres every wall this far above the floor, whatever its height
+MOST_WALLS = 10_000
+
+
+def walled(path: Path, walls: list[Wall]) -> Layout:
+    """With a floor that reaches as far as the walls."""
+    if len(walls) > MOST_WALLS:
+        raise SimulatorError(f"{path}: more than the limit of {MOST_WALLS:,} walls.")
+    return Layout(reach(Layout((1, 1), tuple(walls))), tuple(walls))
+
+
+def _wall(statement: Statement, frame: Pose, notes: Notes) -> list[Wall]:
+    values = statement.within_limit([v for v in map(number, statement.words) if v is not None])
+    if len(values) < 4:
+        notes.append(statement.said("neither a keyword nor a wall's four numbers: skipped."))
+        return []
+    if len(values) not in (4, 6, 9) or len(values) < len(statement.words):
+        values = values if len(values) in (6, 9) else values[:4]
+        used = " ".join(f"{value:g}" for value in values)
+        notes.append(statement.said(f"read as the wall `{used}`, as EyeSim reads it."))
+    ends = placed(np.array([(*values[:2], 0), (*values[2:4], 0)]), frame)[:, :2]
+    if len(values) > 4:
+        if min(values[4:6]) <= 0:
+            raise statement.error("a wall's thickness and height must be above 0.")
+        values[5] = WALL_CENTRE + values[5] / 2
+    return [Wall(*ends.ravel().tolist(), *values[4:])]
+
+
+def read_world(path: Path, notes: Notes) -> Contents:
+    size: dict[str, float] = {}
+    walls: list[Wall] = []
+    frames, texture = [Pose(0, 0, 0)], None
+    for statement in statements(path):
+        keyword = statement.words[0].lower()
+        if keyword in ("floor", "width", "height"):
+            names = "width height" if keyword == "floor" else keyword
+            size |= zip(names.split(), statement.numbers(names), strict=True)
+            if min(size.values()) <= 0:
+                raise statement.error("the floor's size must be above 0.")
+        elif keyword == "floor_texture":
+            texture = statement.texture(notes)
+        elif keyword == "push":
+            x, y, clockwise = statement.numbers("x y phi")
+            x, y, _ = placed(np.array([x, y, 0]), frames[-1]).tolist()
+            frames.append(Pose(x, y, frames[-1].heading - clockwise))
+        elif keyword == "pop":
+            frames = frames[:-1] or frames
+        elif keyword != "position":
+            walls += _wall(statement, frames[-1], notes)
+    if len(size) < 2 and not walls:
+        raise SimulatorError(f"{path}: it has no floor and no walls. Add `floor WIDTH HEIGHT`.")
+    if len(size) < 2:
+        notes.append(f"{path}: it gives no floor, so one is laid under the walls.")
+    width, height = walled(path, walls).floor
+    floor = (size.get("width", width), size.get("height", height))
+    return Contents(Layout(floor, tuple(walls), texture))

@@ -1,0 +1,78 @@
+"""A message is one part of JSON, then a part of raw bytes for each array in it."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from sim_bridge.errors import SimulatorError
+
+VERSION = 1
+MOST_BYTES = 64 * 2**20
+_TYPES = {
+    name: np.dtype(name).newbyteorder("<")
+    for name in ("uint8", "uint16", "int64", "float32", "float64")
+}
+
+Message = dict[str, Any]
+
+
+class LinkError(SimulatorError):
+    """The other end cannot be reached, or refused. The message is for the user."""
+
+
+def _check_size(parts: Sequence[Any]) -> None:
+    size = sum(memoryview(part).nbytes for part in parts)
+    if size > MOST_BYTES:
+        raise LinkError(f"a message of {size >> 20} MB is over the limit of {MOST_BYTES >> 20} MB.")
+
+
+def encode(message: Mapping[str, Any]) -> list[Any]:
+    arrays: list[Any] = []
+    places: dict[int, int] = {}
+
+    def reference(array: Any) -> Message:
+        if not isinstance(array, np.ndarray):
+            raise TypeError(f"a {type(array).__name__} cannot be sent")
+        # Episodes share their textures, which are then sent once.
+        if id(array) not in places:
+            arrays.append(np.ascontiguousarray(array, _TYPES[array.dtype.name]))
+            places[id(array)] = len(arrays)
+        return {"$part": places[id(array)], "type": array.dtype.name, "shape": array.shape}
+
+    head = json.dumps({"version": VERSION, **message}, default=reference, allow_nan=False)
+    parts = [head.encode(), *arrays]
+    _check_size(parts)
+    return parts
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(value := float(text)):
+        raise ValueError(f"{text:.20} is not a finite number")
+    return value
+
+
+def decode(parts: Sequence[Any]) -> Message:
+    def resolve(fields: Message) -> Any:
+        if "$part" not in fields:
+            return fields
+        return np.frombuffer(parts[fields["$part"]], _TYPES[fields["type"]]).reshape(
+            fields["shape"]
+        )
+
+    _check_size(parts)
+    try:
+        message: Message = json.loads(
+            bytes(parts[0]), object_hook=resolve, parse_float=_finite, parse_constant=_finite
+        )
+        version = message["version"]
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
+        raise LinkError(f"not a message of this protocol ({error!r:.100}).") from error
+    if not isinstance(version, int) or version != VERSION:
+        raise LinkError(
+            f"one end speaks version {version!r:.20} of the protocol and the other {VERSION}. "
+            "Install the same eyechart on both."
+        )
+    return message
