@@ -1,5 +1,6 @@
 """`harness.run` and `harness.score`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
@@ -19,6 +20,7 @@ from harness.runner.score import score_coco
 from harness.scoring.settings import Scoring
 from harness.store.folder import claimed
 from harness.store.result_set import ResultSet, load
+from sim_bridge.opening import BUILTIN
 
 
 def run(
@@ -31,13 +33,25 @@ def run(
     threads: int = 1,
     hang_seconds: float = 120,
     progress: Progress = silent,
+    simulator: str = BUILTIN,
+    device: str | None = None,
+    keys: PathLike | None = None,
     **options: Unpack[JobOptions],
 ) -> ResultSet:
     """Runs networks over suites, scenarios, recordings or data sets, and writes a result set."""
     how = Execution(
-        optional_path(out), overwrite, workers, cache, latency, threads, hang_seconds, progress
+        optional_path(out),
+        overwrite,
+        workers,
+        cache,
+        latency,
+        threads,
+        hang_seconds,
+        progress,
+        device,
+        optional_path(keys),
     )
-    return run_job(job_from(sources, options), how)
+    return run_job(replace(job_from(sources, options), simulator=simulator), how)
 
 
 def score(

@@ -5,6 +5,7 @@ from typer import Exit, Option
 
 import harness
 from harness.cli import options as o
+from harness.cli.keys import Keys
 
 
 def run(
@@ -31,6 +32,13 @@ def run(
     threads: Annotated[
         int, Option(min=1, help="Threads for each network in the latency pass.")
     ] = 1,
+    simulator: Annotated[
+        str, Option(metavar="builtin|eyesim[:PORT]|tcp://HOST:PORT", help="What renders scenarios.")
+    ] = "builtin",
+    device: Annotated[
+        str | None, Option(metavar="tcp://HOST:PORT", help="A robot to measure latency on.")
+    ] = None,
+    keys: Keys = None,
     no_cache: o.NoCache = False,
     workers: o.Workers = None,
     hang_seconds: Annotated[
@@ -60,6 +68,9 @@ def run(
             seed=seed,
             latency=not no_latency,
             threads=threads,
+            simulator=simulator,
+            device=device,
+            keys=keys,
             cache=not no_cache,
             workers=workers,
             hang_seconds=hang_seconds,

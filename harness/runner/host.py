@@ -1,17 +1,19 @@
 """Times networks on this machine, in a worker, while every other process of the run waits."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from harness import machine
 from harness.alert.timing import time_round
 from harness.boxes import Array
+from harness.detectors.runtime import runtime_name
 from harness.errors import InputError
 from harness.networks.network import Network
+from harness.runner.agreement import Answer
 from harness.runner.guard import monitor_for, watchdog
-from harness.workers import worker_pool
+from harness.workers import Done, worker_pool
 
 
 @dataclass(frozen=True)
@@ -24,9 +26,25 @@ class Host:
         with watchdog(2 * self.hang_seconds):
             return time_round(monitor_for(network, self.threads), images)
 
+    def _answer_here(self, network: Network, images: Sequence[Array]) -> list[Answer]:
+        with watchdog(2 * self.hang_seconds):
+            readings = map(monitor_for(network).read, images)
+            return [Answer(replace(one.detections, features=()), one.alert) for one in readings]
+
     def time_round(self, network: Network, images: Sequence[Array]) -> list[tuple[float, ...]]:
+        return self._in_worker(self._time_here, network, images)
+
+    def answers(self, network: Network, images: Sequence[Array]) -> list[Answer]:
+        return self._in_worker(self._answer_here, network, images)
+
+    def _in_worker(
+        self,
+        work: Callable[[Network, Sequence[Array]], Done],
+        network: Network,
+        images: Sequence[Array],
+    ) -> Done:
         try:
-            return worker_pool(self.workers).submit(self._time_here, network, images).result()
+            return worker_pool(self.workers).submit(work, network, images).result()
         except BrokenExecutor as error:
             raise InputError(
                 f"{network.name} crashed or hung while it was timed. "
@@ -34,4 +52,5 @@ class Host:
             ) from error
 
     def describe(self) -> dict[str, Any]:
-        return {"device": "host", "threads": self.threads} | machine.describe() | machine.health()
+        own = {"device": "host", "threads": self.threads, "runtime": runtime_name()}
+        return own | machine.describe() | machine.health()

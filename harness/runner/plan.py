@@ -15,9 +15,11 @@ from harness.networks.catalog import DEFAULT_NETWORKS, NetworkLike, load_network
 from harness.networks.network import Network
 from harness.runner.work import Unit
 from harness.scenes.frames import Source
+from harness.scenes.simulated import episodes_of
 from harness.scenes.sources import open_all
 from harness.scoring.classes import check_classes
 from harness.scoring.settings import Scoring
+from sim_bridge.opening import BUILTIN
 
 _UNITS_PER_WORKER = 4
 _LEAST_VARIANTS = 4
@@ -36,6 +38,7 @@ class Job:
     alerts: Sequence[Path] = ()
     use_alerts: bool = True
     seed: int = 0
+    simulator: str = BUILTIN  # or eyesim, eyesim:PORT, tcp://HOST:PORT
 
 
 @dataclass(frozen=True)
@@ -139,7 +142,8 @@ def make_plan(job: Job) -> Plan:
     )
     labelled = {source.name: source.classes for source in sources if source.labelled}
     check_classes(job.scoring, {network.name: network.classes for network in networks}, labelled)
-    notes = []
+    episodes = [episode for source in sources for episode in episodes_of(source)[:1]]
+    notes = list(dict.fromkeys(note for episode in episodes for note in episode.notes))
     for place, network in enumerate(networks):
         if not job.use_alerts:
             networks[place] = replace(network, alert=None)

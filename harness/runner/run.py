@@ -1,25 +1,32 @@
 """The main job, from plan to result set."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from harness.boxes import Array
 from harness.conditions.variants import in_order
 from harness.errors import InputError
 from harness.networks.network import Network
 from harness.runner.accuracy import AccuracyPass, accuracy_pass
+from harness.runner.agreement import agreement
 from harness.runner.assemble import assemble
+from harness.runner.filming import filmed
 from harness.runner.host import Host
 from harness.runner.latency import latency_pass, sample_images
 from harness.runner.pictures import worst_pictures
 from harness.runner.plan import Job, make_plan
 from harness.runner.progress import Progress, silent
 from harness.runner.provenance import new_manifest, portable
+from harness.runner.robot import Robot, check_robot
 from harness.scenes.sources import DEFAULT_SUITE
 from harness.store.cache import Cache, cache_folder, cache_limit
 from harness.store.folder import claimed, is_finished, scratch_folder
 from harness.store.result_set import ResultSet
 from harness.workers import all_cores
+from sim_bridge.errors import SimulatorError
+from sim_bridge.opening import BUILTIN
 
 
 @dataclass(frozen=True)
@@ -34,10 +41,14 @@ class Execution:
     threads: int = 1
     hang_seconds: float = 120
     progress: Progress = silent
+    device: str | None = None  # tcp://HOST:PORT of a robot, to time there and not here
+    keys: Path | None = None  # for the links to the device and the simulator
 
     def __post_init__(self) -> None:
         if self.threads < 1 or (self.workers is not None and self.workers < 1):
             raise InputError("--workers and --threads must be 1 or more.")
+        if self.device and not self.latency:
+            raise InputError("--device is where latency is measured. Leave out --no-latency.")
 
 
 def _refuse_seen_episodes(networks: Sequence[Network], done: AccuracyPass) -> None:
@@ -53,6 +64,44 @@ def _refuse_seen_episodes(networks: Sequence[Network], done: AccuracyPass) -> No
             )
 
 
+@contextmanager
+def _resumable(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except SimulatorError as error:
+        raise SimulatorError(
+            f"{error}\nFinished work is kept: repeat the command to resume {folder}."
+        ) from error
+
+
+def _measure_latency(
+    result: ResultSet,
+    networks: Sequence[Network],
+    images: Sequence[Array],
+    host: Host,
+    how: Execution,
+) -> None:
+    notes = list(result.manifest.notes)
+    if how.device is None:
+        result.latency = latency_pass(networks, images, host, how.progress)
+        timing = host.describe()
+    else:
+        with closing(Robot(how.device, how.keys, how.threads, how.hang_seconds)) as robot:
+            checked = {
+                one.name: agreement(
+                    host.answers(one, images),
+                    robot.answers(one, images),
+                    result.manifest.operating_confidence(one.name),
+                )
+                for one in networks
+            }
+            result.latency = latency_pass(networks, images, robot, how.progress)
+            timing = robot.describe()
+        timing["agreement"] = {name: found._asdict() for name, found in checked.items()}
+        notes += filter(None, (found.note(name) for name, found in checked.items()))
+    result.manifest = result.manifest.model_copy(update={"timing": timing, "notes": tuple(notes)})
+
+
 def run_job(job: Job, how: Execution) -> ResultSet:
     plan, workers, limit = make_plan(job), how.workers or all_cores(), cache_limit()
     sources = tuple(map(portable, job.sources or [DEFAULT_SUITE]))
@@ -60,9 +109,18 @@ def run_job(job: Job, how: Execution) -> ResultSet:
     manifest = new_manifest(job.scoring).model_copy(
         update={"sources": sources, "images": images, "seed": job.seed, "notes": tuple(plan.notes)}
     )
+    if how.device:
+        check_robot(how.device, how.keys, plan.networks)
     with claimed(how.out, Path(sources[0]).stem, how.overwrite) as folder:
         if not is_finished(folder):
             manifest.write(folder)
+        if job.simulator != BUILTIN:
+            with _resumable(folder):
+                recorded, identity = filmed(
+                    plan.sources, job.simulator, how.keys, scratch_folder(folder), how.progress
+                )
+            plan = replace(plan, sources=recorded)
+            manifest.versions["simulator"] = identity
         # Without the shared cache, work is still kept until the run ends, so that it can resume.
         cache = Cache(cache_folder() if how.cache else scratch_folder(folder).absolute())
         units = [
@@ -78,11 +136,10 @@ def run_job(job: Job, how: Execution) -> ResultSet:
         pictures = worst_pictures(result, clips, variants, workers)
         working = [network for network in plan.networks if network.name in result.networks]
         if how.latency and working:
-            device = Host(workers, how.threads, how.hang_seconds)
-            result.latency = latency_pass(
-                working, sample_images(clips, variants, job.seed, workers), device, how.progress
-            )
-            result.manifest = result.manifest.model_copy(update={"timing": device.describe()})
+            host = Host(workers, how.threads, how.hang_seconds)
+            sample = sample_images(clips, variants, job.seed, workers)
+            with _resumable(folder):
+                _measure_latency(result, working, sample, host, how)
         result.write(folder, pictures)
         if how.cache:
             cache.trim([one.clip_key for one in done.results], limit)

@@ -30,6 +30,7 @@ class Episode:
     movers: tuple[Drive, ...]
     frames: int
     interval_s: float
+    notes: tuple[str, ...] = ()  # what was skipped or assumed in the files of its world
 
     def moment(self, frame: int) -> Moment:
         time = frame * self.interval_s

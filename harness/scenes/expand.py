@@ -8,10 +8,10 @@ import numpy as np
 from harness.digests import digest
 from harness.scenes.drive import Drive
 from harness.scenes.episodes import Episode, frame_times
-from harness.scenes.schema import Mover, ObjectScript, Scenario
-from sim_bridge.scene import Camera, Pose, Prop, Scene, World
+from harness.scenes.schema import CAMERAS, Mover, ObjectScript, Scenario
+from harness.scenes.setting import Setting
+from sim_bridge.scene import Pose, Prop, Scene, World
 
-_CAMERAS = {"s4": Camera(), "labbot": Camera(forward=72.7, up=105)}
 _CLEARANCE = 190.0
 _PLACING_TRIES = 30
 
@@ -44,13 +44,14 @@ def _place(
     return Pose(x, y, heading[0] if heading else facing_camera)
 
 
-def _episode(scenario: Scenario, name: str, number: int) -> Episode:
+def _episode(scenario: Scenario, name: str, number: int, setting: Setting) -> Episode:
     rng = np.random.default_rng([scenario.seed, number, zlib.crc32(name.encode())])
-    world = World(scenario.world, int(rng.integers(2**40)))
-    start = Pose(*(span.draw(rng) for span in scenario.camera.start))
+    track = "plain" if setting.layout else scenario.world
+    world = World(track, int(rng.integers(2**40)), setting.layout)
+    start = Pose(*[span.draw(rng) for span in scenario.camera.start] or setting.start or ())
     camera = _drive(scenario.camera, start, rng)
-    props: list[Prop] = []
-    movers = []
+    props = list(setting.props)
+    movers = [Drive(prop.pose, 1, 1) for prop in props]
     for script in scenario.objects:
         for _ in range(script.count):
             kind = str(rng.choice(script.kind[rng.integers(len(script.kind))]))
@@ -58,17 +59,20 @@ def _episode(scenario: Scenario, name: str, number: int) -> Episode:
                 continue
             pose = _place(script, start, props, rng)
             size = script.size.draw(rng) if script.size else None
-            props.append(
-                Prop(kind, pose, size, script.pole_height.draw(rng), int(rng.integers(2**40)))
-            )
+            pole_height, style = script.pole_height.draw(rng), int(rng.integers(2**40))
+            shape = setting.shapes[script.model, kind] if script.model else None
+            props.append(Prop(kind, pose, size, pole_height, style, shape))
             movers.append(_drive(script, pose, rng))
-    scene = Scene(world, tuple(props), _CAMERAS[scenario.camera.robot])
+    scene = Scene(world, tuple(props), setting.camera)
     seconds = camera.seconds or max((mover.seconds for mover in movers), default=0)
     frames, interval = frame_times(seconds, scenario.fps, scenario.frames)
     key = digest(world.style, [(prop.kind, prop.style) for prop in props])
-    return Episode(name, str(number), key, scene, camera, tuple(movers), frames, interval)
+    return Episode(
+        name, str(number), key, scene, camera, tuple(movers), frames, interval, setting.notes
+    )
 
 
-def expand(scenario: Scenario, name: str) -> list[Episode]:
+def expand(scenario: Scenario, name: str, setting: Setting | None = None) -> list[Episode]:
     """Episode n is the same however many are asked for."""
-    return [_episode(scenario, name, number) for number in range(scenario.episodes)]
+    setting = setting or Setting(camera=CAMERAS[scenario.camera.robot or "s4"])
+    return [_episode(scenario, name, number, setting) for number in range(scenario.episodes)]

@@ -1,5 +1,7 @@
 """The scenario and suite files. Lengths are millimetres, angles degrees and times seconds."""
 
+from collections.abc import Collection
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -8,9 +10,12 @@ from harness.conditions.variants import parse_conditions
 from harness.errors import InputError, unknown_name
 from harness.names import class_key
 from harness.scenes.values import NotNegative, Number, Positive, Span, Strict, as_list, numbers
-from sim_bridge.scene import KINDS, POLE_HEIGHT, ROBOTS, SIGNS
+from sim_bridge.eyesim.files.sims import SCENE_READERS
+from sim_bridge.scene import KINDS, LABBOT, POLE_HEIGHT, ROBOTS, S4, SIGNS
 
 MOST_OBJECTS = 200
+TRACKS = ("carolo", "plain")
+CAMERAS = {"s4": S4, "labbot": LABBOT}
 _KINDS = {kind: (kind,) for kind in KINDS} | {
     "any_sign": SIGNS,
     "any_eyebot": ROBOTS,
@@ -23,6 +28,22 @@ def _kind_choices(name: str) -> tuple[str, ...]:
         if class_key(known) == class_key(str(name)):
             return choices
     raise ValueError(unknown_name("kind", str(name), _KINDS))
+
+
+def _one_kind(choices: tuple[str, ...]) -> tuple[str, ...]:
+    if len(choices) > 1 or choices[0] not in KINDS:
+        raise ValueError(f"give one kind, from: {', '.join(KINDS)}")
+    return choices
+
+
+def _name_or_file(what: str, names: Collection[str], *suffixes: str) -> AfterValidator:
+    def check(given: str) -> str:
+        if given in names or Path(given).suffix.lower() in map(str.lower, suffixes):
+            return given
+        known = f"{unknown_name(what, given, names)} Or give" if names else "give"
+        raise ValueError(f"{known} the path of an EyeSim {' or '.join(suffixes)} file")
+
+    return AfterValidator(check)
 
 
 def _condition(entry: object) -> str:
@@ -84,8 +105,9 @@ class Mover(Strict):
 
 
 class CameraScript(Mover):
-    start: Annotated[tuple[Number, ...], numbers(3, example="[x, y, heading]")]
-    robot: Literal["s4", "labbot"] = "s4"
+    start: Annotated[tuple[Number, ...], numbers(3, example="[x, y, heading]")] = ()
+    robot: Annotated[str, _name_or_file("robot", CAMERAS, ".robi")] | None = None
+    fov: Annotated[float, Field(ge=10, le=150)] = S4.vertical_fov
 
 
 class ObjectScript(Mover):
@@ -94,15 +116,17 @@ class ObjectScript(Mover):
     count: Annotated[int, Field(ge=1, le=MOST_OBJECTS)] = 1
     size: Positive | None = None
     pole_height: NotNegative = Span(POLE_HEIGHT, POLE_HEIGHT)
+    model: Annotated[str, _name_or_file("model", (), ".esObj")] | None = None
 
 
 class Scenario(Strict):
     version: Literal[1] = 1
     name: str | None = None
     description: str = ""
-    world: Literal["carolo", "plain"] = "carolo"
+    world: Annotated[str, _name_or_file("world", TRACKS, *SCENE_READERS)] = "carolo"
+    kinds: dict[str, Annotated[Kind, AfterValidator(_one_kind)]] = Field(default_factory=dict)
     objects: tuple[ObjectScript, ...] = ()
-    camera: CameraScript
+    camera: CameraScript = CameraScript()
     episodes: Count = 1
     seed: Seed = 0
     fps: Rate = 5

@@ -9,6 +9,7 @@ from harness.scenes.episodes import Episode
 from harness.scenes.expand import expand
 from harness.scenes.frames import Source, clip_ranges
 from harness.scenes.schema import Scenario, Suite
+from harness.scenes.setting import Setting, read_setting
 from harness.scenes.simulated import SimulatedClip
 from harness.scenes.yaml_file import YamlFile
 from sim_bridge.scene import CLASSES
@@ -23,13 +24,14 @@ class Script:
     path: Path
     scenario: Scenario
     networks: tuple[str, ...] = ()
+    setting: Setting | None = None
 
     @property
     def name(self) -> str:
         return self.scenario.name or self.path.stem
 
     def episodes(self) -> list[Episode]:
-        episodes = expand(self.scenario, self.name)
+        episodes = expand(self.scenario, self.name, self.setting)
         if sum(episode.frames for episode in episodes) > MOST_FRAMES:
             raise InputError(
                 f"{self.path}: more than the limit of {MOST_FRAMES:,} frames. "
@@ -54,9 +56,17 @@ def builtin_suites() -> dict[str, Path]:
     return {path.stem: path for path in sorted(SUITES.glob("*.yaml"))}
 
 
+def _script(file: YamlFile, suite: Suite | None = None) -> Script:
+    scenario = file.validated(Scenario)
+    setting = read_setting(file, scenario)
+    if suite is None:
+        return Script(file.path, scenario, (), setting)
+    return Script(file.path, suite.applied_to(scenario), suite.networks, setting)
+
+
 def read_scripts(file: YamlFile) -> list[Script]:
     if not (isinstance(file.content, dict) and "scenarios" in file.content):
-        return [Script(file.path, file.validated(Scenario))]
+        return [_script(file)]
     suite, builtin, scripts = file.validated(Suite), builtin_scenarios(), []
     for place, entry in enumerate(suite.scenarios):
         beside = file.path.parent / entry
@@ -67,7 +77,5 @@ def read_scripts(file: YamlFile) -> list[Script]:
                 ["scenarios", place],
                 f"{problem} Or give the path of a file, from this one's folder.",
             )
-        scripts.append(
-            Script(path, suite.applied_to(YamlFile(path).validated(Scenario)), suite.networks)
-        )
+        scripts.append(_script(YamlFile(path), suite))
     return scripts

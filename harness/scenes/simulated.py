@@ -7,7 +7,7 @@ from functools import cache
 
 from harness.digests import digest
 from harness.scenes.episodes import Episode
-from harness.scenes.frames import EVERY_CLASS, Frame, FrameInfo, Truth
+from harness.scenes.frames import EVERY_CLASS, Frame, FrameInfo, Source, Truth
 from sim_bridge.protocol import Sighting, Simulator
 from sim_bridge.scene import SIGNS
 
@@ -69,6 +69,12 @@ def render(simulator: Simulator, episode: Episode, frames: Sequence[int]) -> Ite
         yield Frame(info, seen.image, seen.depth)
 
 
+def episode_content(episode: Episode, frames: Sequence[int]) -> str:
+    """A fingerprint of all that a simulator is asked to show."""
+    moments = [(frame, episode.moment(frame)) for frame in frames]
+    return digest((episode.scenario, episode.name, episode.key), repr(episode.scene), moments)
+
+
 @dataclass(frozen=True)
 class SimulatedClip:
     episode: Episode
@@ -78,12 +84,15 @@ class SimulatedClip:
         return len(self.span)
 
     def content_key(self) -> str:
-        episode = self.episode
-        moments = [(frame, episode.moment(frame)) for frame in self.span]
-        names = (episode.scenario, episode.name, episode.key)
-        return digest(names, repr(episode.scene), moments, builtin_simulator().identity())
+        return digest(episode_content(self.episode, self.span), builtin_simulator().identity())
 
     def frames(self, places: Sequence[int] | None = None) -> Iterator[Frame]:
         wanted = self.span if places is None else [self.span[place] for place in places]
         # Rendered at once, since another clip may load the shared simulator at any time.
         return iter(list(render(builtin_simulator(), self.episode, wanted)))
+
+
+def episodes_of(source: Source) -> list[Episode]:
+    """Empty for a source that is not a scenario."""
+    clips = [clip for clip in source.clips if isinstance(clip, SimulatedClip)]
+    return list({clip.episode.name: clip.episode for clip in clips}.values())
