@@ -100,8 +100,8 @@ def check_eyesim(out: PathLike, *, port: int = DEFAULT_PORT, fov: float = 60) ->
             findings, shots = check(simulator, camera)
     except SimulatorError as error:
         raise InputError(f"{error}\nThe scene to load for this check is {scene_file}.") from error
-    tiles = [
-        annotated(seen.image, [Mark("truth", one.box) for one in seen.sightings], name)
+    tiles = [  # in yellow, which shows against the green screen
+        annotated(seen.image, [Mark("missed", one.box) for one in seen.sightings], name)
         for name, seen, _ in shots
     ]
     write_bytes(Path(out, OVERLAY_FILE), encode_image(contact_sheet(tiles, 4), ".png"))

@@ -28,6 +28,10 @@ def _episode_clips(
     return read_recording(path)[0].clips
 
 
+def has_recordings(folder: Path) -> bool:
+    return any(folder.glob(f"*{RECORDING_SUFFIX}"))
+
+
 def filmed(
     sources: Sequence[Source], name: str, keys: Path | None, folder: Path, progress: Progress
 ) -> tuple[list[Source], str]:

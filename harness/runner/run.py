@@ -1,6 +1,6 @@
 """The main job, from plan to result set."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,7 +12,7 @@ from harness.networks.network import Network
 from harness.runner.accuracy import AccuracyPass, accuracy_pass
 from harness.runner.agreement import agreement
 from harness.runner.assemble import assemble
-from harness.runner.filming import filmed
+from harness.runner.filming import filmed, has_recordings
 from harness.runner.host import Host
 from harness.runner.latency import latency_pass, sample_images
 from harness.runner.pictures import worst_pictures
@@ -65,10 +65,12 @@ def _refuse_seen_episodes(networks: Sequence[Network], done: AccuracyPass) -> No
 
 
 @contextmanager
-def _resumable(folder: Path) -> Iterator[None]:
+def _resumable(folder: Path, kept: Callable[[], bool] = lambda: True) -> Iterator[None]:
     try:
         yield
     except SimulatorError as error:
+        if not kept():
+            raise
         raise SimulatorError(
             f"{error}\nFinished work is kept: repeat the command to resume {folder}."
         ) from error
@@ -115,7 +117,7 @@ def run_job(job: Job, how: Execution) -> ResultSet:
         if not is_finished(folder):
             manifest.write(folder)
         if job.simulator != BUILTIN:
-            with _resumable(folder):
+            with _resumable(folder, lambda: has_recordings(scratch_folder(folder))):
                 recorded, identity = filmed(
                     plan.sources, job.simulator, how.keys, scratch_folder(folder), how.progress
                 )

@@ -13,12 +13,17 @@ from sim_bridge.eyesim.files.models import builtin_models
 from sim_bridge.eyesim.simulator import EyeSim
 from sim_bridge.eyesim.stagehand import difference
 from sim_bridge.protocol import Observation
-from sim_bridge.scene import Camera, Layout, Pose, Prop, Scene, Shape, World, shortest_turn
+from sim_bridge.scene import Camera, Layout, Pose, Prop, Scene, Shape, Wall, World, shortest_turn
 from sim_bridge.shapes.mesh import cylinder
 
 Box = tuple[float, float, float, float]
 _ROBOT = Pose(300, 1500, 0)
-_LAYOUT = Layout((3000, 3000), ())
+_GREEN = (60, 190, 70)  # a screen that none of the objects is the colour of
+_LAYOUT = Layout(
+    (3000, 3000),
+    (Wall(2400, 0, 2400, 3000, 10, 1500, *_GREEN),),
+    np.full((64, 64, 3), _GREEN, np.uint8),
+)
 _RADIUS, _HEIGHT, _ARM = 15, 300, 400
 _NEAR, _FAR, _PIVOT = 750, 1800, 1300
 _PILLAR_MESH = cylinder(_RADIUS, 0, _HEIGHT, (230, 30, 200))
@@ -72,14 +77,13 @@ def check_scenes(camera: Camera) -> list[Scene]:
 
 def _appeared(before: NDArray[np.uint8], after: NDArray[np.uint8]) -> Box | None:
     change = difference(before, after)
-    # A shadow dims the three channels alike, and only by so much.
+    # A shadow dims the three channels alike.
     dimming = (after + 1.0) / (before + 1.0)
-    grey = (np.ptp(dimming, axis=2) < 0.1) & (abs(dimming.mean(axis=2) - 0.65) < 0.3)
-    change[grey & (np.arange(len(grey)) > len(grey) / 2)[:, None]] = 0
+    change[np.ptp(dimming, axis=2) < 0.1] = 0
     if (change > _VISIBLE).sum() < 20:
         return None
     # A soft edge lies where it reaches half of the change.
-    edge = max(_VISIBLE, min(60, np.median(change[change > _VISIBLE]) / 2))
+    edge = max(_VISIBLE, np.median(change[change > _VISIBLE]) / 2)
     x, y, width, height = cv2.boundingRect((change > edge).astype(np.uint8))
     return x, y, x + width, y + height
 

@@ -73,7 +73,7 @@ def builtin_models() -> dict[str, Model]:
     models = [
         Model("Can", _own("can")),
         Model("Soccer", _own("ball", 258)),
-        Model("Golf", _own("ball", 42)),
+        Model("Golf", (replace(_own("ball", 42)[0], texture=None),)),
         Model("Crate", (crate,)),
         Model("S4", _own("eyebot_green"), S4),
         Model("LabBot", (labbot,), LABBOT),

@@ -59,7 +59,10 @@ def _read_sim(path: Path, notes: Notes) -> Contents:
             contents = _world(statement, notes)
         elif keyword in _DECLARATIONS:
             file = statement.file("file", notes)
-            model = _DECLARATIONS[keyword](file, notes)
+            try:
+                model = _DECLARATIONS[keyword](file, notes)
+            except SimulatorError as error:
+                raise statement.error(str(error)) from error
             models = {file.stem.lower(): model} | models | {model.name.lower(): model}
         elif keyword in models:
             model = models[keyword]

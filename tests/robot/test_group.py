@@ -1,0 +1,71 @@
+import json
+import shutil
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from harness import InputError
+from harness.alert.features import mean_max_std
+from harness.alert.model import Alert
+from harness.boxes import iou
+from harness.locations import NETWORKS
+from harness.networks.catalog import builtin_networks, load_networks
+from harness.robot import Group
+from harness.robot.cards import card_from
+from harness.runner.plan import failure_meaning
+from harness.scenes.sources import open_all
+from harness.scoring.settings import Scoring
+
+
+@pytest.fixture(scope="module")
+def frame(scenario):
+    return list(open_all([scenario])[0].clips[0].frames())[-1]
+
+
+def test_networks_switch_on_and_off(frame):
+    group, (truth,) = Group("signs-0.25", "signs-0.5"), frame.info.truth
+    found = group.see(frame.image).detections
+    assert {(one.network, one.label) for one in found} == {(n, truth.label) for n in group.active}
+    assert iou(np.array(found[0].box), np.array(truth[1:5])) > 0.5
+    group.switch("signs-0.5", False)
+    assert [one.network for one in group.see(frame.image).detections] == ["signs-0.25"]
+    group.switch("signs-0.25", False)
+    assert group.see(frame.image) == ([], [], {})
+    group.switch("signs-0.5", True)
+    assert group.active == ["signs-0.5"]
+
+
+def test_the_warning_is_the_alerts(frame, tmp_path):
+    (network,) = load_networks(["signs-0.25"])
+    folder = shutil.copytree(NETWORKS / "signs-0.25", tmp_path / "own")
+    width = len(mean_max_std(network.open().read(frame.image).detections))
+    layers = ((np.zeros((width, 1), np.float32), np.log([3.0])),)  # always 0.75
+    meaning = failure_meaning(network, Scoring())
+    alert = Alert(network.fingerprint, meaning, "mean_max_std", layers, 2 / 3, frozenset(), {})
+    for threshold, warning in ((2 / 3, True), (0.8, False)):
+        replace(alert, threshold=threshold).write(folder / "alert.npz")
+        view = Group(folder).see(frame.image)
+        assert (view.warning, view.alerts) == (warning, {"signs-0.25": pytest.approx(0.75)})
+    replace(alert, network="another").write(folder / "alert.npz")
+    with pytest.raises(InputError, match="fitted for another network"):
+        Group(folder)
+    (folder / "alert.npz").unlink()
+    assert Group(folder).see(frame.image).alerts == {}
+
+
+def test_the_robot_reads_a_card_as_the_host_does():
+    for network in load_networks(list(builtin_networks())):
+        assert card_from(json.loads(json.dumps(asdict(network.card))), Path()) == network.card
+
+
+def test_mistakes_are_named():
+    with pytest.raises(InputError, match=r"Did you mean 'signs-0\.25'"):
+        Group("sign-0.25")
+    with pytest.raises(InputError, match="not a network's card"):
+        card_from({"name": "half"}, Path("card.json"))
+    with pytest.raises(InputError, match="a frame is uint8"):
+        Group().see(np.zeros((240, 320)))
+    with pytest.raises(InputError, match="unknown network 'cats'"):
+        Group().switch("cats", True)

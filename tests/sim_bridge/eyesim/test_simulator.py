@@ -1,0 +1,117 @@
+from contextlib import closing
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from harness.api.eyesim import check_eyesim
+from harness.scenes.simulated import builtin_simulator
+from sim_bridge.errors import SimulatorError
+from sim_bridge.eyesim.angles import Convention
+from sim_bridge.eyesim.check import check_scenes
+from sim_bridge.eyesim.export import write_stage
+from sim_bridge.eyesim.simulator import EyeSim
+from sim_bridge.eyesim.stage import stage_for
+from sim_bridge.scene import Camera, Pose, Prop, Scene, World
+from tests.servers import stand_in
+
+ROBOT = Pose(1000, 1000, 10)
+SIGN = Prop("stop", Pose(1500, 1150, 200), pole_height=20)
+HIDING = Scene(World(), (SIGN, Prop("eyebot_blue", Pose(1350, 1020, 80))))
+CANS = Scene(World(), (Prop("can", Pose(1400, 1000, 0)), Prop("can", Pose(1400, 1200, 0))))
+
+
+@pytest.fixture(scope="module")
+def scene_file(tmp_path_factory):
+    return write_stage(stage_for([HIDING, CANS]), tmp_path_factory.mktemp("stage"))
+
+
+def look(simulator, scene, robot=ROBOT):
+    simulator.load(scene)
+    return simulator.observe(robot, [prop.pose for prop in scene.props])
+
+
+def red_columns(image):
+    return np.nonzero((image[..., 0] > 100) & (image[..., 1] < 50))[1]
+
+
+def test_truth_is_the_builtin_simulators_and_sits_on_fresh_pixels(scene_file):
+    with (
+        stand_in(scene_file, "--robot-offset", 37) as server,
+        closing(EyeSim(int(server.address))) as eyesim,
+    ):
+        for _ in range(2):  # the second time, the stage is as the first run left it
+            eyesim.prepare([HIDING, CANS])
+            for scene, robot in ((HIDING, ROBOT), (CANS, ROBOT), (CANS, Pose(900, 1100, 355))):
+                seen, wanted = look(eyesim, scene, robot), look(builtin_simulator(), scene, robot)
+                assert seen.robot == robot
+                assert len(seen.sightings) == len(wanted.sightings) == 2
+                for own, other in zip(seen.sightings, wanted.sightings, strict=True):
+                    assert (own.kind, own.object_id) == (other.kind, other.object_id)
+                    assert own.box == pytest.approx(other.box, abs=1)
+                    assert own.visible_share == pytest.approx(other.visible_share, abs=0.02)
+                if scene is HIDING:
+                    assert 0.1 < seen.sightings[0].visible_share < 0.9
+                else:
+                    edges = [edge for one in seen.sightings for edge in one.box[::2]]
+                    red = red_columns(seen.image)
+                    assert (red.min(), red.max()) == pytest.approx((min(edges), max(edges)), abs=3)
+
+        for other in ([HIDING], [replace(HIDING, props=(replace(SIGN, size=90), SIGN)), CANS]):
+            with pytest.raises(SimulatorError, match="another scene loaded"):
+                eyesim.prepare(other)
+
+
+def test_truth_follows_where_physics_left_an_object(scene_file):
+    with (
+        stand_in(scene_file, "--push", 40) as server,
+        closing(EyeSim(int(server.address))) as eyesim,
+    ):
+        eyesim.prepare([HIDING, CANS])
+        seen = look(eyesim, CANS)
+    pushed = [replace(can, pose=can.pose._replace(x=1440)) for can in CANS.props]
+    wanted = look(builtin_simulator(), replace(CANS, props=pushed))
+    assert seen.sightings[0].box == pytest.approx(wanted.sightings[0].box)
+
+
+def test_one_stage_has_one_world():
+    with pytest.raises(SimulatorError, match="one at a time"):
+        stage_for([CANS, replace(CANS, world=World("plain"))])
+
+
+@given(st.sampled_from([1, -1]), st.sampled_from([0, 90, -90, -180, 37]), st.integers(0, 359))
+def test_calibration_recovers_any_convention(sign, offset, heading):
+    true = Convention(sign, offset)
+    found = Convention.through([0, 90], [true.heading(0) + 0.4, true.heading(90) - 1], "it")
+    assert true.heading(found.phi(heading)) == heading
+
+
+@pytest.fixture(scope="module")
+def check_file(tmp_path_factory):
+    return write_stage(stage_for(check_scenes(Camera())), tmp_path_factory.mktemp("check"))
+
+
+def test_the_check_passes_a_true_installation(check_file, eyechart, tmp_path):
+    with stand_in(check_file, "--noise") as server:
+        printed = eyechart("eyesim", "check", "--port", server.address).stdout
+    assert "DIFFERS" not in printed
+    assert "4 after a move" in printed
+    assert cv2.imread(tmp_path / "eyesim-check" / "overlay.png").shape == (1440, 2560, 3)
+
+
+@pytest.mark.parametrize(
+    ("fault", "caught"),
+    [
+        (("--fov", 55), {"field of view"}),
+        (("--mesh-offset", 8), {"object angle"}),
+        (("--robot-offset", 90), {"robot angle"}),
+    ],
+)
+def test_the_check_names_each_fault(check_file, tmp_path, fault, caught):
+    with stand_in(check_file, "--stale", 1, *fault) as server:
+        findings = check_eyesim(tmp_path, port=int(server.address))
+    causes = {"field of view", "lens position", "camera angle", "object angle", "robot angle"}
+    assert {one.subject for one in findings if not one.ok} & causes == caught
