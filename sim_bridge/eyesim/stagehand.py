@@ -48,8 +48,8 @@ class Stagehand:
 
     def _wrong_scene(self, cause: str) -> SimulatorError:
         return SimulatorError(
-            f"{self._connection.name} has another scene loaded: {cause}. Load the one that "
-            "`eyechart eyesim export` writes for these same sources."
+            f"{self._connection.name} has another scene loaded: {cause}. For a run, load the one "
+            "that `eyechart eyesim export` writes for the same sources."
         )
 
     def _find_first_id(self) -> int:

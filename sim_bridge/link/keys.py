@@ -61,8 +61,8 @@ def keys_for(address: str, folder: Path | None, end: str) -> Keys | None:
 
 
 def link_socket(
-    context: zmq.SyncContext, kind: int, address: str, keys: Keys | None
-) -> zmq.SyncSocket:
+    context: "zmq.Context[zmq.Socket[bytes]]", kind: int, address: str, keys: Keys | None
+) -> "zmq.Socket[bytes]":
     socket = context.socket(kind)
     socket.linger, socket.maxmsgsize, socket.ipv6 = 0, MOST_BYTES, "[" in address
     if keys:

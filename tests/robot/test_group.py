@@ -10,6 +10,7 @@ from harness import InputError
 from harness.alert.features import mean_max_std
 from harness.alert.model import Alert
 from harness.boxes import iou
+from harness.detectors.runtime import TfliteRuntime
 from harness.locations import NETWORKS
 from harness.networks.catalog import builtin_networks, load_networks
 from harness.robot import Group
@@ -69,3 +70,26 @@ def test_mistakes_are_named():
         Group().see(np.zeros((240, 320)))
     with pytest.raises(InputError, match="unknown network 'cats'"):
         Group().switch("cats", True)
+
+
+def test_the_documented_recipe_for_c_gives_the_same_box(frame):
+    (network,) = load_networks(["signs-0.25"])
+    decoding = network.card.decoding
+    outputs = TfliteRuntime(network.model).invoke((frame.image.astype(int) - 128).astype(np.int8))
+    offsets, logits = (outputs[decoding.outputs[name]].real() for name in ("boxes", "scores"))
+    anchors = [
+        ((column + 0.5) * stride, (row + 0.5) * stride, side)
+        for stride, sides in decoding.options["levels"]
+        for row in range(-(-240 // stride))
+        for column in range(-(-320 // stride))
+        for side in sides
+    ]
+    best, label = np.unravel_index(logits.argmax(), logits.shape)
+    *centre, side = anchors[best]
+    scaled = offsets[best] * decoding.options["variances"]
+    centre, half = centre + scaled[:2] * side, side * np.exp(scaled[2:]) / 2
+    found = Group("signs-0.25").see(frame.image).detections[0]
+    assert len(anchors) == 680
+    assert found.label == network.classes[label]
+    assert found.confidence == pytest.approx(1 / (1 + np.exp(-logits.max())))
+    assert found.box == pytest.approx((*(centre - half), *(centre + half)), abs=0.01)

@@ -50,9 +50,13 @@ def _read_sim(path: Path, notes: Notes) -> Contents:
     box = tuple(enclosure(0, 0, _DEFAULT_SIDE, _DEFAULT_SIDE))
     default = contents = Contents(Layout((_DEFAULT_SIDE, _DEFAULT_SIDE), box))
     models = builtin_models()
+    files = 0
     for statement in statements(path):
         _refuse_eyesim_6(statement)
         keyword = statement.words[0].lower()
+        files += keyword == "world" or keyword in _DECLARATIONS
+        if files > MOST_PLACED:
+            raise statement.error(f"more than the limit of {MOST_PLACED:,} other files.")
         if keyword == "world":
             if contents.placed:
                 notes.append(statement.said("`world` removes everything placed above it."))

@@ -51,7 +51,7 @@ def read_world(path: Path, notes: Notes) -> Contents:
             if min(size.values()) <= 0:
                 raise statement.error("the floor's size must be above 0.")
         elif keyword == "floor_texture":
-            texture = statement.texture(notes)
+            texture = statement
         elif keyword == "push":
             x, y, clockwise = statement.numbers("x y phi")
             x, y, _ = placed(np.array([x, y, 0]), frames[-1]).tolist()
@@ -66,4 +66,4 @@ def read_world(path: Path, notes: Notes) -> Contents:
         notes.append(f"{path}: it gives no floor, so one is laid under the walls.")
     width, height = walled(path, walls).floor
     floor = (size.get("width", width), size.get("height", height))
-    return Contents(Layout(floor, tuple(walls), texture))
+    return Contents(Layout(floor, tuple(walls), texture.texture(notes) if texture else None))

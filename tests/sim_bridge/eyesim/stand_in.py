@@ -71,8 +71,6 @@ class StandIn:
 
     def command(self, letter, arguments):
         """The reply's type and payload, or None."""
-        if letter in self.options.lacks:
-            return None
         if letter == "F":
             self.size = struct.unpack(">Bhh", arguments)[1:]
         elif letter == "y":
@@ -85,7 +83,7 @@ class StandIn:
         elif letter == "L":
             return 0x0D, b""
         elif letter == "1":
-            return 0x09, self.pose(self.robot)[: 12 if self.options.old else 16]
+            return 0x09, self.pose(self.robot)
         elif letter == "3":
             (number,) = struct.unpack(">i", arguments)
             return 0x09, b"\1" + self.pose(number - 1) if 0 < number <= len(self.things) else b"\0"
@@ -120,16 +118,13 @@ class StandIn:
 if __name__ == "__main__":
     parser = ArgumentParser()
     parser.add_argument("scene", type=Path)
-    parser.add_argument("--port", type=int, default=0)
     parser.add_argument("--fov", type=float, default=60)
     parser.add_argument("--stale", type=int, default=4)
-    parser.add_argument("--lacks", default="", help="letters that get no reply")
     for name in ("--robot-offset", "--mesh-offset", "--push"):
         parser.add_argument(name, type=int, default=0)
-    for name in ("--old", "--noise"):
-        parser.add_argument(name, action="store_true")
+    parser.add_argument("--noise", action="store_true")
     stand_in = StandIn(parser.parse_args())
-    with socket.create_server(("127.0.0.1", stand_in.options.port)) as server:
+    with socket.create_server(("127.0.0.1", 0)) as server:
         print(server.getsockname()[1], flush=True)
         while True:
             with server.accept()[0] as client, suppress(ConnectionError):

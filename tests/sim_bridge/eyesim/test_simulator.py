@@ -12,6 +12,7 @@ from harness.scenes.simulated import builtin_simulator
 from sim_bridge.errors import SimulatorError
 from sim_bridge.eyesim.angles import Convention
 from sim_bridge.eyesim.check import check_scenes
+from sim_bridge.eyesim.connection import Connection
 from sim_bridge.eyesim.export import write_stage
 from sim_bridge.eyesim.simulator import EyeSim
 from sim_bridge.eyesim.stage import stage_for
@@ -75,6 +76,13 @@ def test_truth_follows_where_physics_left_an_object(scene_file):
     pushed = [replace(can, pose=can.pose._replace(x=1440)) for can in CANS.props]
     wanted = look(builtin_simulator(), replace(CANS, props=pushed))
     assert seen.sightings[0].box == pytest.approx(wanted.sightings[0].box)
+
+
+def test_an_unknown_command_times_out(scene_file):
+    with stand_in(scene_file) as server, closing(Connection(int(server.address), 1)) as connection:
+        with pytest.raises(SimulatorError, match="no answer to command `P` in 1 s"):
+            connection.ask("P", "B", 1)
+        assert connection.counts() == (1, 7)
 
 
 def test_one_stage_has_one_world():
