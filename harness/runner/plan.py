@@ -29,7 +29,7 @@ _LEAST_VARIANTS = 4
 class Job:
     """What the user asked for."""
 
-    sources: Sequence[str | Path] = ()
+    sources: Sequence[str | Path | Source] = ()
     networks: Sequence[NetworkLike] = ()
     conditions: Sequence[str] = ()
     scoring: Scoring = field(default_factory=Scoring)
@@ -135,7 +135,10 @@ def make_plan(job: Job) -> Plan:
             f"{LOWEST_CONFIDENCE}."
         )
     chosen = parse_conditions(job.conditions) if job.conditions else None
-    sources = open_all(job.sources, job.images)
+    sources = [one for one in job.sources if isinstance(one, Source)]
+    names = [one for one in job.sources if not isinstance(one, Source)]
+    if names or not sources:
+        sources += open_all(names, job.images)
     suggested = [name for source in sources for name in source.networks or DEFAULT_NETWORKS]
     networks = _with_chosen_alerts(
         load_networks(job.networks or list(dict.fromkeys(suggested)), job.labels), job.alerts

@@ -20,6 +20,7 @@ from harness.runner.plan import Job, make_plan
 from harness.runner.progress import Progress, silent
 from harness.runner.provenance import new_manifest, portable
 from harness.runner.robot import Robot, check_robot
+from harness.scenes.frames import Source
 from harness.scenes.sources import DEFAULT_SUITE
 from harness.store.cache import Cache, cache_folder, cache_limit
 from harness.store.folder import claimed, is_finished, scratch_folder
@@ -106,7 +107,8 @@ def _measure_latency(
 
 def run_job(job: Job, how: Execution) -> ResultSet:
     plan, workers, limit = make_plan(job), how.workers or all_cores(), cache_limit()
-    sources = tuple(map(portable, job.sources or [DEFAULT_SUITE]))
+    names = [one.name if isinstance(one, Source) else one for one in job.sources]
+    sources = tuple(map(portable, names or [DEFAULT_SUITE]))
     images = portable(job.images) if job.images else None
     manifest = new_manifest(job.scoring).model_copy(
         update={"sources": sources, "images": images, "seed": job.seed, "notes": tuple(plan.notes)}
