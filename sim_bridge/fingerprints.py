@@ -3,11 +3,11 @@
 import hashlib
 from typing import Any
 
-import numpy as np
-
 
 def fingerprint(*parts: Any) -> str:
     """Of text, None, pictures, and numbers in any regular nesting. 200 and 200.0 are the same."""
+    import numpy as np  # here, since `--help` imports the scene's names
+
     state = hashlib.sha256()
     for part in parts:
         if part is None or isinstance(part, str):

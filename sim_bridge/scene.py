@@ -8,11 +8,11 @@ import math
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from numpy.typing import NDArray
-
 from sim_bridge.fingerprints import fingerprint
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from sim_bridge.shapes.mesh import Mesh
 
 SIGNS = ("stop", "give_way", "pedestrian", "zone_30", "zone_30_end", "parking")
@@ -99,7 +99,7 @@ class Layout:
 
     floor: tuple[float, float]
     walls: tuple[Wall, ...] = field(repr=False, compare=False)
-    texture: NDArray[Any] | None = field(default=None, repr=False, compare=False)
+    texture: "NDArray[Any] | None" = field(default=None, repr=False, compare=False)
     content: str = field(init=False)
 
     def __post_init__(self) -> None:

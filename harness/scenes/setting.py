@@ -47,7 +47,8 @@ def read_setting(file: YamlFile, scenario: Scenario) -> Setting:
         if name not in names:
             raise file.error(["kinds", name], unknown_name("object of the world", name, names))
     if not (scenario.camera.start or setting.start):
-        raise file.error(["camera"], "camera.start is missing. Add it, as [x, y, heading].")
+        missing = "camera.start" if "camera" in scenario.model_fields_set else "camera"
+        raise file.error(["camera"], f"{missing} is missing. Add `start: [x, y, heading]`.")
 
     camera, robot = setting.camera, scenario.camera.robot
     if robot:

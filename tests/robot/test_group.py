@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from harness import InputError
-from harness.alert.features import mean_max_std
 from harness.alert.model import Alert
 from harness.boxes import iou
 from harness.detectors.runtime import TfliteRuntime
@@ -41,7 +40,7 @@ def test_networks_switch_on_and_off(frame):
 def test_the_warning_is_the_alerts(frame, tmp_path):
     (network,) = load_networks(["signs-0.25"])
     folder = shutil.copytree(NETWORKS / "signs-0.25", tmp_path / "own")
-    width = len(mean_max_std(network.open().read(frame.image).detections))
+    width = 3 * network.open().read(frame.image).detections.features[-1].values.shape[-1]
     layers = ((np.zeros((width, 1), np.float32), np.log([3.0])),)  # always 0.75
     meaning = failure_meaning(network, Scoring())
     alert = Alert(network.fingerprint, meaning, "mean_max_std", layers, 2 / 3, frozenset(), {})

@@ -79,7 +79,7 @@ def test_a_run_and_inspect_tell_what_was_skipped(lab, eyechart, tmp_path):
     [
         ("fps: 5\nworld: gone.maz", r"lab\.yaml:2: .*gone\.maz: No such file"),
         ("world: carollo", r"lab\.yaml:1: .*Did you mean 'carolo'"),
-        ("world: lab.wld", r"camera\.start is missing"),
+        ("world: lab.wld\ncamera: {fov: 50}", r"lab\.yaml:2: camera\.start is missing"),
         ("world: lab.sim\nkinds:\n  parcels: can", r"lab\.yaml:3: .*Did you mean 'Parcel'"),
         ("world: lab.sim\nkinds: {Parcel: any_sign}", "give one kind"),
     ],
