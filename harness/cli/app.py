@@ -8,7 +8,9 @@ from harness.cli.alert import alert
 from harness.cli.cache import cache
 from harness.cli.compare import compare
 from harness.cli.export import export
+from harness.cli.eyesim import eyesim
 from harness.cli.inspect import inspect
+from harness.cli.keys import keys
 from harness.cli.listing import list_builtin
 from harness.cli.nightly import nightly
 from harness.cli.preview import preview
@@ -17,6 +19,7 @@ from harness.cli.record import record
 from harness.cli.report import report
 from harness.cli.run import run
 from harness.cli.score import score
+from harness.cli.serve import serve
 from harness.cli.train import train
 from harness.errors import InputError
 from sim_bridge.errors import SimulatorError
@@ -44,6 +47,9 @@ for command in (
     app.command()(command)
 app.command("list")(list_builtin)
 app.add_typer(alert, name="alert")
+app.command()(keys)
+app.add_typer(serve, name="serve")
+app.add_typer(eyesim, name="eyesim")
 app.add_typer(cache, name="cache")
 
 

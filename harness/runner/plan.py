@@ -15,9 +15,11 @@ from harness.networks.catalog import DEFAULT_NETWORKS, NetworkLike, load_network
 from harness.networks.network import Network
 from harness.runner.work import Unit
 from harness.scenes.frames import Source
+from harness.scenes.simulated import episodes_of
 from harness.scenes.sources import open_all
 from harness.scoring.classes import check_classes
 from harness.scoring.settings import Scoring
+from sim_bridge.opening import BUILTIN
 
 _UNITS_PER_WORKER = 4
 _LEAST_VARIANTS = 4
@@ -27,7 +29,7 @@ _LEAST_VARIANTS = 4
 class Job:
     """What the user asked for."""
 
-    sources: Sequence[str | Path] = ()
+    sources: Sequence[str | Path | Source] = ()
     networks: Sequence[NetworkLike] = ()
     conditions: Sequence[str] = ()
     scoring: Scoring = field(default_factory=Scoring)
@@ -36,6 +38,7 @@ class Job:
     alerts: Sequence[Path] = ()
     use_alerts: bool = True
     seed: int = 0
+    simulator: str = BUILTIN  # or eyesim, eyesim:PORT, tcp://HOST:PORT
 
 
 @dataclass(frozen=True)
@@ -132,14 +135,18 @@ def make_plan(job: Job) -> Plan:
             f"{LOWEST_CONFIDENCE}."
         )
     chosen = parse_conditions(job.conditions) if job.conditions else None
-    sources = open_all(job.sources, job.images)
+    sources = [one for one in job.sources if isinstance(one, Source)]
+    names = [one for one in job.sources if not isinstance(one, Source)]
+    if names or not sources:
+        sources += open_all(names, job.images)
     suggested = [name for source in sources for name in source.networks or DEFAULT_NETWORKS]
     networks = _with_chosen_alerts(
         load_networks(job.networks or list(dict.fromkeys(suggested)), job.labels), job.alerts
     )
     labelled = {source.name: source.classes for source in sources if source.labelled}
     check_classes(job.scoring, {network.name: network.classes for network in networks}, labelled)
-    notes = []
+    episodes = [episode for source in sources for episode in episodes_of(source)[:1]]
+    notes = list(dict.fromkeys(note for episode in episodes for note in episode.notes))
     for place, network in enumerate(networks):
         if not job.use_alerts:
             networks[place] = replace(network, alert=None)
