@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TypedDict, TypeVar
+from typing import Any, TypedDict, TypeVar
 
+from harness.conditions.variants import ConditionLike, with_functions_loaded
 from harness.errors import InputError, unknown_name
 from harness.networks.catalog import NetworkLike
 from harness.runner.plan import Job
@@ -24,7 +25,7 @@ class ScoringOptions(TypedDict, total=False):
 
 class JobOptions(ScoringOptions, total=False):
     networks: NetworkLike | Sequence[NetworkLike] | None
-    conditions: str | Sequence[str] | None
+    conditions: ConditionLike | Sequence[ConditionLike] | None
     labels: PathLike | None
     images: PathLike | None
     alerts: PathLike | Sequence[PathLike] | None
@@ -63,10 +64,11 @@ def scoring_from(options: ScoringOptions) -> Scoring:
 def job_from(sources: Sequence[PathLike], options: JobOptions) -> Job:
     check_names(options, JobOptions)
     alerts: list[PathLike] = listed(options.get("alerts"))
+    conditions: list[Any] = with_functions_loaded(listed(options.get("conditions")))
     return Job(
         sources,
         listed(options.get("networks")),
-        listed(options.get("conditions")),
+        conditions,
         scoring_from(options),
         optional_path(options.get("labels")),
         optional_path(options.get("images")),

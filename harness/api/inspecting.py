@@ -8,16 +8,18 @@ from typing import Any, cast
 from harness.api.arguments import PathLike, optional_path
 from harness.detectors.card import CARD_FILE
 from harness.networks.catalog import builtin_networks, load_networks
+from harness.networks.given import MODEL_SUFFIXES, is_card
 from harness.scenes.formats.recognise import read_data_set
 from harness.scenes.image_finder import locate_images
+from harness.scenes.listing import names_in
 from harness.scenes.recording import RecordedClip, read_recording
 from harness.scenes.scripts import read_scripts
-from harness.scenes.sources import YAML_SUFFIXES, is_recording, source_path
+from harness.scenes.sources import is_recording, is_script, source_path
 from harness.scenes.yaml_file import YamlFile
 
 
 def _data_set(path: Path, images: Path | None) -> dict[str, Any]:
-    data = read_data_set(path)
+    data = read_data_set(path, images)
     boxes = [box for photo in data.photos for box in photo.truth]
     objects = Counter(box.label for box in boxes if not box.ignore)
     paths = locate_images(data, images)
@@ -28,7 +30,12 @@ def _data_set(path: Path, images: Path | None) -> dict[str, Any]:
         "boxes": objects.total(),
         "ignore_regions": len(boxes) - objects.total(),
         "empty_frames": sum(all(box.ignore for box in photo.truth) for photo in data.photos),
+        "sequences": len({photo.sequence for photo in data.photos} - {""}) or None,
         "classes": dict(objects.most_common()),
+        "weather": dict(Counter(one.weather for one in data.photos if one.weather)) or None,
+        "time_of_day": dict(Counter(one.time_of_day for one in data.photos if one.time_of_day))
+        or None,
+        "notes": list(data.notes) or None,
         "missing_images": [
             photo.file for photo, found in zip(data.photos, paths, strict=True) if found is None
         ],
@@ -75,9 +82,15 @@ def _network(name: PathLike, labels: Path | None) -> dict[str, Any]:
     (network,) = load_networks([name], labels)
     assert network.card is not None
     alert = network.alert
+    card = asdict(network.card)
+    if anchors := card["decoding"]["options"].get("anchors"):
+        card["decoding"]["options"]["anchors"] = len(anchors)
     return {
         "kind": "network",
-        **asdict(network.card),
+        **card,
+        "runtime": network.runtime,
+        "most_boxes": network.most_boxes,
+        "inferred": network.inferred or None,
         "nms_iou": network.nms_iou,
         "fingerprint": network.fingerprint,
         "alert": alert
@@ -93,12 +106,13 @@ def inspect(
         return _network(path, None)
     found = source_path(path)
     if (
-        found.suffix.lower() == ".tflite"
-        or found.name == CARD_FILE
-        or (found / CARD_FILE).is_file()
+        found.suffix.lower() in MODEL_SUFFIXES
+        or is_card(found)
+        or names_in(found, MODEL_SUFFIXES)
+        or is_card(found / CARD_FILE)
     ):
         return _network(found, optional_path(labels))
-    if found.suffix.lower() in YAML_SUFFIXES:
+    if is_script(found):
         return _scripts(found)
     if is_recording(found):
         return _recording(found)

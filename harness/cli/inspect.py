@@ -32,5 +32,8 @@ def inspect(
         echo(json.dumps(facts, indent=2, ensure_ascii=False))
         return
     for name, value in facts.items():
-        if value is not None:
+        if name == "inferred" and value:
+            for part, source in value.items():
+                echo(f"{'inferred':<18}{part}: {source}")
+        elif value is not None:
             echo(f"{name.replace('_', ' '):<18}{_text(value)}")

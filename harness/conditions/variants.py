@@ -1,17 +1,34 @@
 """A variant is a condition at one severity. Users write them as `clean,fog:3,weather:1..5`."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from math import nan
 
 from harness.boxes import Array
 from harness.conditions.catalog import CLEAN, CONDITIONS, GROUPS, MILDEST, WORST, Condition
 from harness.conditions.chance import Chance
+from harness.conditions.own import Function, own_condition
+from harness.conditions.own_code import load_named
 from harness.errors import InputError, unknown_name
 from harness.names import class_key
 from harness.scenes.frames import Frame
 
+# A user's function goes by its own name, or by its key in a mapping: {"sepia:3": function}.
+ConditionLike = str | Function | Mapping[str, Function]
 _DEFAULT_SEVERITIES = (1.0, 3.0, 5.0)
+_FUNCTION = re.compile(r"(.+?):([A-Za-z_]\w*)(:.*)?")
 _NAMES = {CLEAN: [], "all": list(CONDITIONS)} | GROUPS | {name: [name] for name in CONDITIONS}
+
+
+def _as_still(frame: Frame) -> Frame:
+    """Without what only some formats record, so that a photo degrades alike in all of them."""
+    info = frame.info
+    truth = tuple(box._replace(object_id=-1) for box in info.truth)
+    return replace(
+        frame, info=info._replace(episode_key=info.pixel_key, frame=0, time_s=nan, truth=truth)
+    )
 
 
 @dataclass(frozen=True)
@@ -33,6 +50,7 @@ class Variant:
     def apply(self, frame: Frame, seed: int) -> Array:
         if self.condition is None:
             return frame.image
+        frame = _as_still(frame) if frame.info.pixel_key else frame
         chance = Chance(seed, frame.info, self.name)
         return self.condition.apply(frame, self.condition.quantity(self.severity), chance)
 
@@ -55,9 +73,13 @@ def _severities(entry: str, text: str) -> list[float]:
     return severities
 
 
+def _built_in(given: str) -> str | None:
+    return next((known for known in _NAMES if class_key(known) == class_key(given)), None)
+
+
 def _parse(entry: str) -> list[Variant]:
     given, colon, level = (part.strip() for part in entry.partition(":"))
-    name = next((known for known in _NAMES if class_key(known) == class_key(given)), None)
+    name = _built_in(given)
     if name is None:
         hint = " Repeat the name for each severity: fog:1,fog:3." if given[:1].isdigit() else ""
         raise InputError(unknown_name("condition", given, _NAMES) + hint)
@@ -80,10 +102,52 @@ def in_order(variants: Iterable[Variant]) -> tuple[Variant, ...]:
     )
 
 
-def parse_conditions(entries: Iterable[str]) -> tuple[Variant, ...]:
+def _own_variants(entries: Iterable[Function | Mapping[str, Function]]) -> Iterator[Variant]:
+    known: dict[str, tuple[Function, Condition]] = {}
+    for entry in entries:
+        named = (
+            entry
+            if isinstance(entry, Mapping)
+            else {getattr(entry, "__name__", type(entry).__name__): entry}
+        )
+        for key, function in named.items():
+            name, colon, level = key.partition(":")
+            if not callable(function):
+                raise InputError(
+                    f"condition {function!r:.60}: give a name such as 'fog:3', or a function."
+                )
+            if _built_in(name) or (name in known and known[name][0] is not function):
+                raise InputError(
+                    f"two conditions are called '{name}'. "
+                    f"Rename yours, or give it as {{'new_name': function}}."
+                )
+            if name not in known:
+                known[name] = function, own_condition(name, function)
+            severities = _severities(key, level) if colon else _DEFAULT_SEVERITIES
+            yield from (Variant(known[name][1], severity) for severity in severities)
+
+
+def with_functions_loaded(entries: Iterable[ConditionLike]) -> list[ConditionLike]:
+    """Loads each `module:function` or `file.py:function:3`.
+
+    This runs code, so it is for what the user typed, and never for what a file says.
+    """
+    load, loaded = cache(load_named), list[ConditionLike]()
+    for entry in entries:
+        for part in entry.split(",") if isinstance(entry, str) else [entry]:
+            match = _FUNCTION.fullmatch(part.strip()) if isinstance(part, str) else None
+            if match and not _built_in(match[1]):
+                part = {match[2] + (match[3] or ""): load(match[1], match[2])}
+            loaded.append(part)
+    return loaded
+
+
+def parse_conditions(entries: Iterable[ConditionLike]) -> tuple[Variant, ...]:
     """A name without a severity means 1, 3 and 5. `all` includes `clean`."""
-    parts = [part for entry in entries for part in entry.split(",") if part.strip()]
-    variants = [variant for part in parts for variant in _parse(part)]
+    given = list(entries)
+    parts = [part for entry in given if isinstance(entry, str) for part in entry.split(",")]
+    variants = [variant for part in parts if part.strip() for variant in _parse(part)]
+    variants += _own_variants(entry for entry in given if not isinstance(entry, str))
     if not variants:
         raise InputError("no condition is named. Give `clean`, or a list such as clean,fog:3.")
     return in_order(variants)

@@ -9,6 +9,8 @@ from harness.names import class_key
 CARD_VERSION = 1
 CARD_FILE = "card.json"
 ALERT_FILE = "alert.npz"
+Kind = Literal["ssd", "postprocess", "yolo", "rows"]
+SELF_SUPPRESSING = ("postprocess", "rows")
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Preprocessing:
 class Decoding:
     """`outputs` gives the place, among the model's outputs, of each one that `kind` reads."""
 
-    kind: Literal["ssd", "postprocess"]
+    kind: Kind
     outputs: dict[str, int]
     options: dict[str, Any] = field(default_factory=dict)
 

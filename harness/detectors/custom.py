@@ -5,7 +5,13 @@ from time import perf_counter
 import numpy as np
 
 from harness.boxes import Array
-from harness.detectors.protocol import LOWEST_CONFIDENCE, MOST_DETECTIONS, Detections, Detector
+from harness.detectors.protocol import (
+    LOWEST_CONFIDENCE,
+    MOST_DETECTIONS,
+    Detections,
+    Detector,
+    Tensor,
+)
 
 
 class CheckedDetector:
@@ -19,6 +25,8 @@ class CheckedDetector:
         start = perf_counter()
         found = self._detector.detect(own_copy)
         self.stages = (0.0, perf_counter() - start, 0.0)
+        if not all(hasattr(found, name) for name in ("boxes", "confidences", "labels")):
+            raise ValueError(f"detect() gave a {type(found).__name__}, not harness.Detections")
         boxes = np.asarray(found.boxes, np.float32).reshape(-1, 4)
         confidences, labels = (
             np.asarray(found.confidences, np.float32),
@@ -33,6 +41,9 @@ class CheckedDetector:
         if not ((labels >= 0) & (labels < len(self.classes))).all():
             raise ValueError("detect() gave a label that is not a place in `classes`")
         order = np.argsort(-confidences, kind="stable")[:MOST_DETECTIONS]
-        return Detections(boxes[order], confidences[order], labels[order], found.features).above(
-            LOWEST_CONFIDENCE
+        features = tuple(
+            layer if isinstance(layer, Tensor) else Tensor(np.asarray(layer))
+            for layer in getattr(found, "features", ())
         )
+        kept = Detections(boxes[order], confidences[order], labels[order], features)
+        return kept.above(LOWEST_CONFIDENCE)

@@ -2,25 +2,21 @@
 
 from time import perf_counter
 
-import numpy as np
-
 from harness.boxes import Array
 from harness.detectors.card import Card
 from harness.detectors.decoders import decoder_for
 from harness.detectors.prepare import Preparer
 from harness.detectors.protocol import Detections
-from harness.detectors.runtime import TfliteRuntime
+from harness.detectors.runtime import open_runtime
 
 
 class ModelDetector:
     def __init__(self, card: Card, model: bytes, threads: int = 1) -> None:
         self.classes = card.classes
-        self.runtime = TfliteRuntime(model, threads)
+        self.runtime = open_runtime(card.model, model, threads)
         self.prepare = Preparer(card.preprocessing, self.runtime.input)
         self._decode = decoder_for(card)
         self._features = card.features
-        self._named = np.array([name is not None for name in card.classes])
-        self._has_placeholders = None in card.classes
         # Seconds that the last call spent preparing, invoking and decoding.
         self.stages = (0.0, 0.0, 0.0)
 
@@ -31,9 +27,6 @@ class ModelDetector:
         tensors = self.runtime.invoke(prepared)
         invoked = perf_counter()
         boxes, confidences, labels = self._decode(tensors)
-        if self._has_placeholders:
-            named = self._named[labels]
-            boxes, confidences, labels = boxes[named], confidences[named], labels[named]
         features = tuple(tensors[place] for place in self._features)
         detections = Detections(self.prepare.to_image(boxes, image), confidences, labels, features)
         self.stages = (ready - start, invoked - ready, perf_counter() - invoked)

@@ -8,9 +8,11 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Protocol
 
+import cv2
 import numpy as np
 
 from harness.boxes import Array
+from harness.detectors.opencv_runtime import OpenCvRuntime
 from harness.detectors.protocol import Tensor
 
 
@@ -27,7 +29,14 @@ def _tflite_package() -> str:
     return "ai_edge_litert" if find_spec("ai_edge_litert") else "tflite_runtime"
 
 
-def runtime_name() -> str:
+def is_onnx(file: str) -> bool:
+    return file.lower().endswith(".onnx")
+
+
+def runtime_name(file: str = "") -> str:
+    """Of the runtime for a model file of this name."""
+    if is_onnx(file):
+        return f"opencv-dnn {cv2.__version__}"
     package = _tflite_package().replace("_", "-")
     return f"{package} {version(package)}"
 
@@ -52,6 +61,7 @@ class TfliteRuntime:
             self._interpreter = module.Interpreter(model_content=model, num_threads=threads)
             self._interpreter.allocate_tensors()
         details = self._interpreter.get_input_details()[0]
+        self._channels_first = details["shape"][-1] != 3
         self._input_index = details["index"]
         scale, zero_point = details["quantization"]
         self.input = Tensor(np.empty(0, details["dtype"]), scale or 1.0, zero_point)
@@ -61,7 +71,12 @@ class TfliteRuntime:
         ]
 
     def invoke(self, image: Array) -> list[Tensor]:
-        self._interpreter.set_tensor(self._input_index, image[None])
+        layout = image.transpose(2, 0, 1) if self._channels_first else image
+        self._interpreter.set_tensor(self._input_index, layout[None])
         self._interpreter.invoke()
         read = self._interpreter.get_tensor
         return [Tensor(read(index)[0], scale, zero) for index, scale, zero in self._outputs]
+
+
+def open_runtime(file: str, model: bytes, threads: int = 1) -> Runtime:
+    return OpenCvRuntime(model, threads) if is_onnx(file) else TfliteRuntime(model, threads)

@@ -7,14 +7,13 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
-
 from harness.alert.model import Alert
-from harness.detectors.card import ALERT_FILE, CARD_FILE, CARD_VERSION, Card
+from harness.detectors.card import ALERT_FILE, CARD_FILE, Card
 from harness.detectors.protocol import Detector
 from harness.errors import InputError, unknown_name
-from harness.files import check_version, read_bytes, read_json
+from harness.files import read_bytes
 from harness.locations import NETWORKS
+from harness.networks.given import GivenCard, is_card, model_file, read_given
 from harness.networks.network import Network
 
 NetworkLike = str | Path | Network | Detector
@@ -22,16 +21,8 @@ DEFAULT_NETWORKS = ("signs-*",)
 
 
 def read_card(path: Path) -> Card:
-    content = read_json(path)
-    if isinstance(content, dict):
-        check_version(path, content.get("format_version", CARD_VERSION), CARD_VERSION)
-    try:
-        return TypeAdapter(Card).validate_python(content)
-    except ValidationError as failure:
-        error = failure.errors()[0]
-        raise InputError(
-            f"{path}: {'.'.join(map(str, error['loc'])) or 'the card'}: {error['msg']}."
-        ) from failure
+    """With whatever it leaves out inferred from its model."""
+    return _from_card(path, read_given(path), None).card  # type: ignore[return-value]
 
 
 def builtin_networks() -> dict[str, Path]:
@@ -40,31 +31,44 @@ def builtin_networks() -> dict[str, Path]:
     return {folder.name: folder for folder in folders}
 
 
-def _load(path: Path, labels: Path | None) -> Network:
-    card_file = (
-        path / CARD_FILE if path.is_dir() else path if path.suffix.lower() == ".json" else None
-    )
-    beside = path.with_name(CARD_FILE) if card_file is None else card_file
-    if (
-        card_file is None
-        and labels is None
-        and beside.is_file()
-        and read_card(beside).model == path.name
-    ):
-        card_file = beside
-    if card_file is None:
-        from harness.networks.inferred import infer_card
+def _from_card(path: Path, given: GivenCard, labels: Path | None) -> Network:
+    """`path` is the card's, or that of a model which has none."""
+    file = model_file(path, given)
+    model = read_bytes(file)
+    if model.startswith(b"version https://git-lfs"):
+        raise InputError(f"{file}: a Git LFS pointer, not the model. Run `git lfs pull`.")
+    if card := given.complete():
+        return Network.of_model(card, model)
+    from harness.networks.inferred import infer_network
 
-        card, model = infer_card(path, read_bytes(path), labels)
-        alert_file = path.with_suffix(f".{ALERT_FILE}")
-    else:
-        card = read_card(card_file)
-        model, alert_file = (
-            read_bytes(card_file.parent / card.model),
-            card_file.with_name(ALERT_FILE),
-        )
-    alert = Alert.read(alert_file) if alert_file.is_file() else None
-    return Network.of_model(card, model, alert, str(path), alert_file)
+    return infer_network(path, file, model, given, labels)
+
+
+def _card_beside(model: Path) -> Path | None:
+    for path in (model.with_suffix(".json"), model.with_name(CARD_FILE)):
+        if is_card(path) and model_file(path, read_given(path)) == model:
+            return path
+    return None
+
+
+def _load(path: Path, labels: Path | None) -> Network:
+    is_model = not (path.is_dir() or path.suffix.lower() == ".json")
+    card = _card_beside(path) if is_model else path / CARD_FILE if path.is_dir() else path
+    if path.is_dir() and not (path / CARD_FILE).exists():
+        return replace(_load(model_file(path / CARD_FILE, GivenCard()), labels), origin=str(path))
+    given = read_given(card) if card else GivenCard(model=path.name)
+    if is_model and labels:
+        given = given.model_copy(update={"classes": None, "labels": None})
+    home = card or path
+    alert_file = home.with_name(
+        ALERT_FILE if home.name == CARD_FILE else f"{home.stem}.{ALERT_FILE}"
+    )
+    return replace(
+        _from_card(home, given, labels),
+        alert=Alert.read(alert_file) if alert_file.is_file() else None,
+        origin=str(path),
+        alert_file=alert_file,
+    )
 
 
 def _find(name: str | Path, labels: Path | None) -> list[Network]:

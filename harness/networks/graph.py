@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ai_edge_litert import schema_py_generated as schema
+from flatbuffers import flexbuffers
 
 from harness.errors import InputError
 
@@ -26,29 +27,32 @@ _LAYERS = {
         "HARD_SWISH",
     )
 }
-_OUTPUTS_FIELD = 8  # of SubGraph, as an offset into its vtable
+# Offsets into the vtables of SubGraph and Operator.
+_OUTPUTS_FIELD, _OPTIONS_FIELD = 8, 14
+
+
+def _repointed(content: bytes, table: Any, field: int, count: int, items: bytes) -> bytes:
+    """A new list is appended and `field` pointed to it, so no other byte changes."""
+    pointer = table.Pos + table.Offset(field)
+    patched = bytearray(content + bytes(-len(content) % 4))
+    struct.pack_into("<I", patched, pointer, len(patched) - pointer)
+    return bytes(patched + struct.pack("<I", count) + items)
 
 
 class Graph:
     def __init__(self, path: Path, content: bytes) -> None:
         self.path, self.content = path, content
         if content[4:8] != b"TFL3":
-            pointer = content.startswith(b"version https://git-lfs")
-            cause = (
-                "a Git LFS pointer, not the model. Run `git lfs pull`"
-                if pointer
-                else "not a TFLite model"
-            )
-            raise InputError(f"{path}: {cause}.")
+            raise InputError(f"{path}: not a TFLite model. Give a .tflite or an .onnx file.")
         try:
             self.model = schema.ModelT.InitFromPackedBuf(content, 0)
             main = self.model.subgraphs[0]
+            self.inputs, self.outputs = list(map(int, main.inputs)), list(map(int, main.outputs))
         except (struct.error, ValueError, TypeError, IndexError) as error:
             raise InputError(
                 f"{path}: the model is damaged or cut short. Copy it again."
             ) from error
-        self.tensors, self.operators = main.tensors, main.operators
-        self.inputs, self.outputs = [int(n) for n in main.inputs], [int(n) for n in main.outputs]
+        self.tensors, self.operators = main.tensors, main.operators or []
 
     def shape(self, tensor: int) -> tuple[int, ...]:
         shape = self.tensors[tensor].shape
@@ -115,15 +119,37 @@ class Graph:
         layers = (self.backbone_layer(stride) for stride in FEATURE_STRIDES)
         return [layer for layer in layers if layer is not None]
 
-    def tapped(self, tensors: Sequence[int]) -> tuple[bytes, tuple[int, ...]]:
-        """The model with `tensors` among its outputs, and their places there.
+    def layers(self) -> dict[str, int]:
+        """The tensors that can be features, by name."""
+        made = (int(operator.outputs[0]) for operator in self.operators)
+        return {self.name(tensor): tensor for tensor in made if len(self.shape(tensor)) == 4}
 
-        A new list of outputs is appended and pointed to, so no other byte changes.
-        """
+    def input_range(self) -> tuple[float, float] | None:
+        """What a float input was calibrated for, where the model starts by quantizing it."""
+        for operator in self.operators:
+            if (
+                operator.inputs[0] == self.inputs[0]
+                and self.builtin_code(operator) == _OPERATORS.QUANTIZE
+            ):
+                tensor = self.tensors[operator.outputs[0]]
+                scale, zero = tensor.quantization.scale[0], tensor.quantization.zeroPoint[0]
+                low = (-128 if tensor.type == schema.TensorType.INT8 else 0) - zero
+                return float(low * scale), float((low + 255) * scale)
+        return None
+
+    def tapped(self, tensors: Sequence[int]) -> tuple[bytes, tuple[int, ...]]:
+        """The model with `tensors` among its outputs, and their places there."""
         outputs = list(dict.fromkeys([*self.outputs, *tensors]))
         table = schema.Model.GetRootAs(self.content, 0).Subgraphs(0)._tab
-        pointer = table.Pos + table.Offset(_OUTPUTS_FIELD)
-        patched = bytearray(self.content + bytes(-len(self.content) % 4))
-        struct.pack_into("<I", patched, pointer, len(patched) - pointer)
-        patched += struct.pack(f"<I{len(outputs)}i", len(outputs), *outputs)
-        return bytes(patched), tuple(outputs.index(tensor) for tensor in tensors)
+        items = struct.pack(f"<{len(outputs)}i", *outputs)
+        patched = _repointed(self.content, table, _OUTPUTS_FIELD, len(outputs), items)
+        return patched, tuple(outputs.index(tensor) for tensor in tensors)
+
+    def with_options(self, content: bytes, operator: Any, options: dict[str, Any]) -> bytes:
+        """`content`, a form of this model, with other options for a custom operator."""
+        main = schema.Model.GetRootAs(content, 0).Subgraphs(0)
+        table, items = (
+            main.Operators(self.operators.index(operator))._tab,
+            flexbuffers.Dumps(options),
+        )
+        return _repointed(content, table, _OPTIONS_FIELD, len(items), bytes(items))

@@ -1,82 +1,175 @@
-"""Works out the card of somebody else's TFLite detector from its graph."""
+"""Completes the card of somebody else's detector from its model file."""
 
+import struct
+import zipfile
+from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
-from flatbuffers import flexbuffers
+import cv2
+import numpy as np
 
-from harness.detectors.card import Card, Decoding, Preprocessing
+from harness.detectors.card import CARD_FILE, Card, Preprocessing
+from harness.detectors.model import ModelDetector
+from harness.detectors.protocol import Tensor
+from harness.detectors.runtime import is_onnx, open_runtime
 from harness.errors import InputError
-from harness.files import read_text
-from harness.networks import metadata
-from harness.networks.graph import Graph
-from harness.networks.labels import parse_labels
+from harness.networks.given import GivenCard, GivenPreprocessing
+from harness.networks.labels import fitted_labels, parse_labels, read_labels
+from harness.networks.layouts import Unknown, infer_layout
+from harness.networks.model_files import ModelFile, OnnxFile, TfliteFile
+from harness.networks.network import Network
 
-_POSTPROCESS = "TFLite_Detection_PostProcess"
-_POSTPROCESS_OUTPUTS = ("boxes", "classes", "scores", "count")
-# The TensorFlow Object Detection API, which makes these models, scales pixels to ±1.
-_OBJECT_DETECTION_API = ((127.5,), (127.5,))
+# How a damaged model shows itself, in our readers and in the runtimes.
+_FAULTS = (
+    ValueError,
+    RuntimeError,
+    LookupError,
+    TypeError,
+    ArithmeticError,
+    struct.error,
+    zipfile.BadZipFile,
+    cv2.error,
+)
+_YOLO_NORMALISATION = ((0.0,), (255.0,))
+_NOTHING_NEEDED = "the pixels themselves, since the input is quantized"
 
 
-def _decoding(graph: Graph) -> tuple[Decoding, int]:
-    """And the number of classes."""
-    operator = graph.custom_operator(_POSTPROCESS)
-    if operator is None:
-        shapes = ", ".join(str(list(graph.shape(tensor))) for tensor in graph.outputs)
-        raise InputError(
-            f"{graph.path}: does not end in {_POSTPROCESS}; its outputs are {shapes}. "
-            "Describe them in a card."
+class _Inference:
+    def __init__(self, home: Path, file: ModelFile, given: GivenCard) -> None:
+        self.home, self.file, self.given = home, file, given
+        self.sources: dict[str, str] = {}
+
+    def _size(self, spec: GivenPreprocessing) -> tuple[int, int]:
+        shapes = self.file.input_shapes
+        shape = shapes[0] if len(shapes) == 1 and len(shapes[0]) == 4 else (0, 0, 0, 0)
+        channels_last = shape[3] == 3 and isinstance(self.file, TfliteFile)
+        if shape[0] > 1 or not (channels_last or shape[1] == 3):
+            raise InputError(
+                f"{self.file.path}: its input is {', '.join(str(list(one)) for one in shapes)}. "
+                "Export it for one colour image: [1, 3, height, width], or for TFLite also "
+                "[1, height, width, 3]."
+            )
+        height, width = shape[1:3] if channels_last else shape[2:]
+        size = spec.width or width, spec.height or height
+        if not all(size):
+            raise Unknown("takes any size. Give `preprocessing.width` and `preprocessing.height`")
+        if width and height and size != (width, height):
+            raise InputError(
+                f"{self.home}: preprocessing: the model's input is {width}×{height}. "
+                "Give that size, or none."
+            )
+        return size
+
+    def _trial(self, size: tuple[int, int]) -> list[Tensor]:
+        runtime = open_runtime(self.file.path.name, self.file.content)
+        return runtime.invoke(np.zeros((size[1], size[0], 3), runtime.input.values.dtype))
+
+    def _preprocessing(self, size: tuple[int, int], is_yolo: bool) -> Preprocessing:
+        spec = self.given.preprocessing
+        parts: dict[str, Any] = {"resize": "letterbox"} if is_yolo else {}
+        parts |= spec.model_dump(exclude_unset=True) | {"width": size[0], "height": size[1]}
+        if spec.mean is None and not self.file.is_float:
+            self.sources["normalisation"] = _NOTHING_NEEDED
+        elif spec.mean is None:
+            known = self.file.normalisation()
+            if known is None and not is_yolo:
+                raise Unknown(
+                    "takes floats, and does not say how pixels are scaled. "
+                    "Give `preprocessing.mean` "
+                    "and `preprocessing.std`: 127.5 and 127.5 for -1 to 1, 0 and 255 for 0 to 1"
+                )
+            (parts["mean"], parts["std"]), self.sources["normalisation"] = known or (
+                _YOLO_NORMALISATION,
+                "YOLO's rule",
+            )
+        return Preprocessing(**parts)
+
+    def _classes(self, labels: Path | None, count: int | None) -> tuple[str | None, ...]:
+        if self.given.classes is not None:
+            return fitted_labels(f"{self.home}: classes", self.given.classes, count)
+        if path := self.home.parent / self.given.labels if self.given.labels else labels:
+            return read_labels(path, count)
+        if self.file.labels is None:
+            raise InputError(
+                f"{self.file.path}: does not name its {count or 'own'} classes. "
+                "Give them with --labels FILE."
+            )
+        self.sources["classes"] = "embedded metadata"
+        return parse_labels(f"{self.file.path}: its embedded label file", self.file.labels, count)
+
+    def _tapped(
+        self, outputs: list[Tensor], most_boxes: int | None
+    ) -> tuple[bytes, tuple[int, ...]]:
+        wanted = self.given.features
+        if wanted is None:
+            wanted = tuple(self.file.backbone)
+            if wanted:
+                # Fused layers carry every name they had; the last is the most telling.
+                self.sources["features"] = ", ".join(name.rpartition(";")[2] for name in wanted)
+        names = {one: self._layer(one) for one in wanted if isinstance(one, str)}
+        for place in wanted:
+            if isinstance(place, int) and (
+                place >= len(outputs) or outputs[place].values.ndim != 3
+            ):
+                raise InputError(
+                    f"{self.home}: features: output {place} is no layer. Give a layer's name."
+                )
+        model, places = self.file.prepared(list(names.values()), most_boxes)
+        place_of = dict(zip(names, places, strict=True))
+        return model, tuple(place_of[one] if isinstance(one, str) else one for one in wanted)
+
+    def _layer(self, name: str) -> str:
+        layers = self.file.layers
+        found = [name] if name in layers else [layer for layer in layers if layer.endswith(name)]
+        if len(found) != 1:
+            near = found[:3] or get_close_matches(name, layers, 3, 0)
+            raise InputError(
+                f"{self.home}: features: {len(found)} layers are called '{name}'. "
+                f"Give one, such as: {', '.join(near)}."
+            )
+        return found[0]
+
+    def network(self, labels: Path | None) -> Network:
+        given, file = self.given, self.file
+        size = self._size(given.preprocessing)
+        outputs = self._trial(size)
+        decoding, count, nms_iou = infer_layout(given.decoding, file, outputs, size)
+        if given.decoding.kind is None:
+            self.sources["decoding"] = (
+                "embedded metadata" if file.ssd_options else "the graph's outputs"
+            )
+        model, features = self._tapped(outputs, decoding.options.get("max_detections"))
+        is_named_card = self.home not in (file.path, self.home.with_name(CARD_FILE))
+        card: Card = given.filled(
+            name=given.name or (self.home if is_named_card else file.path).stem,
+            model=given.model or file.path.name,
+            preprocessing=self._preprocessing(size, decoding.kind in ("yolo", "rows")),
+            classes=self._classes(labels, count),
+            decoding=decoding,
+            features=features,
+            nms_iou=given.nms_iou
+            if "nms_iou" in given.model_fields_set
+            else nms_iou or given.nms_iou,
         )
-    # The operator's own outputs have a fixed order, whatever order the model lists them in.
-    places = [graph.output_place(int(tensor)) for tensor in operator.outputs]
-    if None in places:
-        raise InputError(
-            f"{graph.path}: not all four results of {_POSTPROCESS} are outputs of the model."
-        )
-    outputs = {
-        name: place
-        for name, place in zip(_POSTPROCESS_OUTPUTS, places, strict=True)
-        if place is not None
-    }
-    return Decoding("postprocess", outputs), int(
-        flexbuffers.Loads(bytes(operator.customOptions))["num_classes"]
-    )
+        # A card that does not fit its model is refused here, before any work is done.
+        ModelDetector(card, model).detect(np.zeros((size[1], size[0], 3), np.uint8))
+        most_boxes = ((file.postprocess or {}) | decoding.options).get("max_detections")
+        return replace(Network.of_model(card, model), most_boxes=most_boxes, inferred=self.sources)
 
 
-def _preprocessing(graph: Graph) -> Preprocessing:
-    shape = graph.shape(graph.inputs[0])
-    if len(graph.inputs) != 1 or len(shape) != 4 or shape[3] != 3:
-        raise InputError(
-            f"{graph.path}: its input is {list(shape)}, not one image of [1, height, width, 3]."
-        )
-    if not graph.is_float(graph.inputs[0]):
-        return Preprocessing(shape[2], shape[1])
-    return Preprocessing(
-        shape[2], shape[1], *(metadata.normalisation(graph) or _OBJECT_DETECTION_API)
-    )
-
-
-def _classes(graph: Graph, labels: Path | None, count: int) -> tuple[str | None, ...]:
-    if labels is not None:
-        return parse_labels(str(labels), read_text(labels), count)
-    text = metadata.embedded_labels(graph)
-    if text is None:
-        raise InputError(
-            f"{graph.path}: does not name its {count} classes. Give them with --labels FILE."
-        )
-    return parse_labels(f"{graph.path}: its embedded label file", text, count)
-
-
-def infer_card(path: Path, content: bytes, labels: Path | None) -> tuple[Card, bytes]:
-    """The card, and the model with its backbone layers added to its outputs."""
-    graph = Graph(path, content)
-    if graph.custom_operator("edgetpu-custom-op"):
-        raise InputError(
-            f"{path}: compiled for an Edge TPU, so it cannot run on a CPU. "
-            "Give the file that it was compiled from."
-        )
-    decoding, count = _decoding(graph)
-    preprocessing = _preprocessing(graph)
-    model, features = graph.tapped(graph.backbone_layers())
-    return Card(
-        path.stem, path.name, _classes(graph, labels, count), preprocessing, decoding, features
-    ), model
+def infer_network(
+    home: Path, path: Path, content: bytes, given: GivenCard, labels: Path | None
+) -> Network:
+    """`home` is the card's path, or the model's where it has no card."""
+    try:
+        file = OnnxFile(path, content) if is_onnx(path.name) else TfliteFile(path, content)
+        return _Inference(home, file, given).network(labels)
+    except Unknown as unknown:
+        where = f"a card, {path.with_suffix('.json')}" if home == path else home
+        raise InputError(f"{path}: {unknown}, in {where}.") from unknown
+    except _FAULTS as error:
+        cause = " ".join(str(error).split()).rstrip(".")
+        remedy = "Export or copy it again" if home == path else f"Check {home} against it"
+        raise InputError(f"{path}: cannot be run: {cause:.300}. {remedy}.") from error

@@ -1,59 +1,118 @@
-"""Label files: a name a line, `index name` lines, or a TensorFlow .pbtxt label map."""
+"""Label files: a name a line, `index name` lines, a .pbtxt label map, or a list of `names`."""
 
+import ast
 import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 from harness.errors import InputError
+from harness.files import read_json, read_text
 from harness.names import class_key
+from harness.scenes.yaml_file import YAML_SUFFIXES, YamlFile
 
+Classes = tuple[str | None, ...]
+MOST_LABEL_BYTES = 1_000_000
+_MOST_CLASSES = 100_000
 _PLACEHOLDERS = {"", "???", "na", "background", "unlabeled", "unlabelled"}
-_INDEXED = re.compile(r"(\d+)(?:\s*[:,]\s*|\s+)(\S.*)")
-_ITEM = re.compile(r"\bitem\s*:?\s*\{(.*?)\}", re.DOTALL)
-_FIELD = re.compile(r"""\b(id|name|display_name)\s*:\s*(?:"([^"]*)"|'([^']*)'|(\d+))""")
-
-
-def _named(name: str) -> str | None:
-    return None if class_key(name) in _PLACEHOLDERS else name
+_INDEXED = re.compile(r"([0-9]{1,9})(?:\s*[:,;]\s*|\s+)(\S.*)")
+_ITEM = re.compile(r"\bitem\s*:?\s*\{")
+_TOKEN = re.compile(
+    r"""#[^\n]*|([{}])|\b(id|name|display_name)\s*:\s*(?:"([^"\n]*)"|'([^'\n]*)'|([0-9]{1,9}))"""
+)
 
 
 def _label_map(place: str, text: str) -> dict[int, str]:
-    names = {}
-    for item in _ITEM.findall(text):
-        fields = {key: "".join(values) for key, *values in _FIELD.findall(item)}
-        name = fields.get("display_name", fields.get("name"))
-        if name is None or not fields.get("id", "").isdigit():
-            raise InputError(f"{place}: every item needs an id and a name.")
-        names[int(fields["id"])] = name
-    return names
+    names, fields, depth = dict[int, str](), dict[str, str](), 0
+    for brace, key, *values in _TOKEN.findall(text):
+        depth += {"{": 1, "}": -1}.get(brace, 0)
+        if key and depth == 1:  # deeper ones belong to keypoints
+            fields[key] = "".join(values)
+        elif brace == "}" and depth == 0:
+            name = fields.get("display_name", fields.get("name"))
+            if name is None or not fields.get("id", "").isdecimal() or int(fields["id"]) in names:
+                raise InputError(
+                    f"{place}: item {len(names) + 1} needs a name, and an id of its own."
+                )
+            names[int(fields["id"])], fields = name, {}
+    if depth or not names:
+        raise InputError(f"{place}: item {len(names) + 1} is not closed. Add its }}.")
+    # A label map counts from 1, since 0 is the background.
+    return {0: ""} | names
 
 
-def _rows(place: str, text: str, classes: int) -> list[str]:
+def _numbered(place: str, content: Any) -> dict[int, str]:
+    names = content.get("names", content) if isinstance(content, dict) else content
+    pairs = (
+        names.items()
+        if isinstance(names, dict)
+        else enumerate(names)
+        if isinstance(names, list)
+        else []
+    )
+    if found := {int(key): str(name) for key, name in pairs if str(key).isdecimal()}:
+        return found
+    raise InputError(f"{place}: holds no list of class names. Give one name a line.")
+
+
+def _spread(place: str, names: dict[int, str], classes: int | None) -> list[str]:
     """A name for each row, with "" in the gaps."""
-    lines = [line.strip() for line in text.splitlines() if line.strip()]
-    indexed = [match for line in lines if (match := _INDEXED.fullmatch(line))]
-    if _ITEM.search(text):
-        # A label map counts from 1, since 0 is the background.
-        names = {0: ""} | _label_map(place, text)
-    elif len(indexed) == len(lines) > 0 and min(int(match[1]) for match in indexed) <= 1:
-        names = {int(match[1]): match[2] for match in indexed}
-    else:
-        return lines
-    if max(names) > classes:
+    if max(names) > (classes or _MOST_CLASSES):
         raise InputError(
-            f"{place}: has class {max(names)}, but the model has {classes} classes. "
+            f"{place}: has class {max(names)}, but the model has {classes or 'fewer'} classes. "
             "Give this model's own labels."
         )
     return [names.get(index, "") for index in range(max(names) + 1)]
 
 
-def parse_labels(place: str, text: str, classes: int) -> tuple[str | None, ...]:
+def _rows(place: str, text: str, classes: int | None) -> list[str]:
+    every = [line.strip() for line in text.strip().splitlines() if not line.startswith("#")]
+    lines = list(filter(None, every))
+    indexed = [match for line in lines if (match := _INDEXED.fullmatch(line))]
+    if _ITEM.search(text):
+        return _spread(place, _label_map(place, text), classes)
+    if text.lstrip().startswith("{"):  # as Ultralytics embeds them
+        names = re.search(r"""["']names["']\s*:\s*(\{[^{}]*\}|\[[^][]*\])""", text)
+        try:
+            return _spread(
+                place, _numbered(place, ast.literal_eval(names[1] if names else text)), classes
+            )
+        except (SyntaxError, ValueError, TypeError, RecursionError) as error:
+            raise InputError(f"{place}: its names cannot be read. Give one a line.") from error
+    if len(indexed) == len(lines) > 0 and min(int(match[1]) for match in indexed) <= 1:
+        numbered = {int(match[1]): match[2].strip("\"'") for match in indexed}
+        if len(numbered) < len(indexed):
+            raise InputError(f"{place}: two classes have the same number. Give each its own.")
+        return _spread(place, numbered, classes)
+    # Blank lines stand for unused classes only where the count needs them.
+    return every if classes and len(lines) < classes <= len(every) <= classes + 1 else lines
+
+
+def fitted_labels(place: str, names: Sequence[str | None], classes: int | None) -> Classes:
     """One entry for each of the model's classes; the count tells whether a first row is spare."""
-    rows = [_named(row) for row in _rows(place, text, classes)]
-    if len(rows) == classes + 1 and rows[0] is None:
+    rows = [None if class_key(name or "") in _PLACEHOLDERS else name for name in names]
+    if not any(rows):
+        raise InputError(f"{place}: names no class. Give one name a line.")
+    if classes and len(rows) == classes + 1 and rows[0] is None:
         rows = rows[1:]
-    if len(rows) != classes:
+    if classes and len(rows) != classes:
         raise InputError(
-            f"{place}: has {len(rows)} rows, but the model has {classes} classes. "
-            "Give this model's "
-            "own labels, one a line, with ??? for each class that it does not use."
+            f"{place}: has {len(rows)} rows, but the model has {classes} classes. Give this "
+            "model's own labels, one a line, with ??? for the background and each unused class."
         )
     return tuple(rows)
+
+
+def parse_labels(place: str, text: str, classes: int | None) -> Classes:
+    """`classes` is None for a model that does not show how many it has."""
+    return fitted_labels(place, _rows(place, text, classes), classes)
+
+
+def read_labels(path: Path, classes: int | None) -> Classes:
+    place, suffix = str(path), path.suffix.lower()
+    if path.is_file() and path.stat().st_size > MOST_LABEL_BYTES:
+        raise InputError(f"{path}: over a label file's limit of {MOST_LABEL_BYTES:,} bytes.")
+    if suffix not in (".json", *YAML_SUFFIXES):
+        return parse_labels(place, read_text(path), classes)
+    content = read_json(path) if suffix == ".json" else YamlFile(path).as_written()
+    return fitted_labels(place, _spread(place, _numbered(place, content), classes), classes)

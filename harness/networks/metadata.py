@@ -10,9 +10,11 @@ from typing import Any
 import flatbuffers
 
 from harness.networks.graph import Graph
+from harness.networks.labels import MOST_LABEL_BYTES
 
 _NORMALIZATION = 1
 _LABEL_FILE_TYPES = (2, 3)
+_ULTRALYTICS_FILES = ("metadata.json", "TFLITE_ULTRALYTICS_METADATA.json", "temp_meta.txt")
 
 
 class Table:
@@ -80,11 +82,38 @@ def normalisation(graph: Graph) -> tuple[tuple[float, ...], tuple[float, ...]] |
 
 def embedded_labels(graph: Graph) -> str | None:
     """The text of the label file, from the zip archive that ends the model."""
-    subgraph = subgraph_metadata(graph)
-    if subgraph is None or not zipfile.is_zipfile(io.BytesIO(graph.content)):
+    if not zipfile.is_zipfile(io.BytesIO(graph.content)):
         return None
-    files = [file for tensor in subgraph.children(3) for file in tensor.children(6)]
+    subgraph = subgraph_metadata(graph)
+    files = (
+        [file for tensor in subgraph.children(3) for file in tensor.children(6)] if subgraph else []
+    )
     names = [file.text(0) for file in files if file.number(2, "Int8") in _LABEL_FILE_TYPES]
     with zipfile.ZipFile(io.BytesIO(graph.content)) as archive:
-        name = next((name for name in names if name in archive.namelist()), None)
+        name = next(
+            (name for name in (*names, *_ULTRALYTICS_FILES) if name in archive.namelist()), None
+        )
+        if name and archive.getinfo(name).file_size > MOST_LABEL_BYTES:
+            raise ValueError(f"its label file is over the limit of {MOST_LABEL_BYTES:,} bytes")
         return archive.read(name).decode("utf-8-sig") if name else None
+
+
+def ssd_options(graph: Graph) -> dict[str, Any]:
+    """Anchors and box coding as MediaPipe embeds them, in a card's terms."""
+    subgraph = subgraph_metadata(graph)
+    for entry in subgraph.children(9) if subgraph else ():
+        if entry.text(0) == "DETECTOR_METADATA":
+            detector = Table(entry.numbers(1, "Uint8").tobytes())
+            anchors, coding = detector.child(1), detector.child(2)
+            fixed = anchors and anchors.child(0)
+            # Sizes that are not exponents, or boxes with keypoints, are some other coding.
+            if fixed and coding and coding.number(10, "Bool") and coding.number(2, "Int32") == 4:
+                return {
+                    "anchors": [
+                        [one.number(n, "Float32") for n in range(4)] for one in fixed.children(0)
+                    ],
+                    "variances": [1 / coding.number(n, "Float32") for n in range(6, 10)],
+                    "logits": bool(coding.number(11, "Bool")),
+                    "order": "yx",
+                }
+    return {}

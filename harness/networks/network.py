@@ -1,13 +1,14 @@
 """A network as the harness holds it: loaded, but not yet running, and fit to send to a worker."""
 
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from harness.alert.model import Alert
 from harness.alert.monitor import Monitor
-from harness.detectors.card import Card
+from harness.conditions.own_code import refresh_workers
+from harness.detectors.card import SELF_SUPPRESSING, Card
 from harness.detectors.custom import CheckedDetector
 from harness.detectors.model import ModelDetector
 from harness.detectors.protocol import Detector
@@ -27,6 +28,8 @@ class Network:
     alert: Alert | None = None
     origin: str = ""  # what to type to get it again
     alert_file: Path | None = None
+    most_boxes: int | None = None  # the cap that the model itself puts on a frame's detections
+    inferred: dict[str, str] = field(default_factory=dict)  # what was worked out, and from what
 
     @classmethod
     def of_model(
@@ -57,6 +60,11 @@ class Network:
             raise InputError(
                 f"{detector!r} is not a detector: it needs `classes` and `detect(image)`."
             )
+        if isinstance(detector, type):
+            raise InputError(f"{detector.__name__} is a class. Give an instance: add ().")
+        if isinstance(detector.classes, str):
+            raise InputError(f"{detector!r}: `classes` is a list of names, not one string.")
+        refresh_workers()
         name = getattr(detector, "name", type(detector).__name__)
         confidence = getattr(detector, "confidence", Card.confidence)
         # Nothing shows when a Python object has changed, so it never matches an earlier one.
@@ -65,11 +73,13 @@ class Network:
     @property
     def nms_iou(self) -> float | None:
         """None for a network that does its own suppression."""
-        return self.card.nms_iou if self.card and self.card.decoding.kind != "postprocess" else None
+        if self.card is None or self.card.decoding.kind in SELF_SUPPRESSING:
+            return None
+        return self.card.nms_iou
 
     @property
     def runtime(self) -> str:
-        return runtime_name() if self.card else "Python"
+        return runtime_name(self.card.model) if self.card else "Python"
 
     @property
     def size(self) -> dict[str, Any]:

@@ -13,9 +13,11 @@ from harness.detectors.protocol import LOWEST_CONFIDENCE
 from harness.digests import digest
 from harness.networks.network import Network
 from harness.runner.accuracy import AccuracyPass
+from harness.runner.diagnoses import diagnose
 from harness.runner.outputs import FrameFacts, Outputs
 from harness.runner.provenance import portable
 from harness.runner.tables import Rows, TableBuilder
+from harness.scenes.photo_clips import PhotoClip
 from harness.scoring.classes import unknown_to_all
 from harness.store.manifest import ConditionRecord, Manifest, NetworkRecord, ScenarioRecord
 from harness.store.result_set import ResultSet
@@ -120,12 +122,21 @@ def table_builder(done: AccuracyPass) -> TableBuilder:
     return TableBuilder([one for clip in facts.values() for one in clip], variants, rows)
 
 
-def assemble(manifest: Manifest, networks: Sequence[Network], done: AccuracyPass) -> ResultSet:
+def assemble(
+    manifest: Manifest, networks: Sequence[Network], done: AccuracyPass, workers: int = 1
+) -> ResultSet:
     records = tuple(network_record(network, done.broken.get(network.name)) for network in networks)
-    working = [record.name for record in records if record.status == "ok"]
+    working = [network for network in networks if network.name not in done.broken]
     outputs = {
-        name: Outputs.joined([result.outputs[name] for result in done.results]) for name in working
+        one.name: Outputs.joined([result.outputs[one.name] for result in done.results])
+        for one in working
     }
-    return build_result(
-        manifest.model_copy(update={"networks": records}), table_builder(done), outputs
-    )
+    builder = table_builder(done)
+    clips = (unit.clip for unit in done.units)
+    notes = [
+        *dict.fromkeys(note for clip in clips if isinstance(clip, PhotoClip) for note in clip.notes)
+    ]
+    if not done.units[0].features:  # a pass that only feeds an alert is shown to nobody
+        notes += diagnose(working, manifest.settings, done, builder.variants[0], workers)
+    update = {"networks": records, "notes": (*manifest.notes, *notes)}
+    return build_result(manifest.model_copy(update=update), builder, outputs)

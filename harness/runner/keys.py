@@ -8,6 +8,7 @@ import numpy as np
 
 import harness
 import sim_bridge
+from harness.conditions.own import OwnCondition
 from harness.conditions.variants import Variant
 from harness.digests import digest
 from harness.machine import processor
@@ -46,4 +47,6 @@ def network_key(network: Network) -> str:
 
 
 def variant_key(variant: Variant, seed: int) -> str:
-    return f"{variant.name}:{variant.severity!r}:{variant.version}:{seed}"
+    condition = variant.condition
+    version = condition.run_key if isinstance(condition, OwnCondition) else variant.version
+    return f"{variant.name}:{variant.severity!r}:{version}:{seed}"

@@ -49,7 +49,7 @@ class TableBuilder:
 
     def __post_init__(self) -> None:
         sources = pd.DataFrame([one.info for one in self.facts], columns=FrameInfo._fields).drop(
-            columns="truth"
+            columns=["truth", "pixel_key"]
         )
         for column in sources.select_dtypes(exclude=["number", "bool"]):
             sources[column] = _in_order(sources[column].tolist())

@@ -44,6 +44,10 @@ class FrameInfo(NamedTuple):
     speed_m_s: float = nan
     file: str = ""
     labelled: bool = True
+    weather: str = ""  # as a data set's labels give them
+    time_of_day: str = ""
+    # A camera frame's pixels. They alone seed its conditions, whatever format it came in.
+    pixel_key: str = ""
 
 
 @dataclass(frozen=True)

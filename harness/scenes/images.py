@@ -10,23 +10,26 @@ from harness.errors import InputError
 from harness.files import read_bytes
 
 IMAGE_SUFFIXES = frozenset(
-    (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm")
-)
+    (".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm", ".gif")
+) | {".avif", ".heic", ".heif"}  # OpenCV may lack these; listed, they are named and not skipped
 
 
-def decode_image(content: bytes, name: object) -> Array:
+def decode_image(content: bytes, name: object, upright: bool = True) -> Array:
     """Any channels and bit depth become 8-bit RGB, turned upright by their EXIF tag."""
+    flags = cv2.IMREAD_COLOR_RGB | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION)
     try:
-        image = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB)
+        image = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
     except cv2.error:
         image = None
     if image is None:
-        raise InputError(f"{name}: not a readable image. Replace it, or take it out of the labels.")
+        raise InputError(
+            f"{name}: not a readable image. Save it again as JPEG or PNG, or take it out."
+        )
     return image
 
 
-def read_image(path: Path) -> Array:
-    return decode_image(read_bytes(path), path)
+def read_image(path: Path, upright: bool = True) -> Array:
+    return decode_image(read_bytes(path), path, upright)
 
 
 def encode_image(image: Array, suffix: str, *options: int) -> bytes:

@@ -7,15 +7,14 @@ from pathlib import Path
 
 from harness.errors import InputError, unknown_name
 from harness.scenes.formats.recognise import read_data_set
-from harness.scenes.frames import Source, clip_ranges
-from harness.scenes.image_finder import require_images
-from harness.scenes.photos import DataSet, PhotoClip
+from harness.scenes.formats.yolo import is_yolo_config
+from harness.scenes.frames import Source
+from harness.scenes.photo_clips import photo_source
 from harness.scenes.recording import RECORDING_SUFFIX, read_recording
 from harness.scenes.scripts import builtin_scenarios, builtin_suites, read_scripts
-from harness.scenes.yaml_file import YamlFile
+from harness.scenes.yaml_file import YAML_SUFFIXES, YamlFile
 
 DEFAULT_SUITE = "quick"
-YAML_SUFFIXES = (".yaml", ".yml")
 
 
 def source_path(name: str | Path) -> Path:
@@ -31,17 +30,8 @@ def source_path(name: str | Path) -> Path:
     raise InputError(unknown_name("source", str(name), builtin) + " Or give a path.")
 
 
-def _photo_source(data: DataSet, images: Path | None) -> Source:
-    paths = require_images(data, images)
-    file, times = Counter(photo.file for photo in data.photos).most_common(1)[0]
-    if times > 1:
-        raise InputError(f"{data.path}: lists {file} {times} times. Merge its entries.")
-    spans = [slice(span.start, span.stop) for span in clip_ranges(len(paths))]
-    return Source(
-        data.name,
-        data.classes,
-        [PhotoClip(data.name, data.photos[span], paths[span]) for span in spans],
-    )
+def is_script(path: Path) -> bool:
+    return path.suffix.lower() in YAML_SUFFIXES and not is_yolo_config(path)
 
 
 def is_recording(path: Path) -> bool:
@@ -51,11 +41,11 @@ def is_recording(path: Path) -> bool:
 def open_sources(name: str | Path, images: Path | None = None) -> list[Source]:
     """A suite gives one source for each of its scenarios."""
     path = source_path(name)
-    if path.suffix.lower() in YAML_SUFFIXES:
+    if is_script(path):
         return [script.source() for script in read_scripts(YamlFile(path))]
     if is_recording(path):
         return read_recording(path)
-    return [_photo_source(read_data_set(path), images)]
+    return [photo_source(read_data_set(path, images), images)]
 
 
 def open_all(names: Sequence[str | Path], images: Path | None = None) -> list[Source]:

@@ -12,6 +12,7 @@ from harness.errors import InputError
 from harness.files import read_text
 
 Model = TypeVar("Model", bound=BaseModel)
+YAML_SUFFIXES = (".yaml", ".yml")
 _MOST_CHARACTERS = 1_000_000
 _MOST_VALUES = 200_000
 _DEEPEST = 20
@@ -92,6 +93,10 @@ class YamlFile:
             raise InputError(f"{path}: not valid YAML: {error}") from error
         except RecursionError as error:
             raise InputError(f"{path}: nested over {_DEEPEST} deep.") from error
+
+    def as_written(self) -> Any:
+        """The content with every value as text, so that a class called `no` stays `no`."""
+        return yaml.BaseLoader("").construct_document(self._root)
 
     def error(self, location: Sequence[int | str], message: str) -> InputError:
         return InputError(f"{self.path}:{_locate(self._root, location)}: {message}")

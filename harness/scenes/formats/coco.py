@@ -3,14 +3,14 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from harness.errors import InputError
 from harness.scenes.frames import Truth
-from harness.scenes.photos import DataSet, Photo, checked_box
+from harness.scenes.photos import DataSet, Photo, checked_box, is_set, laid_out_as, stated_size
 
 
 @dataclass(frozen=True)
@@ -27,14 +27,7 @@ class Result(NamedTuple):
     box: tuple[float, float, float, float]
 
 
-@contextmanager
-def _reading(place: str) -> Iterator[None]:
-    try:
-        yield
-    except KeyError as error:
-        raise InputError(f"{place}: {error} is missing. COCO files need it.") from error
-    except (TypeError, ValueError, AttributeError) as error:
-        raise InputError(f"{place}: not laid out as COCO ({error}).") from error
+_reading = partial(laid_out_as, "COCO")
 
 
 def _id(value: object) -> str:
@@ -55,9 +48,9 @@ def _by_id(path: Path, section: str, entries: list[dict[str, Any]]) -> dict[str,
 def _entries(
     path: Path, entries: Any, photo_of: dict[str, int], class_of: dict[str, str], what: str
 ) -> Iterator[tuple[dict[str, Any], int, str, tuple[float, float, float, float]]]:
-    with _reading(f"{path}: {what}s"):
-        for number, entry in enumerate(entries, 1):
-            place = f"{path}: {what} {number}"
+    for number, entry in enumerate(entries, 1):
+        place = f"{path}: {what} {number}"
+        with _reading(place):
             image, category = _id(entry["image_id"]), _id(entry["category_id"])
             if image not in photo_of:
                 raise InputError(f"{place}: image_id {image} is not among the truth's images.")
@@ -77,15 +70,23 @@ def read_coco(path: Path, content: Any) -> Coco:
     with _reading(str(path)):
         images = _by_id(path, "images", content["images"])
         categories = _by_id(path, "categories", content["categories"])
-        class_of = {key: str(entry["name"]) for key, entry in categories.items()}
+        class_of = {key: str(entry["name"]).strip() for key, entry in categories.items()}
         photo_of = {key: place for place, key in enumerate(images)}
         truth: list[list[Truth]] = [[] for _ in images]
         for entry, photo, label, box in _entries(
             path, content["annotations"], photo_of, class_of, "annotation"
         ):
-            crowd = bool(int(entry.get("iscrowd") or 0))
+            flag = entry.get("iscrowd")
+            crowd = bool(flag) and is_set(f"{path}: iscrowd of annotation {entry.get('id')}", flag)
             truth[photo].append(Truth(label, *box, crowd, label if crowd else ""))
-        files = [str(entry.get("file_name", key)) for key, entry in images.items()]
+        photos = [
+            Photo(
+                str(entry.get("file_name", key)),
+                tuple(boxes),
+                stated_size=stated_size(entry.get("width"), entry.get("height")),
+            )
+            for (key, entry), boxes in zip(images.items(), truth, strict=True)
+        ]
     split, here = path.stem.rpartition("_")[2], path.parent
     beside = here.absolute().parent
     folders = (
@@ -98,7 +99,6 @@ def read_coco(path: Path, content: Any) -> Coco:
         beside / "images",
         beside,
     )
-    photos = [Photo(file, tuple(boxes)) for file, boxes in zip(files, truth, strict=True)]
     classes = tuple(dict.fromkeys(class_of.values()))
     return Coco(DataSet(path, "COCO JSON", path.stem, classes, photos, folders), photo_of, class_of)
 

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element
 
 from harness.errors import InputError
 from harness.scenes.frames import EVERY_CLASS, Truth
-from harness.scenes.photos import DataSet, Photo, checked_box, named_classes
+from harness.scenes.photos import DataSet, Photo, checked_box, is_set, named_classes
 
 # imglab leaves boxes unnamed in a set with only one class.
 _UNNAMED = "object"
@@ -16,7 +16,7 @@ def _truth(place: str, box: Element) -> Truth:
         place, [box.get(name) for name in ("left", "top", "width", "height")], sized=True
     )
     label = (box.findtext("label") or "").strip()
-    if box.get("ignore", "0") in ("1", "true"):
+    if is_set(f"{place}: ignore", box.get("ignore")):
         return Truth(label, *corners, True, label or EVERY_CLASS)
     return Truth(label or _UNNAMED, *corners)
 

@@ -1,67 +1,98 @@
-"""Tells a data set's format from its path."""
+"""Finds the data set that a path stands for."""
 
+import os
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from harness.errors import InputError
-from harness.files import read_json
-from harness.scenes.formats.coco import read_coco
-from harness.scenes.formats.imglab import read_imglab
-from harness.scenes.formats.kitti import read_kitti
-from harness.scenes.formats.xml_file import read_xml
-from harness.scenes.photos import DataSet
+from harness.scenes.formats import mot, yolo
+from harness.scenes.formats.label_files import read_label_file, read_labels_in
+from harness.scenes.formats.unlabelled import read_images, read_video
+from harness.scenes.image_finder import locate_images
+from harness.scenes.images import IMAGE_SUFFIXES
+from harness.scenes.listing import absolute, folders_under, names_in
+from harness.scenes.photos import DataSet, joined, some
+from harness.scenes.video import VIDEO_SUFFIXES, is_video
 
-_FORMATS = "COCO JSON, KITTI object (label_2) or imglab XML"
-
-
-def _files(folder: Path, *suffixes: str) -> list[Path]:
-    # Hidden files are a desktop's own, such as the ._name that macOS leaves beside each file.
-    entries = sorted(folder.iterdir()) if folder.is_dir() else []
-    return [
-        path
-        for path in entries
-        if path.suffix.lower() in suffixes and not path.name.startswith(".")
-    ]
+_FORMATS = "COCO, BDD100K, Pascal VOC, imglab, YOLO, KITTI or MOT labels, images or a video"
+_LABEL_SUFFIXES = (".json", ".xml", ".txt", ".csv")
+_MOST_FOLDERS = 20_000
 
 
-def _read_file(path: Path) -> DataSet:
-    suffix = path.suffix.lower()
-    if suffix == ".json":
-        content = read_json(path)
-        if isinstance(content, list):
-            raise InputError(
-                f"{path}: a list, not COCO truth. "
-                "Score a results file with `eyechart score TRUTH FILE`."
-            )
-        return read_coco(path, content).data
-    if suffix == ".xml" and (root := read_xml(path)).tag == "dataset":
-        return read_imglab(path, root)
-    if suffix == ".txt":
-        return read_kitti(path.stem, path.parent, [path])
-    raise InputError(
-        f"{path}: not a format that eyechart reads. Give a scenario (.yaml), {_FORMATS}."
+def _read_file(path: Path, images: Path | None) -> DataSet:
+    if is_video(path):
+        labels = mot.labels_for(path)
+        return replace(mot.read_mot(labels, path), name=path.stem) if labels else read_video(path)
+    if path.suffix.lower() in IMAGE_SUFFIXES:
+        return replace(read_images(path.parent, [path.name]), name=path.stem)
+    data = read_label_file(path, images)
+    if data is None:
+        raise InputError(
+            f"{path}: not a format that eyechart reads. Give a scenario (.yaml), {_FORMATS}."
+        )
+    return data
+
+
+def _without_conversions(parts: Sequence[DataSet], images: Path | None) -> list[DataSet]:
+    """Leaves out labels that only repeat, in another format, images that are labelled already."""
+    if len({part.format for part in parts}) == 1:
+        return list(parts)
+    kept, format_of = [], dict[str | None, str]()
+    # BDD100K's own labels go first, since conversions drop its weather and some of its classes.
+    for part in sorted(parts, key=lambda part: not part.format.startswith("BDD")):
+        paths = locate_images(part, images)
+        if not all(path and format_of.get(path, part.format) != part.format for path in paths):
+            kept.append(part)
+            format_of |= dict.fromkeys(paths, part.format)
+    return kept
+
+
+def _labelled(path: Path, found: Sequence[DataSet], images: Path | None) -> DataSet:
+    if len(found) == 1:
+        data = found[0]
+        # A file such as instances_val.json has a better name than its folder.
+        return data if data.path.is_file() else replace(data, name=absolute(path).name)
+    parts = _without_conversions(found, images)
+    places = {id(part): os.path.relpath(part.path, path) for part in found}
+    used = [places.pop(id(part)) for part in parts]
+    notes = [f"{path}: {some(used)} are scored together. Name one to score it alone."]
+    repeats = [f"{path}: {some([*places.values()])} label the same images again, and are not used."]
+    return joined(
+        path, absolute(path).name, parts, notes * (len(used) > 1) + repeats * bool(places)
     )
 
 
-def _read_folder(path: Path) -> DataSet:
-    name = path.resolve().name
-    for labels in (
-        path / "training" / "label_2",
-        path / "label_2",
-        *([path] if name == "label_2" else []),
-    ):
-        if files := _files(labels, ".txt"):
-            return read_kitti(name, labels, files)
-    files = _files(path, ".json", ".xml") or _files(path / "annotations", ".json", ".xml")
-    if len(files) == 1:
-        return _read_file(files[0])
-    if files:
-        shown = "\n  ".join(map(str, files[:10]))
-        raise InputError(f"{path}: holds {len(files)} label files. Name the one to use:\n  {shown}")
-    raise InputError(f"{path}: no labels found in this folder. Looked for {_FORMATS}.")
+def _unlabelled(path: Path, folders: Sequence[Path]) -> DataSet:
+    parts, unread = [], []
+    for folder in folders:
+        if files := names_in(folder, IMAGE_SUFFIXES):
+            parts.append(read_images(folder, files))
+        parts += [read_video(folder / name) for name in names_in(folder, VIDEO_SUFFIXES)]
+        unread += names_in(folder, _LABEL_SUFFIXES)
+    if not parts:
+        raise InputError(f"{path}: nothing to run on in this folder. Looked for {_FORMATS}.")
+    notes = [f"{path}: runs without labels. These are in no known label format: {some(unread)}."]
+    return joined(path, absolute(path).name, parts, notes if unread else ())
 
 
-def read_data_set(path: Path) -> DataSet:
-    data = _read_folder(path) if path.is_dir() else _read_file(path)
+def _read_folder(path: Path, images: Path | None) -> DataSet:
+    if (config := yolo.config_in(path)) and yolo.split_of(config):
+        return yolo.read_yolo_config(config)
+    folders = []
+    for folder in folders_under(path):
+        folders.append(folder)
+        if len(folders) > _MOST_FOLDERS:
+            raise InputError(f"{path}: holds over {_MOST_FOLDERS:,} folders. Give one data set.")
+    found = [part for folder in folders for part in read_labels_in(folder, images)]
+    if not found and (labels := yolo.labels_beside(path)) != absolute(path) and labels != path:
+        found = read_labels_in(labels, images)
+    return _labelled(path, found, images) if found else _unlabelled(path, folders)
+
+
+def read_data_set(path: Path, images: Path | None = None) -> DataSet:
+    """`images` matters to formats whose labels leave out the frames that have no objects."""
+    data = _read_folder(path, images) if path.is_dir() else _read_file(path, images)
     if not data.photos:
         raise InputError(f"{data.path}: lists no images.")
     return data

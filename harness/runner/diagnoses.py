@@ -1,0 +1,200 @@
+"""Notices results that say more about how a network was set up than about the network."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from harness.boxes import Array, iou
+from harness.conditions.catalog import Condition
+from harness.conditions.chance import Chance
+from harness.conditions.variants import Variant
+from harness.metrics.matching import MATCH_IOU
+from harness.networks.network import Network
+from harness.runner.accuracy import AccuracyPass, accuracy_pass
+from harness.runner.outputs import FrameFacts, Outputs
+from harness.runner.progress import silent
+from harness.runner.work import Unit
+from harness.scenes.frames import Frame
+from harness.scoring.settings import Scoring
+
+_MOST_FRAMES = 2000
+_SURE = 0.3  # the confidence from which a box's name is taken as meant
+_LEAST_OF_A_CLASS, _LEAST_ALONE = 3, 10
+_CONSISTENT = 0.7
+_COLOUR_CLIPS = 6
+_LEAST_GAIN, _LEAST_T = 0.02, 3.0
+_LEAST_CUT = 0.02
+
+
+def _swap(frame: Frame, _: float, __: Chance) -> Array:
+    return np.ascontiguousarray(frame.image[..., ::-1])
+
+
+_SWAPPED = Variant(Condition("red_blue_swapped", "camera", _swap, (1, 1, 1, 1, 1), ""), 1)
+
+
+class _Seen(NamedTuple):
+    """One frame's objects, of the classes that a network knows, and what it found there."""
+
+    labels: Array  # places in the network's classes
+    overlaps: Array  # objects × detections: whether they are the same box
+    confidences: Array
+    found_labels: Array
+
+    @property
+    def strengths(self) -> Array:
+        """For each object, the confidence of the best detection that has its place and name."""
+        right = self.overlaps & (self.labels[:, None] == self.found_labels)
+        return np.asarray((right * self.confidences).max(axis=1, initial=0))
+
+
+def _seen(
+    network: Network, scoring: Scoring, done: AccuracyPass, variant: Variant
+) -> Iterator[_Seen]:
+    keys = [scoring.key(name or "") for name in network.classes]
+    place_of = {key: keys.index(key) for key in keys if key}
+    first_alike = np.array([place_of.get(key, -1) for key in keys])
+
+    def frames(facts: Sequence[FrameFacts], outputs: Outputs, first: int) -> Iterator[_Seen]:
+        answers = np.split(outputs.detections, np.cumsum(outputs.counts).astype(int))[first:]
+        for one, found in zip(facts, answers, strict=False):
+            objects = [
+                box
+                for box in one.info.truth
+                if not box.ignore and scoring.key(box.label) in place_of
+            ]
+            if objects:
+                boxes = np.array([box[1:5] for box in objects])
+                yield _Seen(
+                    np.array([place_of[scoring.key(box.label)] for box in objects]),
+                    iou(boxes[:, None], found[None, :, :4]) >= MATCH_IOU,
+                    found[:, 4],
+                    first_alike[found[:, 5].astype(int)],
+                )
+
+    for unit, result in zip(done.units, done.results, strict=True):
+        if variant in unit.variants and network.name in result.outputs:
+            first = unit.variants.index(variant) * len(unit.clip)
+            yield from frames(result.facts, result.outputs[network.name], first)
+
+
+def _shifted_labels(network: Network, frames: Sequence[_Seen]) -> Iterator[str]:
+    called: dict[int, Counter[int]] = defaultdict(Counter)
+    for frame in frames:
+        weights = frame.overlaps * frame.confidences
+        for label, row in zip(frame.labels.tolist(), weights, strict=True):
+            if row.max(initial=0) >= _SURE:
+                called[label][int(frame.found_labels[row.argmax()])] += 1
+    common = {label: names for label, names in called.items() if names.total() >= _LEAST_OF_A_CLASS}
+    wrong = {
+        label: name
+        for label, names in sorted(common.items(), key=lambda entry: -entry[1].total())
+        for name, times in names.most_common(1)
+        if name != label and times >= _CONSISTENT * names.total()
+    }
+    # One pair of look-alikes is a weak network; most classes misnamed is a wrong list.
+    if 2 * len(wrong) <= len(common) or (
+        len(wrong) == 1 and common[next(iter(wrong))].total() < _LEAST_ALONE
+    ):
+        return
+    shift, times = Counter(name - label for label, name in wrong.items()).most_common(1)[0]
+    examples = ", ".join(
+        f"{network.classes[label]} is called {network.classes[name]}"
+        for label, name in list(wrong.items())[:3]
+    )
+    if 2 * times > len(wrong):
+        fault = f"shifted by {abs(shift)}"
+        remedy = "Remove placeholder rows from" if shift < 0 else "Add ??? rows at"
+        remedy += " the top of its label file, or look for a missing row"
+    else:
+        fault, remedy = "shifted or out of order", "List them in the order it was trained with"
+    yield (
+        f"{network.name}: its labels look {fault}. Boxes are in the right places, but "
+        f"{examples}. {remedy}."
+    )
+
+
+def _box_cap(network: Network, frames: Sequence[_Seen], confidence: float) -> Iterator[str]:
+    cap, cut = network.most_boxes, []
+    for frame in frames:
+        if cap and len(frame.confidences) >= cap:
+            # Where even the last box is acted on, the next might have been too.
+            still_sure = frame.confidences.min() >= confidence
+            cut.append(
+                int((frame.strengths == 0).sum()) if still_sure else max(0, len(frame.labels) - cap)
+            )
+    objects = sum(len(frame.labels) for frame in frames)
+    if sum(cut) > _LEAST_CUT * objects:
+        yield (
+            f"{network.name}: its cap of {cap} boxes a frame is cutting recall. In "
+            f"{np.count_nonzero(cut)} frames it leaves no room for {sum(cut)} of the {objects} "
+            "objects. Raise `decoding.options.max_detections` in a card."
+        )
+
+
+def _swapped_colours(network: Network, scoring: Scoring, trial: AccuracyPass) -> Iterator[str]:
+    plain, swapped = (
+        [frame.strengths for frame in _seen(network, scoring, trial, variant)]
+        for variant in (Variant(), _SWAPPED)
+    )
+    if len(plain) < 3:
+        return
+    gains = np.array(
+        [after.sum() - before.sum() for before, after in zip(plain, swapped, strict=True)]
+    )
+    before, after = np.concatenate(plain).mean(), np.concatenate(swapped).mean()
+    is_clear = gains.mean() * len(gains) ** 0.5 > _LEAST_T * gains.std(ddof=1)
+    if is_clear and after - before > _LEAST_GAIN:
+        other = "rgb" if network.card and network.card.preprocessing.channels == "bgr" else "bgr"
+        remedy = (
+            f'Set `preprocessing.channels` to "{other}" in its card'
+            if network.card
+            else "detect() is given RGB"
+        )
+        yield (
+            f"{network.name}: its colour channels look swapped. "
+            "With red and blue exchanged, its mean "
+            f"confidence in the objects of {len(plain)} frames rises from {before:.2f} to "
+            f"{after:.2f}. "
+            f"{remedy}, unless the images were saved as BGR."
+        )
+
+
+def _colour_trial(done: AccuracyPass, networks: Sequence[Network], workers: int) -> AccuracyPass:
+    """A few labelled clips again, as they are and with red and blue exchanged."""
+    clips: dict[int, Unit] = {}
+    for unit, result in zip(done.units, done.results, strict=True):
+        # A network that was trained here has the simulator's channel order.
+        simulated = result.facts[0].has_depth
+        doubtful = tuple(
+            one for one in networks if not (simulated and one.card and one.card.rebuild)
+        )
+        if doubtful and any(one.info.truth for one in result.facts):
+            clips[unit.first_frame_id] = replace(
+                unit, variants=(Variant(), _SWAPPED), networks=doubtful
+            )
+    units = list(clips.values())
+    return accuracy_pass(units[:: -(-len(units) // _COLOUR_CLIPS) or 1], workers, silent)
+
+
+def diagnose(
+    networks: Sequence[Network],
+    scoring: Scoring,
+    done: AccuracyPass,
+    mildest: Variant,
+    workers: int,
+) -> Iterator[str]:
+    trial = _colour_trial(done, networks, workers)
+    for network in networks:
+        frames = [
+            frame
+            for _, frame in zip(
+                range(_MOST_FRAMES), _seen(network, scoring, done, mildest), strict=False
+            )
+        ]
+        yield from _shifted_labels(network, frames)
+        yield from _swapped_colours(network, scoring, trial)
+        yield from _box_cap(network, frames, scoring.confidence or network.confidence)

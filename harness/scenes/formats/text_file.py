@@ -1,0 +1,49 @@
+"""What the formats with a box on each line of text share."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness.errors import InputError
+from harness.files import read_text
+from harness.scenes.listing import names_in
+
+# Text files that lie among labels and are none.
+_OTHER_FILES = re.compile(
+    r"(readme|licen[sc]e).*|classes|predefined_classes|labels|labelmap|notes|train|val|valid|trainval|test",
+    re.IGNORECASE,
+)
+_LARGEST = 10**9
+
+
+def label_files(folder: Path) -> list[str]:
+    return [name for name in names_in(folder, (".txt",)) if not _OTHER_FILES.fullmatch(name[:-4])]
+
+
+def rows(path: Path, separator: str | None = None) -> Iterator[tuple[str, list[str]]]:
+    """The place and the columns of each line that says something."""
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        if (line := line.strip()) and not line.startswith("#"):
+            yield f"{path}:{number}", line.split(separator)
+
+
+def whole(place: str, what: str, text: str) -> int:
+    """Scripts write 3 and 3.0 alike."""
+    try:
+        value = float(text)
+    except ValueError:
+        value = 0.5
+    if not value.is_integer() or abs(value) > _LARGEST:
+        raise InputError(f"{place}: the {what} must be a whole number, not {text!r:.40}.")
+    return int(value)
+
+
+def class_names(path: Path) -> list[str]:
+    """A name a line."""
+    names = [line.strip() for line in read_text(path).strip().splitlines()]
+    if "" in names:
+        raise InputError(
+            f"{path}: a blank line among the classes makes their numbers uncertain. "
+            "Remove it, or name that class."
+        )
+    return names
