@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import cv2
 import numpy as np
@@ -14,6 +13,7 @@ from harness.detectors.protocol import LOWEST_CONFIDENCE, MOST_DETECTIONS, Tenso
 
 Decoded = tuple[Array, Array, Array]  # boxes, confidences, labels
 Decoder = Callable[[Sequence[Tensor]], Decoded]
+_CLASS_SPACING = 1000
 _Y_FIRST = [1, 0, 3, 2]
 _NOTHING: Decoded = (np.zeros((0, 4), np.float32), np.zeros(0, np.float32), np.zeros(0, np.int64))
 
@@ -54,13 +54,12 @@ def _suppress(
     thesis.
     """
     corners = centres - sizes / 2
-    rectangles: Any = np.concatenate([corners, sizes], axis=1, dtype=np.float64)
-    scores: Any = confidences
+    rectangles = np.concatenate([corners, sizes], axis=1, dtype=np.float64)
+    apart = rectangles
     if card.decoding.options.get("per_class"):
-        groups: Any = labels.astype(np.int32)
-        best = cv2.dnn.NMSBoxesBatched(rectangles, scores, groups, 0, card.nms_iou)
-    else:
-        best = cv2.dnn.NMSBoxes(rectangles, scores, 0, card.nms_iou)
+        # Each class is moved clear of the others. OpenCV's own way to do this is newer than a Pi's.
+        apart = rectangles + np.outer(labels, (_CLASS_SPACING, 0, 0, 0))
+    best = cv2.dnn.NMSBoxes(apart, confidences, 0, card.nms_iou)  # type: ignore[arg-type]
     kept = np.asarray(best, np.int64)[:MOST_DETECTIONS]
     boxes = rectangles[kept]
     boxes[:, 2:] += boxes[:, :2]

@@ -143,7 +143,8 @@ class Graph:
         table = schema.Model.GetRootAs(self.content, 0).Subgraphs(0)._tab
         items = struct.pack(f"<{len(outputs)}i", *outputs)
         patched = _repointed(self.content, table, _OUTPUTS_FIELD, len(outputs), items)
-        return patched, tuple(outputs.index(tensor) for tensor in tensors)
+        places = tuple(outputs.index(tensor) for tensor in tensors)
+        return self.content if outputs == self.outputs else patched, places
 
     def with_options(self, content: bytes, operator: Any, options: dict[str, Any]) -> bytes:
         """`content`, a form of this model, with other options for a custom operator."""

@@ -97,9 +97,7 @@ class TfliteFile(ModelFile):
     def prepared(
         self, layers: Sequence[str], most_boxes: int | None
     ) -> tuple[bytes, tuple[int, ...]]:
-        model, places = self.content, tuple[int, ...]()
-        if layers:
-            model, places = self._graph.tapped([self._layers[name] for name in layers])
+        model, places = self._graph.tapped([self._layers[name] for name in layers])
         if most_boxes and self.postprocess:
             options = self.postprocess | {"max_detections": most_boxes}
             model = self._graph.with_options(model, self._operator, options)

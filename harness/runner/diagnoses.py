@@ -24,8 +24,8 @@ _MOST_FRAMES = 2000
 _SURE = 0.3  # the confidence from which a box's name is taken as meant
 _LEAST_OF_A_CLASS, _LEAST_ALONE = 3, 10
 _CONSISTENT = 0.7
-_COLOUR_CLIPS = 6
-_LEAST_GAIN, _LEAST_T = 0.02, 3.0
+_COLOUR_CLIPS = 8
+_LEAST_RISE, _LEAST_GAIN, _LEAST_Z = 1.05, 0.01, 2.5
 _LEAST_CUT = 0.02
 
 
@@ -140,14 +140,15 @@ def _swapped_colours(network: Network, scoring: Scoring, trial: AccuracyPass) ->
         [frame.strengths for frame in _seen(network, scoring, trial, variant)]
         for variant in (Variant(), _SWAPPED)
     )
-    if len(plain) < 3:
+    if not plain:
         return
     gains = np.array(
         [after.sum() - before.sum() for before, after in zip(plain, swapped, strict=True)]
     )
     before, after = np.concatenate(plain).mean(), np.concatenate(swapped).mean()
-    is_clear = gains.mean() * len(gains) ** 0.5 > _LEAST_T * gains.std(ddof=1)
-    if is_clear and after - before > _LEAST_GAIN:
+    # A sign test over frames, since a few crowded ones would rule a mean.
+    is_clear = np.sign(gains).sum() > _LEAST_Z * np.count_nonzero(gains) ** 0.5
+    if is_clear and after > max(_LEAST_RISE * before, before + _LEAST_GAIN):
         other = "rgb" if network.card and network.card.preprocessing.channels == "bgr" else "bgr"
         remedy = (
             f'Set `preprocessing.channels` to "{other}" in its card'

@@ -105,8 +105,11 @@ def photo_source(data: DataSet, images: Path | None) -> Source:
     if times > 1:
         remedy = "Name the one label file to use" if len(data.parts) > 1 else "Merge its entries"
         raise InputError(f"{data.path}: lists {path} {times} times. {remedy}.")
+    notes = data.notes
+    if data.labelled and not any(photo.truth for photo in data.photos):
+        notes += (f"{data.path}: its labels hold no box, so every detection counts as false.",)
     clips = [
-        PhotoClip(data.name, located[span.start : span.stop], data.labelled, data.notes)
+        PhotoClip(data.name, located[span.start : span.stop], data.labelled, notes)
         for span in clip_ranges(len(located))
     ]
     return Source(data.name, data.classes, clips, labelled=data.labelled)

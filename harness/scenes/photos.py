@@ -79,6 +79,12 @@ def stated_size(width: object, height: object) -> tuple[float, float]:
         return 0, 0
 
 
+def class_name(place: str, name: object) -> str:
+    if name is None or not str(name).strip():
+        raise InputError(f"{place}: the class has no name. Give it one.")
+    return str(name).strip()
+
+
 def is_set(place: str, flag: object) -> bool:
     """A yes-or-no field, however the tool spelt it."""
     word = str(flag).strip().lower().removesuffix(".0")

@@ -86,6 +86,7 @@ class YamlFile:
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
             hint = " Indent with spaces, not tabs." if "\\t" in str(error.problem) else ""
+            hint += " Replace its no-break spaces with plain ones." * ("\xa0" in text)
             raise InputError(
                 f"{path}:{mark.line + 1 if mark else 1}: not valid YAML: {error.problem}.{hint}"
             ) from error

@@ -117,11 +117,8 @@ def test_text_from_a_scenario_or_a_recording_loads_no_code():
 
 def test_a_function_draws_the_same_numbers_each_time(run, tmp_path):
     def speckle(image, severity, rng):
-        return (
-            image
-            + rng.integers(9, size=image.shape, dtype=np.uint8)
-            + np.random.randint(9, size=image.shape, dtype=np.uint8)
-        )
+        legacy = np.random.randint(9, size=image.shape)  # noqa: NPY002
+        return np.uint8(image + rng.integers(9, size=image.shape) + legacy)
 
     (frame,), variant = frames_of(tmp_path / "set"), parse_conditions([speckle])[0]
     assert np.array_equal(variant.apply(frame, 0), variant.apply(frame, 0))

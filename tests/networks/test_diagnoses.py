@@ -25,7 +25,7 @@ def notes_on(result, name):
 def test_shifted_labels_and_swapped_channels(tmp_path, load):
     model = colour_model(tmp_path / "m.tflite")
     frames = [
-        (plain(np.eye(3)[n % 3] * (255 - n)), [(COLOURS[n % 3], 8, 16, 24, 48)]) for n in range(12)
+        (plain(np.eye(3)[n % 3] * (255 - n)), [(COLOURS[n % 3], 8, 16, 24, 48)]) for n in range(30)
     ]
     networks = [
         load(model, name="good", classes=COLOURS),

@@ -37,7 +37,7 @@ def test_what_a_model_does_not_say_is_asked_for_by_name(tmp_path, load):
     model = colour_model(tmp_path / "m.tflite", dtype="float32", backbone="resnet")
     with pytest.raises(InputError, match=r"`preprocessing.mean`.* in a card, .*m\.json"):
         load_networks([model])
-    with pytest.raises(InputError, match="does not name its 3 classes.*--labels"):
+    with pytest.raises(InputError, match=r"does not name its 3 classes.*--labels"):
         load(model, preprocessing=UNIT_RANGE)
     network = load(model, classes=COLOURS, preprocessing=UNIT_RANGE | {"channels": "bgr"})
     assert found(network, plain((128, 0, 0))) == [("blue", 0.5, *BOX)]
@@ -145,8 +145,8 @@ def test_raw_ssd_outputs_take_anchors_from_a_card_and_the_background_hides_nothi
     model = tflite_model(tmp_path / "s.tflite", scores, offsets, dtype="uint8")
     options = {"anchors": [[0.375, 0.5, 0.25, 0.5]] * 2, "order": "yx", "variances": [0.2] * 4}
     for key in options:
+        rest = {name: value for name, value in options.items() if name != key}
         with pytest.raises(InputError, match=key):
-            rest = {name: value for name, value in options.items() if name != key}
             load(model, classes=["background", "a"], decoding={"options": rest})
     network = load(model, classes=["background", "a"], decoding={"options": options})
     assert found(network, RED) == [("a", 0.8, *BOX)]

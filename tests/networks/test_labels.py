@@ -23,7 +23,8 @@ def test_every_form_gives_the_same_classes(names, end):
         [f"{n + 1}: {name}" for n, name in numbered],
         [
             "item "
-            f"{{ name: '/m/0' id: {n + 1} # id: 0{end} display_name: \"{name}\" keypoints {{ id: 0 }} }}"
+            f"{{ name: '/m/0' id: {n + 1} # id: 0{end} display_name: \"{name}\""
+            " keypoints { id: 0 } }"
             for n, name in numbered
         ],
         [str({"stride": 32, "names": dict(numbered)})],

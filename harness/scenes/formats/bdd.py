@@ -5,8 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from harness.scenes.frames import Truth
-from harness.scenes.listing import absolute
-from harness.scenes.photos import DataSet, Photo, checked_box, is_set, laid_out_as, named_classes
+from harness.scenes.listing import absolute, folded
+from harness.scenes.photos import (
+    DataSet,
+    Photo,
+    checked_box,
+    class_name,
+    is_set,
+    laid_out_as,
+    named_classes,
+)
 
 # Near misses that BDD100K's own evaluation forgives.
 _COVERS = {"other person": "pedestrian", "other vehicle": "car", "trailer": "truck"}
@@ -22,7 +30,7 @@ def is_bdd(content: Any) -> bool:
 
 
 def _truth(place: str, entry: dict[str, Any]) -> Truth:
-    label, traits = str(entry["category"]), entry.get("attributes") or {}
+    label, traits = class_name(place, entry["category"]), entry.get("attributes") or {}
     box = checked_box(place, [entry["box2d"][corner] for corner in ("x1", "y1", "x2", "y2")])
     ignore = any(
         is_set(f"{place}: {key}", traits[key]) for key in ("crowd", "ignored") if key in traits
@@ -34,19 +42,23 @@ def _truth(place: str, entry: dict[str, Any]) -> Truth:
     )
 
 
+def _trait(value: object) -> str:
+    return folded(str(value or "")).strip()
+
+
 def _photo(place: str, frame: dict[str, Any]) -> Photo:
     entries = frame["frames"][0]["objects"] if frame.get("frames") else frame.get("labels")
     # Lanes and drivable areas have no box.
     truth = tuple(_truth(place, entry) for entry in entries or () if entry.get("box2d"))
     name, traits = str(frame["name"]), frame.get("attributes") or {}
-    video = str(frame.get("videoName") or frame.get("video_name") or "")
+    video = str(frame.get("videoName") or frame.get("video_name") or "").strip()
     return Photo(
         f"{video}/{name}" if video else name,
         truth,
-        video,
+        folded(video),
         int(frame["index"] if "index" in frame else frame["frameIndex"]) if video else 0,
-        weather=str(traits.get("weather") or ""),
-        time_of_day=str(traits.get("timeofday") or ""),
+        weather=_trait(traits.get("weather")),
+        time_of_day=_trait(traits.get("timeofday")),
     )
 
 

@@ -10,7 +10,15 @@ from typing import Any, NamedTuple
 
 from harness.errors import InputError
 from harness.scenes.frames import Truth
-from harness.scenes.photos import DataSet, Photo, checked_box, is_set, laid_out_as, stated_size
+from harness.scenes.photos import (
+    DataSet,
+    Photo,
+    checked_box,
+    class_name,
+    is_set,
+    laid_out_as,
+    stated_size,
+)
 
 
 @dataclass(frozen=True)
@@ -70,7 +78,10 @@ def read_coco(path: Path, content: Any) -> Coco:
     with _reading(str(path)):
         images = _by_id(path, "images", content["images"])
         categories = _by_id(path, "categories", content["categories"])
-        class_of = {key: str(entry["name"]).strip() for key, entry in categories.items()}
+        class_of = {
+            key: class_name(f"{path}: category {key}", entry["name"])
+            for key, entry in categories.items()
+        }
         photo_of = {key: place for place, key in enumerate(images)}
         truth: list[list[Truth]] = [[] for _ in images]
         for entry, photo, label, box in _entries(

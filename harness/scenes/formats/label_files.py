@@ -136,7 +136,7 @@ def read_label_file(path: Path, images: Path | None) -> DataSet | None:
     if suffix in (".txt", ".csv"):
         match (
             "mot"
-            if path.stem == "gt"
+            if path.stem == "gt" or mot.video_for(path)
             else text_format(path) or _folder_format(path.parent, [path.name])
         ):
             case "mot":

@@ -9,7 +9,7 @@ from pathlib import Path
 from harness.errors import InputError
 from harness.files import read_text
 from harness.scenes.formats.sequences import image_sequence, numbered_images, video_sequence
-from harness.scenes.formats.text_file import class_names, rows, whole
+from harness.scenes.formats.text_file import cells, class_names, rows, whole
 from harness.scenes.frames import Truth
 from harness.scenes.listing import absolute, names_in
 from harness.scenes.photos import DataSet, checked_box, named_classes
@@ -57,7 +57,7 @@ def _read_truth(path: Path) -> dict[int, list[Truth]]:
     name_file = next(filter(Path.is_file, map(path.with_name, _NAME_FILES)), None)
     names = class_names(name_file) if name_file else _CLASSES
     truth = defaultdict(list)
-    for number, (place, columns) in enumerate(rows(path, ",")):
+    for number, (place, columns) in enumerate(rows(path, cells)):
         if number == 0 and columns[0].lower().startswith("frame") and len(columns) >= 6:
             continue
         if len(columns) < 6:

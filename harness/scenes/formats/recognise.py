@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from harness.errors import InputError
@@ -57,10 +58,23 @@ def _labelled(path: Path, found: Sequence[DataSet], images: Path | None) -> Data
     places = {id(part): os.path.relpath(part.path, path) for part in found}
     used = [places.pop(id(part)) for part in parts]
     notes = [f"{path}: {some(used)} are scored together. Name one to score it alone."]
-    repeats = [f"{path}: {some([*places.values()])} label the same images again, and are not used."]
+    repeats = [f"{path}: {some([*places.values()])} only repeats these labels, and is not used."]
     return joined(
         path, absolute(path).name, parts, notes * (len(used) > 1) + repeats * bool(places)
     )
+
+
+def _noting_unused(data: DataSet, top: Path, folders: Sequence[Path]) -> DataSet:
+    """Names the folders of images, and the videos, that no labels speak of."""
+    media = [folder for folder in folders if names_in(folder, IMAGE_SUFFIXES)]
+    media += [folder / name for folder in folders for name in names_in(folder, VIDEO_SUFFIXES)]
+    if len(media) < 2:
+        return data
+    paths = set(filter(None, locate_images(data, None)))
+    used = paths | set(map(os.path.dirname, paths))
+    unused = [os.path.relpath(one, top) for one in media if str(absolute(one)) not in used]
+    note = f"{top}: left out for lack of labels: {some(unused)}."
+    return replace(data, notes=(*data.notes, note)) if unused else data
 
 
 def _unlabelled(path: Path, folders: Sequence[Path]) -> DataSet:
@@ -79,15 +93,16 @@ def _unlabelled(path: Path, folders: Sequence[Path]) -> DataSet:
 def _read_folder(path: Path, images: Path | None) -> DataSet:
     if (config := yolo.config_in(path)) and yolo.split_of(config):
         return yolo.read_yolo_config(config)
-    folders = []
-    for folder in folders_under(path):
-        folders.append(folder)
-        if len(folders) > _MOST_FOLDERS:
-            raise InputError(f"{path}: holds over {_MOST_FOLDERS:,} folders. Give one data set.")
+    folders = list(islice(folders_under(path), _MOST_FOLDERS + 1))
+    if len(folders) > _MOST_FOLDERS:
+        raise InputError(f"{path}: holds over {_MOST_FOLDERS:,} folders. Give one data set.")
     found = [part for folder in folders for part in read_labels_in(folder, images)]
-    if not found and (labels := yolo.labels_beside(path)) != absolute(path) and labels != path:
+    if not found and (labels := yolo.labels_beside(path)) not in (path, absolute(path)):
         found = read_labels_in(labels, images)
-    return _labelled(path, found, images) if found else _unlabelled(path, folders)
+    if not found:
+        return _unlabelled(path, folders)
+    data = _labelled(path, found, images)
+    return data if images else _noting_unused(data, path, folders)
 
 
 def read_data_set(path: Path, images: Path | None = None) -> DataSet:

@@ -1,7 +1,7 @@
 """What the formats with a box on each line of text share."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from harness.errors import InputError
@@ -20,11 +20,19 @@ def label_files(folder: Path) -> list[str]:
     return [name for name in names_in(folder, (".txt",)) if not _OTHER_FILES.fullmatch(name[:-4])]
 
 
-def rows(path: Path, separator: str | None = None) -> Iterator[tuple[str, list[str]]]:
+def cells(line: str) -> list[str]:
+    """As a script or a spreadsheet parts them. Beside semicolons, a comma is a decimal mark."""
+    separator = next((mark for mark in ";," if mark in line), None)
+    return [cell.strip().strip('"') for cell in line.split(separator)]
+
+
+def rows(
+    path: Path, split: Callable[[str], list[str]] = str.split
+) -> Iterator[tuple[str, list[str]]]:
     """The place and the columns of each line that says something."""
     for number, line in enumerate(read_text(path).splitlines(), 1):
-        if (line := line.strip()) and not line.startswith("#"):
-            yield f"{path}:{number}", line.split(separator)
+        if any(columns := split(line)) and not columns[0].startswith("#"):
+            yield f"{path}:{number}", columns
 
 
 def whole(place: str, what: str, text: str) -> int:

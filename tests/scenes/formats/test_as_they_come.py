@@ -148,7 +148,7 @@ def test_a_bad_yolo_line_is_named(tmp_path, line, cause):
 def test_yolo_labels_without_names_ask_for_them(tmp_path):
     writers.yolo(tmp_path / "set", FRAMES)
     (tmp_path / "set" / "data.yaml").unlink()
-    with pytest.raises(InputError, match="Put classes.txt"):
+    with pytest.raises(InputError, match=r"Put classes\.txt"):
         open_sources(tmp_path / "set")
 
 
@@ -179,7 +179,7 @@ def test_mot_labels_beside_their_video(tmp_path):
         ]
     )
     write(labels, "4,1,4,8,20,12,1,1,1\n")
-    with pytest.raises(InputError, match="labels frame 4, but .* has 3 frames"):
+    with pytest.raises(InputError, match=r"labels frame 4, but .* has 3 frames"):
         open_sources(video)
 
 
@@ -217,3 +217,16 @@ def test_unlabelled_frames_give_detections_and_latency_but_no_score(tmp_path, sc
 def test_a_folder_with_nothing_to_run_on_exits_2(tmp_path, eyechart):
     (tmp_path / "empty").mkdir()
     assert "nothing to run on" in eyechart("inspect", "empty", status=2).stderr
+
+
+@pytest.mark.parametrize("separator", [";", "\t", ", ", '","'])
+def test_mot_labels_from_a_spreadsheet(tmp_path, separator):
+    path = writers.mot_images(tmp_path, FRAMES)
+    write(path, f"frame,id,x,y,w,h\n{path.read_text()},,,,,\n".replace(",", separator))
+    assert truth_of(tmp_path) == [[(*BOX, False, "")], []]
+
+
+def test_a_folder_that_no_labels_speak_of_is_named(tmp_path):
+    writers.voc(tmp_path / "done", FRAMES)
+    write(tmp_path / "to do" / "a.png", image(2))
+    assert "left out for lack of labels: to do" in read_data_set(tmp_path).notes[0]

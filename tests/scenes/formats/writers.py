@@ -74,8 +74,9 @@ def voc_text(boxes, file="", size=(0, 0), extra=""):
 
 def voc(top, frames):
     _images(top, frames)
-    texts = [voc_text(boxes, f"{n:06}.png") for n, (_, boxes) in enumerate(frames)]
-    return [write(top / f"{n:06}.xml", text) for n, text in enumerate(texts)][0]
+    for n, (_, boxes) in enumerate(frames):
+        write(top / f"{n:06}.xml", voc_text(boxes, f"{n:06}.png"))
+    return top / "000000.xml"
 
 
 def imglab(top, frames):
