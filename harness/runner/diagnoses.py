@@ -196,6 +196,8 @@ def diagnose(
                 range(_MOST_FRAMES), _seen(network, scoring, done, mildest), strict=False
             )
         ]
-        yield from _shifted_labels(network, frames)
-        yield from _swapped_colours(network, scoring, trial)
+        # Swapped channels also misname whatever is told apart by its colour.
+        yield from list(_swapped_colours(network, scoring, trial)) or _shifted_labels(
+            network, frames
+        )
         yield from _box_cap(network, frames, scoring.confidence or network.confidence)
