@@ -25,7 +25,9 @@ _SURE = 0.3  # the confidence from which a box's name is taken as meant
 _LEAST_OF_A_CLASS, _LEAST_ALONE = 3, 10
 _CONSISTENT = 0.7
 _COLOUR_CLIPS = 8
-_LEAST_RISE, _LEAST_GAIN, _LEAST_Z = 1.05, 0.01, 2.5
+_LEAST_Z = 2.5
+# A few toys may happen to look better in swapped colours; many classes at once do not.
+_MANY_CLASSES, _LEAST_GAIN_OF_MANY, _LEAST_GAIN_OF_FEW = 8, 0.01, 0.08
 _LEAST_CUT = 0.02
 
 
@@ -148,7 +150,13 @@ def _swapped_colours(network: Network, scoring: Scoring, trial: AccuracyPass) ->
     before, after = np.concatenate(plain).mean(), np.concatenate(swapped).mean()
     # A sign test over frames, since a few crowded ones would rule a mean.
     is_clear = np.sign(gains).sum() > _LEAST_Z * np.count_nonzero(gains) ** 0.5
-    if is_clear and after > max(_LEAST_RISE * before, before + _LEAST_GAIN):
+    found = {
+        label
+        for one in _seen(network, scoring, trial, _SWAPPED)
+        for label in one.labels[one.strengths > 0]
+    }
+    least = _LEAST_GAIN_OF_MANY if len(found) >= _MANY_CLASSES else _LEAST_GAIN_OF_FEW
+    if is_clear and after - before > least:
         other = "rgb" if network.card and network.card.preprocessing.channels == "bgr" else "bgr"
         remedy = (
             f'Set `preprocessing.channels` to "{other}" in its card'

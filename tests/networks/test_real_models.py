@@ -49,6 +49,19 @@ def test_the_stock_ssd_with_each_label_file_and_each_fault(real, tmp_path):
     assert "good0" in named_for("cap of 10 boxes")
 
 
+def test_toys_that_suit_swapped_colours_raise_no_doubt(real, tmp_path):
+    labels = (real / SSD).with_name("labelmap.txt")
+    result = harness.run(
+        real / "data/deeppicar_voc",
+        networks=real / SSD,
+        labels=labels,
+        latency=False,
+        workers=1,
+        out=tmp_path,
+    )
+    assert not [note for note in result.manifest.notes if " look " in note]
+
+
 def test_the_stock_ssd_on_kitti_in_fog(real, eyechart, tmp_path):
     eyechart(
         *(
