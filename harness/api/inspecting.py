@@ -9,6 +9,7 @@ from harness.api.arguments import PathLike, optional_path
 from harness.detectors.card import CARD_FILE
 from harness.networks.catalog import builtin_networks, load_networks
 from harness.networks.given import MODEL_SUFFIXES, is_card
+from harness.networks.network import UnnamedClasses
 from harness.scenes.formats.recognise import read_data_set
 from harness.scenes.image_finder import locate_images
 from harness.scenes.listing import names_in
@@ -79,7 +80,10 @@ def _recording(path: Path) -> dict[str, Any]:
 
 
 def _network(name: PathLike, labels: Path | None) -> dict[str, Any]:
-    (network,) = load_networks([name], labels)
+    try:
+        (network,), needs = load_networks([name], labels), None
+    except UnnamedClasses as error:
+        network, needs = error.network, str(error)
     assert network.card is not None
     alert = network.alert
     card = asdict(network.card)
@@ -88,6 +92,7 @@ def _network(name: PathLike, labels: Path | None) -> dict[str, Any]:
     return {
         "kind": "network",
         **card,
+        "needs": needs,
         "runtime": network.runtime,
         "most_boxes": network.most_boxes,
         "inferred": network.inferred or None,

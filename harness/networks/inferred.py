@@ -19,7 +19,7 @@ from harness.networks.given import GivenCard, GivenPreprocessing
 from harness.networks.labels import fitted_labels, parse_labels, read_labels
 from harness.networks.layouts import Unknown, infer_layout
 from harness.networks.model_files import ModelFile, OnnxFile, TfliteFile
-from harness.networks.network import Network
+from harness.networks.network import Network, UnnamedClasses
 
 # How a damaged model shows itself, in our readers and in the runtimes.
 _FAULTS = (
@@ -92,10 +92,7 @@ class _Inference:
         if path := self.home.parent / self.given.labels if self.given.labels else labels:
             return read_labels(path, count)
         if self.file.labels is None:
-            raise InputError(
-                f"{self.file.path}: does not name its {count or 'own'} classes. "
-                "Give them with --labels FILE."
-            )
+            return ()
         self.sources["classes"] = "embedded metadata"
         return parse_labels(f"{self.file.path}: its embedded label file", self.file.labels, count)
 
@@ -153,10 +150,19 @@ class _Inference:
             if "nms_iou" in given.model_fields_set
             else nms_iou or given.nms_iou,
         )
+        most_boxes = ((file.postprocess or {}) | decoding.options).get("max_detections")
+        network = replace(
+            Network.of_model(card, model), most_boxes=most_boxes, inferred=self.sources
+        )
+        if not card.classes:
+            raise UnnamedClasses(
+                f"{file.path}: does not name its {count or 'own'} classes. "
+                "Give them with --labels FILE.",
+                network,
+            )
         # A card that does not fit its model is refused here, before any work is done.
         ModelDetector(card, model).detect(np.zeros((size[1], size[0], 3), np.uint8))
-        most_boxes = ((file.postprocess or {}) | decoding.options).get("max_detections")
-        return replace(Network.of_model(card, model), most_boxes=most_boxes, inferred=self.sources)
+        return network
 
 
 def infer_network(

@@ -93,3 +93,11 @@ class Network:
             return Monitor(ModelDetector(self.card, self.model, threads), self.alert)
         assert self.detector is not None
         return Monitor(CheckedDetector(self.detector), self.alert)
+
+
+class UnnamedClasses(InputError):
+    """The network cannot be scored, but all else about it is known."""
+
+    def __init__(self, message: str, network: Network) -> None:
+        super().__init__(message)
+        self.network = network

@@ -1,7 +1,7 @@
 """Puts a finished accuracy pass together as a result set."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -68,6 +68,21 @@ def _scenario_records(facts: Sequence[FrameFacts]) -> tuple[ScenarioRecord, ...]
     )
 
 
+def _unlabelled_notes(
+    manifest: Manifest, frames: pd.DataFrame, detections: pd.DataFrame
+) -> Iterator[str]:
+    """What there is to say of frames that no table of scores covers."""
+    for name, own in frames[~frames["labelled"]].groupby("network", observed=True):
+        confidence = manifest.operating_confidence(str(name))
+        found = detections["row"].isin(own.index) & (
+            detections["confidence"].astype(float) >= confidence
+        )
+        warned = (
+            f"{own['warning'].sum():,} warnings" if own["warning"].notna().any() else "no alert"
+        )
+        yield f"{name}: {found.sum():,} detections and {warned} in {len(own):,} unlabelled frames."
+
+
 def build_result(
     manifest: Manifest, builder: TableBuilder, outputs: Mapping[str, Outputs]
 ) -> ResultSet:
@@ -85,6 +100,8 @@ def build_result(
         if unknown
         else []
     )
+    detections = builder.detections(frames, working, outputs)
+    notes += _unlabelled_notes(manifest, frames, detections)
     manifest = manifest.model_copy(
         update={
             "scenarios": _scenario_records(builder.facts),
@@ -96,9 +113,7 @@ def build_result(
         }
     )
     no_latency = pd.DataFrame(columns=list(LATENCY_TYPES)).astype(LATENCY_TYPES)
-    return ResultSet(
-        manifest, frames, truth, builder.detections(frames, working, outputs), no_latency
-    ).scored()
+    return ResultSet(manifest, frames, truth, detections, no_latency).scored()
 
 
 def table_builder(done: AccuracyPass) -> TableBuilder:

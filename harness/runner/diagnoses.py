@@ -204,8 +204,13 @@ def diagnose(
                 range(_MOST_FRAMES), _seen(network, scoring, done, mildest), strict=False
             )
         ]
-        # Swapped channels also misname whatever is told apart by its colour.
-        yield from list(_swapped_colours(network, scoring, trial)) or _shifted_labels(
-            network, frames
+        labels, colours = (
+            list(_shifted_labels(network, frames)),
+            list(_swapped_colours(network, scoring, trial)),
         )
+        # Classes told apart by colour raise both doubts. If swapping mends the names, that was it.
+        still_misnamed = any(
+            _shifted_labels(network, list(_seen(network, scoring, trial, _SWAPPED)))
+        )
+        yield from labels if labels and (still_misnamed or not colours) else colours
         yield from _box_cap(network, frames, scoring.confidence or network.confidence)

@@ -43,6 +43,12 @@ def test_what_a_model_does_not_say_is_asked_for_by_name(tmp_path, load):
     assert found(network, plain((128, 0, 0))) == [("blue", 0.5, *BOX)]
 
 
+def test_inspect_shows_the_rest_of_a_model_that_lacks_labels(tmp_path):
+    facts = harness.inspect(colour_model(tmp_path / "m.tflite"))
+    assert (facts["decoding"]["kind"], facts["most_boxes"]) == ("postprocess", 10)
+    assert "--labels" in facts["needs"]
+
+
 def test_a_card_names_another_feature_layer_without_changing_detections(tmp_path, load):
     model = colour_model(tmp_path / "m.tflite")
     tapped, bare = (load(model, classes=COLOURS, features=layers) for layers in ("pool", []))

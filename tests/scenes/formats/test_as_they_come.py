@@ -211,6 +211,7 @@ def test_unlabelled_frames_give_detections_and_latency_but_no_score(tmp_path, sc
     assert (overall["frames"], result.detections["row"].nunique()) == (5, 5)
     assert overall["latency_p50_ms"] > 0
     assert overall[["ap", "sensitivity", "false_per_frame", "points"]].isna().all()
+    assert f"{result.frames['warning'].sum()} warnings in 5 unlabelled frames" in done.stdout
     assert "Sensitivity" not in done.stdout
 
 
