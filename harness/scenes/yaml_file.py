@@ -12,6 +12,7 @@ from harness.errors import InputError
 from harness.files import read_text
 
 Model = TypeVar("Model", bound=BaseModel)
+YAML_SUFFIXES = (".yaml", ".yml")
 _MOST_CHARACTERS = 1_000_000
 _MOST_VALUES = 200_000
 _DEEPEST = 20
@@ -85,6 +86,7 @@ class YamlFile:
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
             hint = " Indent with spaces, not tabs." if "\\t" in str(error.problem) else ""
+            hint += " Replace its no-break spaces with plain ones." * ("\xa0" in text)
             raise InputError(
                 f"{path}:{mark.line + 1 if mark else 1}: not valid YAML: {error.problem}.{hint}"
             ) from error
@@ -92,6 +94,10 @@ class YamlFile:
             raise InputError(f"{path}: not valid YAML: {error}") from error
         except RecursionError as error:
             raise InputError(f"{path}: nested over {_DEEPEST} deep.") from error
+
+    def as_written(self) -> Any:
+        """The content with every value as text, so that a class called `no` stays `no`."""
+        return yaml.BaseLoader("").construct_document(self._root)
 
     def error(self, location: Sequence[int | str], message: str) -> InputError:
         return InputError(f"{self.path}:{_locate(self._root, location)}: {message}")
