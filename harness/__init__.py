@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from harness.api.comparing import compare as compare
     from harness.api.comparing import rank as rank
     from harness.api.comparing import report as report
+    from harness.api.eyesim import check_eyesim as check_eyesim
+    from harness.api.eyesim import export_eyesim as export_eyesim
     from harness.api.inspecting import inspect as inspect
     from harness.api.nightly import nightly as nightly
     from harness.api.nightly import promote as promote
@@ -35,8 +37,10 @@ _HOMES = {
     "Recipe": "training.recipe",
     "ResultSet": "store.result_set",
     "annotate": "api.comparing",
+    "check_eyesim": "api.eyesim",
     "compare": "api.comparing",
     "export": "api.recording",
+    "export_eyesim": "api.eyesim",
     "fit_alert": "api.alerts",
     "inspect": "api.inspecting",
     "load": "store.result_set",

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from harness.testing.session import EyeTest, Session
+    from harness.testing.eye_test import EyeTest
+    from harness.testing.session import Session
 
 _FIXTURE = "eye_test"
 _SESSION = pytest.StashKey["Session"]()
@@ -60,7 +61,7 @@ def _eye_test(request: pytest.FixtureRequest, tmp_path: Path) -> "EyeTest":
     """Call it with a network and a source, then state what the figures must be."""
     if not request.config.getoption("eyechart_benchmark"):
         pytest.skip("needs --benchmark")
-    from harness.testing.session import EyeTest
+    from harness.testing.eye_test import EyeTest
 
     return EyeTest(_session(request.config), request.getfixturevalue("benchmark"), tmp_path)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.api.arguments import PathLike, listed, optional_path
 from harness.boxes import Array
-from harness.conditions.variants import Variant, parse_conditions
+from harness.conditions.variants import Variant, parse_conditions, with_functions_loaded
 from harness.drawing import VIDEO_CODECS, Mark, annotated, contact_sheet, write_video
 from harness.errors import InputError
 from harness.files import write_bytes
@@ -54,7 +54,10 @@ def preview(
     images: PathLike | None = None,
 ) -> Path:
     """Writes a contact sheet or a video, by the ending of `out`. Grey boxes are ignore regions."""
-    path, variants = Path(out), parse_conditions(listed(conditions) or ["clean"])
+    path, variants = (
+        Path(out),
+        parse_conditions(with_functions_loaded(listed(conditions)) or ["clean"]),
+    )
     suffix = path.suffix.lower()
     if suffix not in (*_SHEETS, *VIDEO_CODECS):
         raise InputError(f"--out {path}: end it in one of {', '.join([*_SHEETS, *VIDEO_CODECS])}.")

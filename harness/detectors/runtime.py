@@ -14,6 +14,7 @@ import numpy as np
 from harness.boxes import Array
 from harness.detectors.opencv_runtime import OpenCvRuntime
 from harness.detectors.protocol import Tensor
+from harness.detectors.xnnpack import integer_delegates
 
 
 class Runtime(Protocol):
@@ -58,7 +59,11 @@ class TfliteRuntime:
     def __init__(self, model: bytes, threads: int = 1) -> None:
         module = import_module(f"{_tflite_package()}.interpreter")
         with _without_banner():
-            self._interpreter = module.Interpreter(model_content=model, num_threads=threads)
+            self._interpreter = module.Interpreter(
+                model_content=model,
+                num_threads=threads,
+                experimental_delegates=integer_delegates(_tflite_package(), threads),
+            )
             self._interpreter.allocate_tensors()
         details = self._interpreter.get_input_details()[0]
         self._channels_first = details["shape"][-1] != 3

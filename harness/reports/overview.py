@@ -63,6 +63,7 @@ _OVERALL = {
     "False warnings": _share(
         "false_warning_rate", lambda row: row["judged_frames"] - row["failures"]
     ),
+    "Warned frames": _share("warning_rate", lambda row: row["frames"]),
     "Points, no alert": _plain("points"),
     "Points, with alert": _plain("points_with_alert"),
     "Points, oracle": _plain("points_oracle"),

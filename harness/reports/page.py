@@ -59,7 +59,9 @@ def _gallery(result: ResultSet, network: str) -> list[tuple[str, str]]:
 def _timing_note(result: ResultSet) -> str:
     timing = result.manifest.timing or {}
     facts = ", ".join(
-        f"{name.replace('_', ' ')} {value}" for name, value in timing.items() if value is not None
+        f"{name.replace('_', ' ')} {value}"
+        for name, value in timing.items()
+        if value is not None and not isinstance(value, dict)
     )
     return f"Measured with {facts}." + (
         " Host only: this says nothing about a robot." if timing.get("device") == "host" else ""

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from harness.conditions.catalog import CLEAN, CONDITIONS
 from harness.conditions.variants import Variant, parse_conditions
 from harness.drawing import VIDEO_CODECS, write_video
 from harness.errors import InputError
@@ -55,6 +56,15 @@ def _clips(result: ResultSet) -> list[Clip]:
 
 
 def _batches(result: ResultSet, networks: Sequence[str]) -> Iterator[ClipStills]:
+    for record in result.manifest.conditions:
+        if (
+            record.name != CLEAN
+            and getattr(CONDITIONS.get(record.name), "version", None) != record.version
+        ):
+            raise InputError(
+                f"{record.name} is not a built-in condition of this version, so its frames cannot "
+                "be made again. Choose others with --conditions."
+            )
     clips = _clips(result)
     variants = {
         (one.name, one.severity): parse_conditions(

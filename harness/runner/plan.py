@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from harness.alert.model import Alert, FailureMeaning
-from harness.conditions.variants import Variant, parse_conditions
+from harness.conditions.variants import ConditionLike, Variant, parse_conditions
 from harness.detectors.protocol import LOWEST_CONFIDENCE
 from harness.errors import InputError
 from harness.metrics.matching import MATCH_IOU
@@ -31,7 +31,7 @@ class Job:
 
     sources: Sequence[str | Path | Source] = ()
     networks: Sequence[NetworkLike] = ()
-    conditions: Sequence[str] = ()
+    conditions: Sequence[ConditionLike] = ()
     scoring: Scoring = field(default_factory=Scoring)
     labels: Path | None = None
     images: Path | None = None

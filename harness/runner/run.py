@@ -16,7 +16,7 @@ from harness.runner.filming import filmed, has_recordings
 from harness.runner.host import Host
 from harness.runner.latency import latency_pass, sample_images
 from harness.runner.pictures import worst_pictures
-from harness.runner.plan import Job, make_plan
+from harness.runner.plan import Job, Plan, make_plan
 from harness.runner.progress import Progress, silent
 from harness.runner.provenance import new_manifest, portable
 from harness.runner.robot import Robot, check_robot
@@ -106,7 +106,11 @@ def _measure_latency(
 
 
 def run_job(job: Job, how: Execution) -> ResultSet:
-    plan, workers, limit = make_plan(job), how.workers or all_cores(), cache_limit()
+    return run_plan(make_plan(job), how)
+
+
+def run_plan(plan: Plan, how: Execution) -> ResultSet:
+    job, workers, limit = plan.job, how.workers or all_cores(), cache_limit()
     names = [one.name if isinstance(one, Source) else one for one in job.sources]
     sources = tuple(map(portable, names or [DEFAULT_SUITE]))
     images = portable(job.images) if job.images else None
@@ -133,7 +137,7 @@ def run_job(job: Job, how: Execution) -> ResultSet:
         ]
         done = accuracy_pass(units, workers, how.progress)
         _refuse_seen_episodes(plan.networks, done)
-        result = assemble(manifest, plan.networks, done)
+        result = assemble(manifest, plan.networks, done, workers)
 
         clips = [clip for source in plan.sources for clip in source.clips]
         variants = in_order(variant for own in plan.variants.values() for variant in own)

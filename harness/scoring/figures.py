@@ -40,7 +40,8 @@ def class_counts(judged: Judged, groups: Groups) -> ClassCounts:
 def _detector_figures(judged: Judged, groups: Groups) -> dict[str, Array]:
     counts = class_counts(judged, groups)
     precisions = judged.precision.average(groups, len(IOU_THRESHOLDS))
-    false = counts.false.sum(axis=1)
+    labelled = groups.total(judged.frames["labelled"].to_numpy(float))
+    false = np.where(labelled > 0, counts.false.sum(axis=1), np.nan)
     return {
         "frames": np.bincount(groups.of_frame, minlength=groups.size),
         "objects": counts.actual.sum(axis=1),
@@ -50,7 +51,7 @@ def _detector_figures(judged: Judged, groups: Groups) -> dict[str, Array]:
         "ap50": precisions[0],
         "ap75": precisions[5],
         **{rate: defined_mean(getattr(counts, rate)) for rate in RATES},
-        "false_per_frame": ratio(false, groups.total(judged.frames["labelled"].to_numpy(float))),
+        "false_per_frame": ratio(false, labelled),
     }
 
 

@@ -4,18 +4,23 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from harness.boxes import Array
+from harness.conditions.variants import in_order
 from harness.errors import InputError, unknown_name
+from harness.runner.latency import sample_images
+from harness.runner.plan import Plan
 from harness.scenes.frames import Source
 from harness.scenes.recording import encode_clip, read_recording, write_recording
 from harness.scenes.simulated import SimulatedClip
 from harness.scenes.sources import open_all
-from harness.workers import streamed
+from harness.workers import all_cores, streamed
 
 
 class SharedFrames:
     def __init__(self) -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="eyechart-")
         self._opened: dict[tuple[str, Path | None], dict[str, Source]] = {}
+        self._samples: dict[object, list[Array]] = {}
 
     def sources(self, name: str, scenario: str | None, images: Path | None) -> list[Source]:
         if (name, images) not in self._opened:
@@ -32,6 +37,15 @@ class SharedFrames:
             if isinstance(opened[one].clips[0], SimulatedClip)
         }
         return [opened[one] for one in wanted]
+
+    def samples(self, origin: str, plan: Plan) -> list[Array]:
+        """Frames to time on: the same ones for every network."""
+        variants = in_order(variant for own in plan.variants.values() for variant in own)
+        key = (origin, tuple(plan.variants), variants, plan.job.seed)
+        if key not in self._samples:
+            clips = [clip for source in plan.sources for clip in source.clips]
+            self._samples[key] = sample_images(clips, variants, plan.job.seed, all_cores())
+        return self._samples[key]
 
     def _rendered(self, source: Source) -> Source:
         path = Path(tempfile.mkdtemp(dir=self._scratch.name), "frames.eyerec")

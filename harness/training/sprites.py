@@ -150,7 +150,7 @@ class Sprites:
         boxes, labels, visible = list(example.boxes), list(example.labels), list(example.visible)
         for _ in range(groups):
             side = np.exp(rng.uniform(np.log(13), np.log(56)))
-            centre = rng.uniform(side, np.subtract(image.shape[1::-1], side))
+            centre = rng.uniform(0.1, 0.9, 2) * image.shape[1::-1]
             room = np.concatenate([centre - 1.4 * side, centre + 1.4 * side])
             if intersection(taken, room).any():
                 continue
@@ -164,10 +164,8 @@ class Sprites:
                 _paste(image, sprite, corners, box, rng)
                 cv2.fillConvexPoly(owners, outline.round().astype(np.int32), (number,))
                 plates.append((sprite.label, box, max(1, int((owners == number).sum()))))
-                centre = centre + side * (
-                    rng.choice([-1, 1]) * rng.uniform(0.35, 1),
-                    rng.normal(0, 0.25),
-                )
+                aside = np.array([rng.choice([-1, 1]) * rng.uniform(0.35, 1), rng.normal(0, 0.25)])
+                centre = np.clip(centre + side * aside, 0, image.shape[1::-1])
                 side *= rng.uniform(1, 1.35)
             if len(plates) == 1 or rng.random() < 0.25:
                 _stand_before(image, owners, plates[0][1], rng)
