@@ -26,8 +26,8 @@ def train(
     ] = None,
     images: Annotated[str | None, Option(metavar="DIR", help="Where their images are.")] = None,
     start: Annotated[
-        str | None, Option(metavar="CHECKPOINT|timm/NAME", help="Weights to start from.")
-    ] = None,
+        str, Option(metavar="identity|random|CHECKPOINT|timm/NAME", help="Weights to start from.")
+    ] = Recipe.start,
     steps: Annotated[
         int, Option(help="A quarter as many again follow, against false detections.")
     ] = Recipe.steps,

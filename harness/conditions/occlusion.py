@@ -63,7 +63,7 @@ def _cover(
         0.35 + image[::16, ::16].mean() / 200, 1.2
     )
     material = cv2.resize(
-        np.clip(grain[..., None] * color, 0, 255).astype(np.uint8), covered.shape[::-1]
+        np.clip(grain[..., None] * color, 0, 240).astype(np.uint8), covered.shape[::-1]
     )
     np.copyto(image[around], material, where=covered[..., None])
     hidden[around] |= covered

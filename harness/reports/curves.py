@@ -74,13 +74,16 @@ def timeline(judged: Judged) -> pd.DataFrame:
     """Episodes end to end, under the condition where failures and successes are most mixed."""
     variants = Groups(judged.variant, int(judged.variant.max()) + 1)
     chosen = np.nan_to_num(np.abs(variants.mean(judged.failure) - 0.3), nan=1).argmin()
-    frames = judged.frames[judged.variant == chosen].head(_TIMELINE_FRAMES).reset_index(drop=True)
+    frames = (
+        judged.frames.assign(frame_score=judged.frame_score)[judged.variant == chosen]
+        .head(_TIMELINE_FRAMES)
+        .reset_index(drop=True)
+    )
     episode = frames.groupby(["scenario", "episode"], observed=True, sort=False).ngroup()
     smooth = (
         frames["frame_score"]
         .groupby(episode)
         .transform(lambda scores: scores.rolling(WINDOW, min_periods=1).mean())
     )
-    return frames[["condition", "severity", "alert", "warning"]].assign(
-        episode=episode, score=smooth, place=frames.index
-    )
+    shown: pd.DataFrame = frames[["condition", "severity", "alert", "warning"]]
+    return shown.assign(episode=episode, score=smooth, place=frames.index)

@@ -36,7 +36,7 @@ def _data_url(content: bytes, kind: str) -> str:
 
 
 def _gallery(result: ResultSet, network: str) -> list[tuple[str, str]]:
-    frames = result.judged[network].frames
+    frames = result.frames[result.frames["network"] == network]
     shown = []
     for row in (
         frames[frames["picture"].notna()]

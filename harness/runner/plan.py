@@ -143,6 +143,9 @@ def make_plan(job: Job) -> Plan:
     networks = _with_chosen_alerts(
         load_networks(job.networks or list(dict.fromkeys(suggested)), job.labels), job.alerts
     )
+    if not job.networks:
+        # Of those that a suite suggests, --classes leaves the ones it concerns.
+        networks = [one for one in networks if job.scoring.scored(one.classes)] or networks
     labelled = {source.name: source.classes for source in sources if source.labelled}
     check_classes(job.scoring, {network.name: network.classes for network in networks}, labelled)
     episodes = [episode for source in sources for episode in episodes_of(source)[:1]]

@@ -135,7 +135,12 @@ def export(model: Ssd, recipe: Recipe, stream: CropStream, folder: Path, name: s
         decoding=Decoding(
             "ssd",
             {"boxes": 0, "scores": 1},
-            {"levels": levels(recipe.size), "variances": [VARIANCE] * 4, "logits": True},
+            {
+                "levels": levels(recipe.size),
+                "variances": [VARIANCE] * 4,
+                "logits": True,
+                "per_class": True,
+            },
         ),
         width_multiplier=recipe.width,
         parameters=sum(parameter.numel() for parameter in model.parameters()),

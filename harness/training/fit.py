@@ -12,7 +12,7 @@ from harness.detectors.anchors import grid_anchors
 from harness.errors import InputError
 from harness.files import replacing
 from harness.training.pretrained import read_checkpoint, start_from
-from harness.training.recipe import Recipe
+from harness.training.recipe import FROM_SCRATCH, Recipe
 from harness.training.schedule import plan_step, total_steps
 from harness.training.ssd import Ssd, levels, ssd_loss
 from harness.training.stream import CropStream
@@ -51,7 +51,7 @@ def fit(
     model = Ssd(recipe.architecture, recipe.width, len(stream.classes)).to(
         device, memory_format=torch.channels_last
     )  # type: ignore[call-overload]
-    if recipe.start and not checkpoint.exists():
+    if not checkpoint.exists():
         start_from(model, recipe.start, stream.classes)
     weights = [parameter for parameter in model.parameters() if parameter.ndim > 1]
     others = [parameter for parameter in model.parameters() if parameter.ndim == 1]
@@ -83,7 +83,7 @@ def fit(
             offsets.float(), logits.float(), anchors, labels, boxes, plan.background_weight
         )
         for group in optimizer.param_groups:
-            group["lr"] = plan.learning_rate * (_FINE_TUNING if recipe.start else 1)
+            group["lr"] = plan.learning_rate * (1 if recipe.start in FROM_SCRATCH else _FINE_TUNING)
         optimizer.zero_grad()
         torch.autograd.backward(loss)
         torch.nn.utils.clip_grad_norm_(model.parameters(), 10)

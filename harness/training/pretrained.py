@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from harness.errors import InputError
+from harness.training.recipe import FROM_SCRATCH
 from harness.training.ssd import Ssd
 
 _TIMM = "timm/"
@@ -65,7 +66,22 @@ def _load_timm(model: Ssd, name: str) -> None:
         ) from error
 
 
+def _pass_through(model: Ssd) -> None:
+    """Each depthwise filter starts near the identity.
+
+    From wholly random filters, a network can fail ever to tell a green robot from a blue one.
+    """
+    for layer in model.modules():
+        if isinstance(layer, nn.Conv2d) and layer.groups > 1:
+            layer.weight.data *= 0.5
+            layer.weight.data[:, :, 1, 1] += 0.7
+
+
 def start_from(model: Ssd, start: str, classes: tuple[str, ...]) -> None:
+    if start in FROM_SCRATCH:
+        if start == "identity":
+            _pass_through(model)
+        return
     if start.startswith(_TIMM) or start.endswith(".safetensors"):
         _load_timm(model, start)
         return

@@ -9,6 +9,7 @@ from sim_bridge.scene import ROBOTS, SIGNS
 
 FAMILIES = {"signs": SIGNS, "eyebots": ROBOTS, "objects": ("ball", "can", "eyebot")}
 ARCHITECTURES = ("ssd", "ssdlite")
+FROM_SCRATCH = ("identity", "random")
 CAMERA = (320, 240)
 _SIDES = range(96, 1281)
 _ALWAYS_SPELT_OUT = ("width", "steps", "frames", "seed")
@@ -27,7 +28,7 @@ class Recipe:
     resolution: str = "320x240"
     data: str | None = None
     images: str | None = None
-    start: str | None = None  # a checkpoint, or timm/NAME for a backbone
+    start: str = "identity"  # one of FROM_SCRATCH, a checkpoint, or timm/NAME for a backbone
 
     def __post_init__(self) -> None:
         if self.family is None and self.data is None:

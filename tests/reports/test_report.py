@@ -93,7 +93,7 @@ def test_names_stay_text(browser, tmp_path, name):
     frames = [([(n, 0, 0, 9, 9, False)], [(n, 0, 0, 9, 9, 0.9)]) for n in range(3)]
     result = scored(tmp_path / "a", frames, HOSTILE, name=name)
     comparison = harness.compare(
-        result, scored(tmp_path / "b", frames, HOSTILE, name=name, classes=HOSTILE[0])
+        result, scored(tmp_path / "b", frames, HOSTILE, name=name, confidence=0.5)
     )
     page = opened(browser, harness.report(result, baseline=comparison))
     assert page.locator("script").count() == 0
