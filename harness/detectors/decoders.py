@@ -60,7 +60,11 @@ def _suppress(
         # Each class is moved clear of the others. OpenCV's own way to do this is newer than a Pi's.
         apart = rectangles + np.outer(labels, (_CLASS_SPACING, 0, 0, 0))
     best = cv2.dnn.NMSBoxes(apart, confidences, 0, card.nms_iou)  # type: ignore[arg-type]
-    kept = np.asarray(best, np.int64)[:MOST_DETECTIONS]
+    kept = np.asarray(best, np.int64)
+    if len(kept) > 1 and (twins := card.decoding.options.get("across_classes")):
+        # Two names for nearly one box are one object.
+        kept = kept[cv2.dnn.NMSBoxes(rectangles[kept], confidences[kept], 0, twins)]  # type: ignore[arg-type]
+    kept = kept[:MOST_DETECTIONS]
     boxes = rectangles[kept]
     boxes[:, 2:] += boxes[:, :2]
     return boxes, confidences[kept], labels[kept]

@@ -21,7 +21,7 @@ OUTPUTS = {
 }
 ANCHOR_OPTIONS = ("levels", "anchors", "ssd_anchors", "multiscale_anchors")
 _OPTIONS = {
-    "ssd": (*ANCHOR_OPTIONS, "variances", "logits", "order", "per_class"),
+    "ssd": (*ANCHOR_OPTIONS, "variances", "logits", "order", "per_class", "across_classes"),
     "postprocess": ("max_detections",),
     "yolo": ("units", "objectness", "transposed", "per_class"),
     "rows": ("units",),
@@ -85,6 +85,7 @@ class _Options(Strict):
     logits: bool = False
     order: Literal["xy", "yx"] = "xy"
     per_class: bool = False
+    across_classes: _Share = 1
     units: Literal["shares", "pixels"] = "shares"
     objectness: bool = False
     transposed: bool = False

@@ -23,6 +23,9 @@ from harness.training.ssd import VARIANCE, Ssd, levels
 from harness.training.stream import CropStream
 
 _CALIBRATION_FRAMES = 64
+# Training crops hold far more signs than a road does, which leaves the network too ready to see
+# one.
+_SIGN_CAUTION = 0.9
 _ENDS = (("min", np.min), ("max", np.max))
 
 
@@ -123,6 +126,8 @@ def _tapped(card: Card, model: bytes) -> tuple[Card, bytes]:
 
 
 def export(model: Ssd, recipe: Recipe, stream: CropStream, folder: Path, name: str) -> None:
+    if recipe.family == "signs":
+        model.lower_logits(_SIGN_CAUTION)
     width, height = recipe.size
     example = torch.zeros(1, height, width, 3)
     with torch.no_grad(), FlopCounterMode(display=False) as counter:
@@ -140,6 +145,7 @@ def export(model: Ssd, recipe: Recipe, stream: CropStream, folder: Path, name: s
                 "variances": [VARIANCE] * 4,
                 "logits": True,
                 "per_class": True,
+                "across_classes": 0.6,
             },
         ),
         width_multiplier=recipe.width,

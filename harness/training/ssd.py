@@ -47,6 +47,11 @@ class Ssd(nn.Module):
         )
         self.classes = classes
 
+    def lower_logits(self, amount: float) -> None:
+        for head in self.class_heads.modules():
+            if isinstance(head, nn.Conv2d) and head.bias is not None:
+                head.bias.data -= amount
+
     def layers(self, images: Tensor) -> list[Tensor]:
         """Of NCHW images: what each half of the backbone puts out."""
         middle = self.backbone[0](images)
