@@ -11,7 +11,7 @@ _BROADER = {"eyebotgreen": "eyebot", "eyebotblue": "eyebot"}
 @lru_cache(maxsize=4096)
 def class_key(name: str) -> str:
     folded = unicodedata.normalize("NFKC", name).casefold()
-    return "".join(letter for letter in folded if not (letter.isspace() or letter in "_-./"))
+    return "".join(letter for letter in folded if not (letter.isspace() or letter in "_-/"))
 
 
 def known_as(key: str, known: Container[str]) -> str | None:

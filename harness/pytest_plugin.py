@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from harness.errors import InputError
+
 if TYPE_CHECKING:
     from harness.testing.eye_test import EyeTest
     from harness.testing.session import Session
@@ -26,7 +28,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--eyechart-out",
         metavar="DIR",
-        help="the result set's folder (default: a new one in results/)",
+        help="the result set's folder, replaced each time (default: a new one in results/)",
     )
     group.addoption(
         "--eyechart-baseline",
@@ -89,6 +91,10 @@ def pytest_collection_modifyitems(
             raise pytest.UsageError(
                 "--benchmark uses every core itself and times alone. Run it without -n."
             )
+        try:
+            _session(config)
+        except InputError as error:
+            raise pytest.UsageError(str(error)) from error
         items.append(
             BaselineCheck.from_parent(
                 session, name="no_regression", nodeid="eyechart::no_regression"

@@ -63,6 +63,7 @@ def scoring_from(options: ScoringOptions) -> Scoring:
 
 def job_from(sources: Sequence[PathLike], options: JobOptions) -> Job:
     check_names(options, JobOptions)
+    sources = [source for given in sources for source in listed(given)]
     alerts: list[PathLike] = listed(options.get("alerts"))
     conditions: list[Any] = with_functions_loaded(listed(options.get("conditions")))
     return Job(

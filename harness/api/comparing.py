@@ -13,10 +13,10 @@ from harness.errors import InputError, unknown_name
 from harness.files import write_bytes
 from harness.runner.annotating import write_annotated
 from harness.runner.progress import Progress, silent
+from harness.store.folder import REPORT_FILE
 from harness.store.result_set import ResultSet, load
 
 ResultLike = ResultSet | PathLike
-REPORT_FILE = "report.html"
 _PLOT_FORMATS = ("png", "svg")
 
 

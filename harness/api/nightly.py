@@ -8,7 +8,7 @@ from typing import Unpack
 import pandas as pd
 
 from harness.api.arguments import JobOptions, PathLike, job_from
-from harness.api.comparing import REPORT_FILE, compare, report
+from harness.api.comparing import compare, report
 from harness.comparing import criteria, history
 from harness.comparing.ranking import DEFAULT_BUDGET_MS
 from harness.comparing.verdicts import Comparison
@@ -17,7 +17,7 @@ from harness.files import write_bytes
 from harness.runner.progress import Progress, silent
 from harness.runner.run import Execution, run_job
 from harness.store.baseline import promote_to
-from harness.store.folder import is_finished
+from harness.store.folder import REPORT_FILE, is_finished
 from harness.store.manifest import MANIFEST_FILE
 from harness.store.result_set import ResultSet, load
 
@@ -60,7 +60,10 @@ def nightly(
         Path(results, NIGHTLY),
     )
     baseline = load(baseline_folder) if (baseline_folder / MANIFEST_FILE).exists() else None
-    job = job_from(sources or (baseline.manifest.sources if baseline else ()), options)
+    if baseline and not sources:
+        sources = baseline.manifest.sources
+        options["images"] = options.get("images") or baseline.manifest.images
+    job = job_from(sources, options)
     # Microseconds keep apart two runs that share a history.
     folder = nights / datetime.now(UTC).strftime("%Y-%m-%dT%H%M%S.%f")
     result = run_job(

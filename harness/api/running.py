@@ -1,5 +1,6 @@
 """`harness.run` and `harness.score`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
@@ -30,7 +31,7 @@ def run(
     workers: int | None = None,
     cache: bool = True,
     latency: bool = True,
-    threads: int = 1,
+    threads: int | Sequence[int] = 1,
     hang_seconds: float = 120,
     progress: Progress = silent,
     simulator: str = BUILTIN,
@@ -45,7 +46,7 @@ def run(
         workers,
         cache,
         latency,
-        threads,
+        tuple(dict.fromkeys([threads] if isinstance(threads, int) else threads)),
         hang_seconds,
         progress,
         device,
@@ -71,6 +72,8 @@ def score(
     if detections is not None:
         result = score_coco(Path(truth), Path(detections), scoring, name)
     elif scoring.confidence is not None and scoring == Scoring(scoring.confidence):
+        if out and Path(out).resolve() == Path(truth).resolve():
+            raise InputError("scoring again leaves out alerts and pictures. Give another --out.")
         result = load(truth).rescored(scoring.confidence)
     else:
         raise InputError(

@@ -6,6 +6,7 @@ from typer import Argument, Exit, Option, echo
 
 import harness
 from harness.cli import options as o
+from harness.errors import InputError
 
 
 class Format(StrEnum):
@@ -15,7 +16,7 @@ class Format(StrEnum):
     junit = "junit"
 
 
-_BY_SUFFIX = {".json": Format.json, ".xml": Format.junit}
+_BY_SUFFIX = {".md": Format.markdown, ".json": Format.json, ".xml": Format.junit}
 
 
 def compare(
@@ -43,6 +44,8 @@ def compare(
     from harness.reports.comparison import ranking_page, verdict_page
     from harness.reports.terminal import print_page
 
+    if b and latency_ms:
+        raise InputError("--latency-ms is for one result set. Verdicts use measured latency.")
     outcome = (
         harness.compare(a, b, tolerances=tolerances)
         if b
@@ -53,7 +56,9 @@ def compare(
     else:
         page, status = verdict_page(outcome, every_row), outcome.exit_status(allow_incomparable)
     if out and format == Format.terminal:
-        format = _BY_SUFFIX.get(out.suffix.lower(), Format.markdown)
+        if out.suffix.lower() not in _BY_SUFFIX:
+            raise InputError(f"--out {out}: end it in .md, .json or .xml, or give --format.")
+        format = _BY_SUFFIX[out.suffix.lower()]
     writers = {
         Format.markdown: lambda: formats.as_markdown(page),
         Format.json: lambda: formats.as_json(outcome),

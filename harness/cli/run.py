@@ -30,8 +30,9 @@ def run(
     seed: o.Seed = 0,
     no_latency: o.NoLatency = False,
     threads: Annotated[
-        int, Option(min=1, help="Threads for each network in the latency pass.")
-    ] = 1,
+        list[int] | None,
+        Option(min=1, help="Threads in the latency pass (1). Repeat it to compare counts."),
+    ] = None,
     simulator: Annotated[
         str, Option(metavar="builtin|eyesim[:PORT]|tcp://HOST:PORT", help="What renders scenarios.")
     ] = "builtin",
@@ -67,7 +68,7 @@ def run(
             use_alerts=not no_alert,
             seed=seed,
             latency=not no_latency,
-            threads=threads,
+            threads=threads or 1,
             simulator=simulator,
             device=device,
             keys=keys,

@@ -69,12 +69,13 @@ def _accuracy_rows(
                 low, high = (
                     (0, 0) if after == before and not np.nansum(np.abs(moved)) else change.interval
                 )
+                too_few = f"a verdict needs 3 episodes, and these frames have {old.units}"
                 yield _Row(
                     network,
                     condition,
                     metric,
                     "",
-                    "",
+                    too_few if math.isnan(low) and old.units < 3 else "",
                     before,
                     after,
                     after - before,
@@ -100,7 +101,7 @@ def _network_rows(
     if network in b.broken:
         yield _Row(network, verdict="broken", reason=b.broken[network])
     elif network not in b.networks:
-        yield _Row(network, verdict="missing", reason="only in A")
+        yield _Row(network, verdict="missing", reason="only in A; networks are paired by name")
     elif network not in a.networks:
         yield _Row(
             network, verdict="new", reason="broken in A" if network in a.broken else "only in B"
@@ -112,7 +113,10 @@ def _network_rows(
         if reason:
             yield _Row(network, verdict="incomparable", reason=reason)
         else:
-            yield from _accuracy_rows(network, a.judged[network], b.judged[network], reasons)
+            unlabelled = _Row(network, verdict="inconclusive", reason="these frames have no labels")
+            yield from list(
+                _accuracy_rows(network, a.judged[network], b.judged[network], reasons)
+            ) or [unlabelled]
         if a.manifest.timing or b.manifest.timing:
             yield _latency_row(network, a, b)
 

@@ -35,7 +35,7 @@ class Detections:
         return len(self.confidences)
 
     def above(self, confidence: float) -> "Detections":
-        kept = self.confidences >= np.float64(confidence)
+        kept = self.confidences >= confidence
         return Detections(
             self.boxes[kept], self.confidences[kept], self.labels[kept], self.features
         )

@@ -69,7 +69,8 @@ def print_result(result: ResultSet) -> None:
         conditions = by_condition(result)
         if len(conditions.rows) > 1 and result.overall["objects"].any():
             print_table(conditions)
-        print_table(side_by_side(result))
+        if (overview := side_by_side(result)).rows:
+            print_table(overview)
     console = _console()
     for note in result.manifest.notes:
         console.print(note, soft_wrap=True)

@@ -74,9 +74,7 @@ def _unlabelled_notes(
     """What there is to say of frames that no table of scores covers."""
     for name, own in frames[~frames["labelled"]].groupby("network", observed=True):
         confidence = manifest.operating_confidence(str(name))
-        found = detections["row"].isin(own.index) & (
-            detections["confidence"].astype(float) >= confidence
-        )
+        found = detections["row"].isin(own.index) & (detections["confidence"] >= confidence)
         warned = (
             f"{own['warning'].sum():,} warnings" if own["warning"].notna().any() else "no alert"
         )

@@ -9,22 +9,21 @@ from harness import machine
 from harness.alert.timing import time_round
 from harness.boxes import Array
 from harness.detectors.runtime import runtime_name
-from harness.errors import InputError
 from harness.networks.network import Network
 from harness.runner.agreement import Answer
-from harness.runner.guard import monitor_for, watchdog
+from harness.runner.guard import cause, monitor_for, watchdog
+from harness.runner.latency import NetworkError
 from harness.workers import Done, worker_pool
 
 
 @dataclass(frozen=True)
 class Host:
     workers: int
-    threads: int = 1
     hang_seconds: float = 120
 
     def _time_here(self, network: Network, images: Sequence[Array]) -> list[tuple[float, ...]]:
         with watchdog(2 * self.hang_seconds):
-            return time_round(monitor_for(network, self.threads), images)
+            return time_round(monitor_for(network, network.threads), images)
 
     def _answer_here(self, network: Network, images: Sequence[Array]) -> list[Answer]:
         with watchdog(2 * self.hang_seconds):
@@ -46,11 +45,10 @@ class Host:
         try:
             return worker_pool(self.workers).submit(work, network, images).result()
         except BrokenExecutor as error:
-            raise InputError(
-                f"{network.name} crashed or hung while it was timed. "
-                "Repeat the command, or add --no-latency."
-            ) from error
+            raise NetworkError("crashed or hung while it was timed") from error
+        except (Exception, SystemExit) as error:  # whatever it was, the other networks go on
+            raise NetworkError(f"{cause(error)}, while it was timed") from error
 
     def describe(self) -> dict[str, Any]:
-        own = {"device": "host", "threads": self.threads, "runtime": runtime_name()}
+        own = {"device": "host", "runtime": runtime_name()}
         return own | machine.describe() | machine.health()

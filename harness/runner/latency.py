@@ -9,6 +9,7 @@ import pandas as pd
 
 from harness.boxes import Array
 from harness.conditions.variants import Variant
+from harness.errors import InputError
 from harness.networks.network import Network
 from harness.runner.assemble import LATENCY_TYPES
 from harness.runner.progress import Progress
@@ -20,6 +21,10 @@ _CLIPS = 4
 _FRAMES = 16
 _LEAST_ROUNDS, _MOST_ROUNDS = 5, 15
 _SECONDS_PER_NETWORK = 2.0
+
+
+class NetworkError(InputError):
+    """One network failed. The device can still time the others."""
 
 
 class Device(Protocol):
@@ -58,8 +63,10 @@ def sample_images(
 
 def latency_pass(
     networks: Sequence[Network], images: Sequence[Array], device: Device, progress: Progress
-) -> pd.DataFrame:
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The samples, and the cause for each network that failed."""
     rows = []
+    broken: dict[str, str] = {}
     enough = time.monotonic() + _SECONDS_PER_NETWORK * len(networks)
     for number in range(_MOST_ROUNDS):
         if number >= _LEAST_ROUNDS and time.monotonic() > enough:
@@ -68,7 +75,10 @@ def latency_pass(
         # Each round starts with another network, so that none always follows the same one.
         for turn in range(len(networks)):
             network = networks[(number + turn) % len(networks)]
-            samples = device.time_round(network, images)
+            try:
+                samples = [] if network.name in broken else device.time_round(network, images)
+            except NetworkError as error:
+                samples, broken[network.name] = [], str(error)
             rows += [(network.name, number, sample, *times) for sample, times in enumerate(samples)]
     progress("Latency", _MOST_ROUNDS, _MOST_ROUNDS)
-    return pd.DataFrame(rows, columns=list(LATENCY_TYPES)).astype(LATENCY_TYPES)
+    return pd.DataFrame(rows, columns=list(LATENCY_TYPES)).astype(LATENCY_TYPES), broken

@@ -29,10 +29,8 @@ def check_robot(address: str, keys: Path | None, networks: Sequence[Network]) ->
 
 
 class Robot:
-    def __init__(
-        self, address: str, keys: Path | None = None, threads: int = 1, hang_seconds: float = 120
-    ) -> None:
-        self._client, self._threads = Client(address, ROLE, keys, 2 * hang_seconds), threads
+    def __init__(self, address: str, keys: Path | None = None, hang_seconds: float = 120) -> None:
+        self._client = Client(address, ROLE, keys, 2 * hang_seconds)
         self._networks: set[str] = set()
         self._images: Sequence[Array] | None = None
 
@@ -46,7 +44,7 @@ class Robot:
                 card=asdict(network.card),
                 model=np.frombuffer(network.model, np.uint8),
                 alert=network.alert and np.frombuffer(network.alert.to_bytes(), np.uint8),
-                threads=self._threads,
+                threads=network.threads,
             )
             self._networks.add(network.name)
         if images is not self._images:
@@ -80,7 +78,7 @@ class Robot:
     def describe(self) -> dict[str, Any]:
         reply = self._client.call("describe")
         with self._client.reading():
-            return dict(reply["machine"]) | {"device": "robot", "threads": self._threads}
+            return dict(reply["machine"]) | {"device": "robot"}
 
     def close(self) -> None:
         self._client.close()

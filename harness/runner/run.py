@@ -39,14 +39,14 @@ class Execution:
     workers: int | None = None
     cache: bool = True
     latency: bool = True
-    threads: int = 1
+    threads: tuple[int, ...] = (1,)  # with several, each network is timed once for each
     hang_seconds: float = 120
     progress: Progress = silent
     device: str | None = None  # tcp://HOST:PORT of a robot, to time there and not here
     keys: Path | None = None  # for the links to the device and the simulator
 
     def __post_init__(self) -> None:
-        if self.threads < 1 or (self.workers is not None and self.workers < 1):
+        if min(self.threads, default=0) < 1 or (self.workers is not None and self.workers < 1):
             raise InputError("--workers and --threads must be 1 or more.")
         if self.device and not self.latency:
             raise InputError("--device is where latency is measured. Leave out --no-latency.")
@@ -83,13 +83,13 @@ def _measure_latency(
     images: Sequence[Array],
     host: Host,
     how: Execution,
-) -> None:
+) -> ResultSet:
     notes = list(result.manifest.notes)
     if how.device is None:
-        result.latency = latency_pass(networks, images, host, how.progress)
+        result.latency, broken = latency_pass(networks, images, host, how.progress)
         timing = host.describe()
     else:
-        with closing(Robot(how.device, how.keys, how.threads, how.hang_seconds)) as robot:
+        with closing(Robot(how.device, how.keys, how.hang_seconds)) as robot:
             checked = {
                 one.name: agreement(
                     host.answers(one, images),
@@ -98,11 +98,21 @@ def _measure_latency(
                 )
                 for one in networks
             }
-            result.latency = latency_pass(networks, images, robot, how.progress)
+            result.latency, broken = latency_pass(networks, images, robot, how.progress)
             timing = robot.describe()
         timing["agreement"] = {name: found._asdict() for name, found in checked.items()}
         notes += filter(None, (found.note(name) for name, found in checked.items()))
+    timing["threads"] = how.threads[0] if len(how.threads) == 1 else list(how.threads)
     result.manifest = result.manifest.model_copy(update={"timing": timing, "notes": tuple(notes)})
+    return result.without(broken) if broken else result
+
+
+def _for_each_thread_count(networks: Sequence[Network], counts: Sequence[int]) -> list[Network]:
+    return [
+        replace(one, threads=count, name=f"{one.name}@{count}" if len(counts) > 1 else one.name)
+        for one in networks
+        for count in counts
+    ]
 
 
 def run_job(job: Job, how: Execution) -> ResultSet:
@@ -110,6 +120,7 @@ def run_job(job: Job, how: Execution) -> ResultSet:
 
 
 def run_plan(plan: Plan, how: Execution) -> ResultSet:
+    plan = replace(plan, networks=_for_each_thread_count(plan.networks, how.threads))
     job, workers, limit = plan.job, how.workers or all_cores(), cache_limit()
     names = [one.name if isinstance(one, Source) else one for one in job.sources]
     sources = tuple(map(portable, names or [DEFAULT_SUITE]))
@@ -144,10 +155,10 @@ def run_plan(plan: Plan, how: Execution) -> ResultSet:
         pictures = worst_pictures(result, clips, variants, workers)
         working = [network for network in plan.networks if network.name in result.networks]
         if how.latency and working:
-            host = Host(workers, how.threads, how.hang_seconds)
+            host = Host(workers, how.hang_seconds)
             sample = sample_images(clips, variants, job.seed, workers)
             with _resumable(folder):
-                _measure_latency(result, working, sample, host, how)
+                result = _measure_latency(result, working, sample, host, how)
         result.write(folder, pictures)
         if how.cache:
             cache.trim([one.clip_key for one in done.results], limit)

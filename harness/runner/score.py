@@ -1,5 +1,6 @@
 """Scores detections that were made elsewhere or earlier."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from harness.conditions.variants import Variant
 from harness.detectors.card import Card
 from harness.digests import digest
+from harness.errors import InputError
 from harness.files import read_json
 from harness.runner.assemble import build_result
 from harness.runner.outputs import FrameFacts, Outputs
@@ -29,6 +31,10 @@ def score_coco(
         read_results(results_file, read_json(results_file), coco), key=lambda result: result.photo
     )
     data, name = coco.data, name or results_file.stem
+    if not (data.photos and data.classes):
+        raise InputError(f"{truth_file}: lists no images, or no categories.")
+    if data.name == "all":  # the summary's own word
+        data = replace(data, name=truth_file.name)
     check_classes(scoring, {name: data.classes}, {data.name: data.classes})
 
     facts = [

@@ -80,9 +80,11 @@ def do_unit(unit: Unit) -> UnitResult:
         ]
         images = [variant.apply(frame, unit.seed) for frame in frames] if waiting else []
         for network in waiting:
+            if keys[network.name, variant] in fresh and not unit.features:
+                continue  # the same network under another name
             try:
                 readings = _read_all(network, images, unit.hang_seconds)
-            except Exception as error:  # whatever it was, the other networks go on
+            except (Exception, SystemExit) as error:  # whatever it was, the other networks go on
                 errors[network.name] = cause(error)
                 continue
             fresh[keys[network.name, variant]] = pack_readings(readings)

@@ -89,10 +89,12 @@ def figures(judged: Judged, by: Sequence[str] = ()) -> pd.DataFrame:
 
 
 def robustness(judged: Judged) -> tuple[float, float]:
-    """mPC and rPC."""
+    """mPC and rPC. Clean frames that were never degraded have no part in either."""
     groups, keys = grouping(judged.frames, ("condition", "severity"))
-    precisions = judged.precision.average(groups, len(IOU_THRESHOLDS)).mean(axis=0)
-    clean = (keys["condition"] == CLEAN).to_numpy()
+    clean, frame_id = (keys["condition"] == CLEAN).to_numpy(), judged.frames["frame_id"].to_numpy()
+    paired = np.isin(frame_id, frame_id[~clean[groups.of_frame]])
+    groups = Groups(np.where(paired, groups.of_frame, groups.size), groups.size + 1)
+    precisions = judged.precision.average(groups, len(IOU_THRESHOLDS)).mean(axis=0)[:-1]
     degraded = defined_mean(precisions[~clean])
     return float(degraded), float(ratio(degraded, defined_mean(precisions[clean])))
 

@@ -55,7 +55,8 @@ class Judged:
             np.lexsort((-confidences[self.detection_rows], frame[self.detection_rows]))
         ]
         found = Boxes(frame, label, detections[CORNERS].to_numpy(float)).where(self.detection_rows)
-        self.detections = detections
+        # Rounded as the confidences were, or a float32 0.7 would fall short of 0.7.
+        threshold = float(detections["confidence"].to_numpy().dtype.type(confidence))
 
         own, covers = (_numbered(truth[column], scoring, numbers) for column in ("label", "covers"))
         ignore = truth["ignore"].to_numpy(bool)
@@ -76,7 +77,7 @@ class Judged:
             regions,
             scoring.partial_labels,
         )
-        self.outcomes = self.matching.outcomes(confidence)
+        self.outcomes = self.matching.outcomes(threshold)
         self.hits, self.false, self.missed = frame_counts(self.outcomes, len(numbers), len(frames))
 
     @cached_property

@@ -14,9 +14,10 @@ from harness.store.manifest import MANIFEST_FILE, Manifest
 
 TABLES = ("frames", "truth", "detections", "latency")
 SUMMARY_FILE = "summary.csv"
+REPORT_FILE = "report.html"
 PICTURES = "pictures"
 _SCRATCH = ".unfinished"
-_OWN_FILES = (SUMMARY_FILE, PICTURES, *(f"{table}.parquet" for table in TABLES))
+_OWN_FILES = (SUMMARY_FILE, REPORT_FILE, PICTURES, *(f"{table}.parquet" for table in TABLES))
 
 
 def scratch_folder(folder: Path) -> Path:
@@ -45,7 +46,10 @@ def _check_free(folder: Path, overwrite: bool) -> None:
 
 def _lock(folder: Path, overwrite: bool) -> FileLock:
     _check_free(folder, overwrite)
-    scratch_folder(folder).mkdir(parents=True, exist_ok=True)
+    try:
+        scratch_folder(folder).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise OSError(f"cannot write in {folder}: {error.strerror}. Give another --out.") from error
     lock = FileLock(scratch_folder(folder) / "lock")
     try:
         lock.acquire(timeout=0)

@@ -15,7 +15,7 @@ from harness.files import replacing, write_bytes
 from harness.scoring import figures
 from harness.scoring.judged import Judged
 from harness.scoring.summary import summarise
-from harness.store.folder import PICTURES, SUMMARY_FILE, TABLES
+from harness.store.folder import PICTURES, REPORT_FILE, SUMMARY_FILE, TABLES
 from harness.store.manifest import Manifest
 from harness.store.spreadsheet import write_csv
 
@@ -78,6 +78,8 @@ class ResultSet:
         for column in columns:
             if column not in (*self.frames.columns, "degraded"):
                 raise InputError(unknown_name("column", column, [*self.frames.columns, "degraded"]))
+        if not self.judged:
+            raise InputError("this result set has no network that ran to the end.")
         keys = [column for column in columns if column != "network"]
         tables = {name: figures.figures(judged, keys) for name, judged in self.judged.items()}
         return pd.concat(tables, names=["network"]).reset_index("network").reset_index(drop=True)
@@ -100,6 +102,8 @@ class ResultSet:
             if isinstance(conditions, str)
             else conditions
         )
+        for name in set(wanted) - set(names.unique()):
+            raise InputError(unknown_name("condition", name, names.unique()))
         return self.judged[network], names.isin(wanted).to_numpy()
 
     def scored(self) -> "ResultSet":
@@ -136,8 +140,12 @@ class ResultSet:
             if not unchanged:
                 frames.loc[frames["network"] == record.name, ["alert", "warning"]] = np.nan
         frames["picture"] = pd.Series(index=frames.index, dtype="str")
+        notes = (
+            *self.manifest.notes,
+            "Scored again from stored detections, so it has no pictures.",
+        )
         manifest = self.manifest.model_copy(
-            update={"settings": settings, "networks": tuple(records)}
+            update={"settings": settings, "networks": tuple(records), "notes": notes}
         )
         return ResultSet(manifest, frames, self.truth, self.detections, self.latency).scored()
 
@@ -185,11 +193,23 @@ class ResultSet:
             self.path,
         )
 
+    def without(self, broken: Mapping[str, str]) -> "ResultSet":
+        """With these networks recorded as broken, for these causes."""
+        rest = self.select([name for name in self.networks if name not in broken])
+        records = tuple(
+            one.model_copy(update={"status": "broken", "error": broken[one.name]})
+            if one.name in broken
+            else one
+            for one in self.manifest.networks
+        )
+        return replace(rest, manifest=self.manifest.model_copy(update={"networks": records}))
+
     def write(self, folder: Path, pictures: Mapping[str, bytes] | None = None) -> None:
         """The manifest says `complete` only once everything else is on disk."""
         summary = self.summary
         self.manifest.model_copy(update={"status": "running"}).write(folder)
         shutil.rmtree(folder / PICTURES, ignore_errors=True)
+        (folder / REPORT_FILE).unlink(missing_ok=True)  # it describes what was here before
         for name, content in (pictures or {}).items():
             write_bytes(folder / name, content)
         for table in TABLES:

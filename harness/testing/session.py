@@ -1,5 +1,7 @@
 """One `pytest --benchmark` run: its tests, the result set they add up to, and its verdict."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -17,21 +19,31 @@ from harness.testing.frames import SharedFrames
 from harness.testing.pooling import Pooled, pooled
 
 
-def _shared_part(baseline: ResultSet, result: ResultSet) -> tuple[ResultSet, ResultSet] | None:
-    """`-k` runs only some of what the baseline holds, and the rest is not missing."""
-    a, b = baseline.manifest, result.manifest
-    networks = {one.name for one in a.networks} & {one.name for one in b.networks}
-    scenarios = {one.name for one in a.scenarios} & {one.name for one in b.scenarios}
-    variants = {
-        (one.name, one.severity)
-        for one in a.conditions
-        if (one.name, one.severity) in {(own.name, own.severity) for own in b.conditions}
-    }
-    if not (networks and scenarios and variants):
-        return None
-    return baseline.select(networks, scenarios, variants), result.select(
-        networks, scenarios, variants
+def _variants(result: ResultSet) -> dict[str, frozenset[tuple[str, float]]]:
+    cells = (
+        result.frames[["scenario", "condition", "severity"]].drop_duplicates().to_numpy().tolist()
     )
+    return {
+        name: frozenset((cell[1], cell[2]) for cell in cells if cell[0] == name)
+        for name, _, _ in cells
+    }
+
+
+def _shared_parts(baseline: ResultSet, result: ResultSet) -> Iterator[tuple[ResultSet, ResultSet]]:
+    """`-k` runs only some of what the baseline holds, and new tests run more. Neither is a
+    fault.
+    """
+    networks = set(baseline.networks) & {record.name for record in result.manifest.networks}
+    old, new = _variants(baseline), _variants(result)
+    scenarios = defaultdict(list)
+    for name in old.keys() & new.keys():
+        scenarios[old[name] & new[name]].append(name)
+    for variants, names in scenarios.items():
+        if networks and variants:
+            yield (
+                baseline.select(networks, names, variants),
+                result.select(networks, names, variants),
+            )
 
 
 @dataclass
@@ -44,6 +56,9 @@ class Session:
     calls: list[Pooled] = field(default_factory=list)
     summary: list[str] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        self._limits = criteria.tolerances(self.tolerances)
+
     def _write_results(self) -> list[ResultSet]:
         written = []
         for number, (origins, plan) in enumerate(pooled(self.calls), 1):
@@ -53,23 +68,25 @@ class Session:
                 else self.out or next_folder(self.results, "pytest")
             )
             job = replace(plan.job, sources=list(dict.fromkeys(origins)))
-            written.append(run_plan(replace(plan, job=job), Execution(folder)))
+            written.append(
+                run_plan(replace(plan, job=job), Execution(folder, overwrite=bool(self.out)))
+            )
             self.summary.append(f"Result set: {portable(folder)}")
         return written
 
     def check_baseline(self) -> None:
         folder = self.baseline or self.results / "baseline"
         try:
-            results, limits = self._write_results(), criteria.tolerances(self.tolerances)
+            results = self._write_results()
             if not (self.baseline or folder.exists()):
                 pytest.skip("no baseline yet: make one with `eyechart promote RESULT_SET`")
             baseline = load(folder)
         except InputError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
         comparisons = [
-            Comparison(*parts, limits)
+            Comparison(*parts, self._limits)
             for result in results
-            if (parts := _shared_part(baseline, result))
+            for parts in _shared_parts(baseline, result)
         ]
         if not comparisons:
             pytest.skip(f"the baseline in {portable(folder)} holds none of these tests")

@@ -178,3 +178,9 @@ def test_the_command_in_each_format(eyechart, tmp_path):
     eyechart("compare", a, b, "--out", "junit.xml", status=1)
     assert ElementTree.parse(tmp_path / "junit.xml").find("testsuite").get("failures") == "3"
     assert "most sensitive" in eyechart("compare", a).stdout
+
+
+def test_too_few_episodes_is_said(tmp_path):
+    comparison = harness.compare(finds(tmp_path / "a", [1, 1]), finds(tmp_path / "b", [0, 0]))
+    assert comparison.verdict == "inconclusive"
+    assert "needs 3 episodes" in comparison.verdicts["reason"].iloc[0]

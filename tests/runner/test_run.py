@@ -171,3 +171,57 @@ def test_a_killed_run_is_unfinished_and_resumes_to_the_same_result(
     assert "unfinished" in eyechart("compare", result.path, "killed", status=2).stderr
     eyechart(*words, "--no-latency")
     pd.testing.assert_frame_equal(harness.load(tmp_path / "killed").detections, result.detections)
+
+
+def test_thread_counts_stand_side_by_side(scenario, tmp_path):
+    result = harness.run(scenario, networks="signs-0.25", threads=[1, 2], out=tmp_path)
+    assert (
+        result.networks
+        == ["signs-0.25@1", "signs-0.25@2"]
+        == sorted(set(result.latency["network"]))
+    )
+    assert result.overall["ap"].nunique() == 1
+    assert result.manifest.timing["threads"] == [1, 2]
+
+
+class Steady:
+    """Sure to exactly the threshold, until it has seen `lasts` frames."""
+
+    classes = ("stop",)
+
+    def __init__(self, name, lasts):
+        self.name, self.lasts = name, lasts
+
+    def detect(self, image):
+        self.lasts -= 1
+        if self.lasts < 0:
+            sys.exit(0)
+        return harness.Detections([[0, 0, 9, 9]], [0.7], [0])
+
+
+def test_giving_up_at_once_or_while_timed_is_broken_too(scenario, tmp_path):
+    result = harness.run(
+        scenario,
+        networks=[Steady("never", 0), Steady("briefly", 12), Steady("always", 9999)],
+        out=tmp_path,
+    )
+    assert result.broken == {
+        "never": "SystemExit: 0",
+        "briefly": "SystemExit: 0, while it was timed",
+    }
+    assert harness.load(tmp_path).overall["false_per_frame"].to_dict() == {"always": 1}
+
+
+def test_frames_that_are_never_degraded_leave_rpc_alone(scenario, tmp_path):
+    (tmp_path / "near.yaml").write_text(scenario.read_text() + "conditions: [clean, 'jpeg:3']")
+    (tmp_path / "far.yaml").write_text(scenario.read_text().replace("1900..2000", "2500"))
+    alone, mixed = (
+        harness.run(
+            [tmp_path / f"{name}.yaml" for name in names],
+            networks="signs-0.25",
+            latency=False,
+            out=tmp_path / names[-1],
+        )
+        for names in (["near"], ["near", "far"])
+    )
+    assert alone.overall["rpc"].iloc[0] == mixed.overall["rpc"].iloc[0]
