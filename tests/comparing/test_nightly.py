@@ -9,7 +9,9 @@ from tests.degrading import dimmed
 
 
 def test_baseline_regression_step_and_promotion(eyechart, tmp_path):
-    (tmp_path / "suite.yaml").write_text("scenarios: [approach, zone]\nepisodes: 4\nframes: 4")
+    (tmp_path / "suite.yaml").write_text(
+        "scenarios: [approach, zone]\nepisodes: 4\nframes: 4\nconditions: clean"
+    )
     shutil.copytree(NETWORKS / "signs-0.25", tmp_path / "mine")
     words = ["nightly", "--network", "mine", "--no-latency"]
     assert "now the baseline" in eyechart(*words, "suite.yaml").stdout

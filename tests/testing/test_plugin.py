@@ -9,7 +9,7 @@ import harness
 from harness.locations import NETWORKS
 from tests.degrading import dimmed
 
-SUITE = "scenarios: [approach, zone]\nepisodes: 4\nframes: 4"
+SUITE = "scenarios: [approach, zone]\nepisodes: 4\nframes: 4\nconditions: clean"
 TESTS = """
 import pytest
 
