@@ -4,7 +4,7 @@ from harness.names import class_key
 from harness.store.manifest import Manifest
 from harness.store.result_set import ResultSet
 
-_MACHINE = ("device", "processor", "cores", "system", "threads")
+_MACHINE = ("device", "processor", "cores", "system", "threads", "blas")
 
 
 def _differences(a: dict[str, object], b: dict[str, object]) -> str | None:

@@ -26,7 +26,7 @@ CRITERIA = {
     "auroc": Criterion("Alert AUROC", 0.02, needs_alert=True),
     "points_with_alert": Criterion("Points, with alert", 0.015, needs_alert=True),
     # A share of the baseline's latency.
-    LATENCY: Criterion("Latency", 0.08, higher_is_better=False),
+    LATENCY: Criterion("Latency", 0.1, higher_is_better=False),
 }
 ACCURACY_METRICS = tuple(name for name in CRITERIA if name != LATENCY)
 

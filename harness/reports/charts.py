@@ -22,6 +22,8 @@ _STYLE: Any = {
     "axes.edgecolor": "#c9ced4",
 }
 _DPI = 150
+_LEGEND_LETTERS = 40
+_COLUMN_NAMES = ("family", "frames", "quantile")
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Chart:
     name: str  # safe as a file name
     title: str
     draw: Callable[[Axes], object]
-    size: tuple[float, float] = (4.4, 3.1)
+    size: tuple[float, float] = (4.4, 3.5)
 
     def render(self, format: str = "png") -> bytes:
         buffer = io.BytesIO()
@@ -52,9 +54,27 @@ def colors(names: Sequence[str]) -> dict[str, Any]:
 
 
 def _finish(axes: Axes, x: str, y: str) -> None:
+    """The legend goes above the plot, where it hides no data."""
     axes.set(xlabel=x, ylabel=y)
-    if legend := axes.get_legend():
-        legend.set_title("")
+    if axes.get_legend():
+        # seaborn lists a column's name as an entry with no line.
+        entries = [
+            (handle, label)
+            for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+            if label not in _COLUMN_NAMES
+        ]
+        handles, labels = [entry[0] for entry in entries], [entry[1] for entry in entries]
+        columns = max(1, min(4, _LEGEND_LETTERS // max(map(len, labels), default=1)))
+        axes.legend(
+            handles,
+            labels,
+            loc="lower right",
+            bbox_to_anchor=(1, 1),
+            ncols=columns,
+            frameon=False,
+            columnspacing=0.8,
+            handlelength=1.6,
+        )
 
 
 def lines(
@@ -93,16 +113,6 @@ def bars(
             **{"palette": "colorblind"} | options,
         )
         _finish(axes, value[1], "")
-        sns.move_legend(
-            axes,
-            "lower right",
-            bbox_to_anchor=(1, 1),
-            ncol=4,
-            frameon=False,
-            title=None,
-            columnspacing=0.8,
-            handlelength=1,
-        )
 
     return draw
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from harness.conditions.catalog import CLEAN
-from harness.reports.overview import TextTable, number
+from harness.reports.overview import TextTable, number, sensitivity_with_count
 from harness.scoring.figures import RATES
 from harness.store.result_set import ResultSet
 
@@ -89,10 +89,7 @@ def slice_tables(result: ResultSet) -> list[TextTable]:
             rows = [
                 [
                     str(value) or "not given",
-                    *(
-                        f"{number(row['sensitivity'])} of {row['objects']:,}"
-                        for row in own.to_dict("records")
-                    ),
+                    *(sensitivity_with_count(row) for row in own.to_dict("records")),
                 ]
                 for value, own in cells.groupby(column, observed=True)
             ]

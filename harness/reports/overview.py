@@ -31,6 +31,10 @@ def number(value: float, digits: int = 3) -> str:
     return UNDEFINED if math.isnan(value) else f"{value:.{digits}f}"
 
 
+def sensitivity_with_count(row: Row) -> str:
+    return f"{number(row['sensitivity'])} of {row['objects']:,}" if row["objects"] else UNDEFINED
+
+
 def _plain(column: str, digits: int = 3) -> Callable[[Row], str]:
     return lambda row: number(row[column], digits)
 
@@ -107,8 +111,6 @@ def by_condition(result: ResultSet) -> TextTable:
     pooled = summary[(summary["scenario"] == "all") & (summary["condition"] != "all")]
     table = TextTable("Sensitivity by condition, over its severities", ["", *result.networks])
     for condition, rows in pooled.groupby("condition", sort=False):
-        cells = [
-            f"{number(row['sensitivity'])} of {row['objects']:,}" for row in rows.to_dict("records")
-        ]
+        cells = [sensitivity_with_count(row) for row in rows.to_dict("records")]
         table.rows.append([str(condition), *cells])
     return table

@@ -5,6 +5,8 @@ from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
+from threadpoolctl import threadpool_info
+
 from harness import machine
 from harness.alert.timing import time_round
 from harness.boxes import Array
@@ -50,5 +52,9 @@ class Host:
             raise NetworkError(f"{cause(error)}, while it was timed") from error
 
     def describe(self) -> dict[str, Any]:
-        own = {"device": "host", "runtime": runtime_name()}
+        # The reference job is only as fast as the BLAS kernel that NumPy chose.
+        kernels = (
+            pool.get("architecture") for pool in threadpool_info() if "numpy" in pool["filepath"]
+        )
+        own = {"device": "host", "blas": next(kernels, None), "runtime": runtime_name()}
         return own | machine.describe() | machine.health()

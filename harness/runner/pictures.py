@@ -30,8 +30,15 @@ def _worst(judged: Judged) -> Array:
     )
     order = np.lexsort(keys)
     order = order[judged.frame_score[order] < 1]
-    _, firsts = np.unique(frames["episode_key"].cat.codes.to_numpy()[order], return_index=True)
-    return order[np.sort(firsts)[:_PER_NETWORK]]
+    episode, condition = (
+        frames[name].cat.codes.to_numpy() for name in ("episode_key", "condition")
+    )
+    chosen: list[int] = []
+    while len(order) and len(chosen) < _PER_NETWORK:
+        # One harsh condition would otherwise fill the gallery.
+        chosen.append(order[np.isin(condition[order], condition[chosen]).argmin()])
+        order = order[episode[order] != episode[chosen[-1]]]
+    return np.array(chosen, int)
 
 
 def _mark(judged: Judged, outcome: int) -> Iterator[Mark]:
