@@ -104,8 +104,8 @@ class Resampler:
         ordered_pairs = (successes * (failures.cumsum(axis=1) - failures / 2)).sum(axis=1)
         return ratio(ordered_pairs, failures.sum(axis=1) * successes.sum(axis=1))
 
-    def samples(self, metric: str) -> Array | None:
-        """None for a metric that has no interval."""
+    def samples(self, metric: str) -> Array:
+        """NaN for a metric that has no interval."""
         judged = self._judged
         makers: dict[str, Callable[[], Array]] = {
             "sensitivity": lambda: defined_mean(ratio(*self._hits_and_objects)),
@@ -124,12 +124,10 @@ class Resampler:
                 np.where(judged.failure == 0, judged.warning, np.nan)
             ),
         }
-        return makers[metric]() if metric in makers else None
+        return makers[metric]() if metric in makers else np.full(_SAMPLES, np.nan)
 
-    def estimate(self, value: float, samples: Array | None) -> Estimate:
-        return Estimate(
-            value, np.nan if samples is None else spread(samples, self.units), self.units - 1
-        )
+    def estimate(self, value: float, samples: Array) -> Estimate:
+        return Estimate(value, spread(samples, self.units), self.units - 1)
 
     def interval(self, metric: str, value: float) -> tuple[float, float]:
         low, high = self.estimate(value, self.samples(metric)).interval

@@ -63,7 +63,7 @@ def _accuracy_rows(
                 why = f"{'B' if alerts[0] else 'A'} has no alert"
                 yield _Row(network, condition, metric, "incomparable", why, before, after)
             elif not math.isnan(before + after):
-                moved = np.subtract(new.samples(metric), old.samples(metric))  # type: ignore[arg-type]
+                moved = new.samples(metric) - old.samples(metric)
                 change = old.estimate(after - before, moved)
                 # Identical answers need no sample to show that nothing moved.
                 low, high = (

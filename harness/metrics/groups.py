@@ -22,8 +22,8 @@ class Groups(NamedTuple):
 
 
 def ratio(top: ArrayLike, bottom: ArrayLike) -> Array:
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where(np.equal(bottom, 0), np.nan, np.divide(top, bottom))
+    divisor = np.asarray(bottom, float)
+    return np.asarray(np.asarray(top, float) / np.where(divisor == 0, np.nan, divisor))
 
 
 def defined_mean(values: Array, axis: int = -1) -> Array:

@@ -68,7 +68,7 @@ def test_the_summarys_rows(result):
         [("short", "fog", "5"), ("all", "fog", "all"), ("all", "all", "all")]
     ].tolist() == [8, 16, 64]
     assert own["latency_p50_ms"].notna().tolist() == [False] * 15 + [True]
-    cells = own.loc["short", "ap"]
+    cells = own.sort_index().loc["short", "ap"]
     assert own["rpc"].iloc[-1] == pytest.approx(cells.drop("clean").mean() / cells["clean"].iloc[0])
 
 
