@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
@@ -12,7 +13,13 @@ from harness.comparing.ranking import Ranking
 from harness.comparing.verdicts import Comparison
 from harness.reports import details, plots
 from harness.reports.charts import Chart
-from harness.reports.comparison import ranking_page, steps_table, verdict_page, verdict_sentence
+from harness.reports.comparison import (
+    ranking_page,
+    steps_table,
+    verdict_page,
+    verdict_sentence,
+    verdict_summary,
+)
 from harness.reports.overview import TextTable, side_by_side
 from harness.store.folder import PICTURES
 from harness.store.result_set import ResultSet
@@ -138,14 +145,21 @@ class Report:
             one for one in sections if one.tables or one.charts or one.folded or one.galleries
         ]
 
+    @cached_property
+    def _pngs(self) -> dict[str, bytes]:
+        return self._render("png")
+
     def rendered_charts(self, format: str) -> dict[str, bytes]:
+        return self._pngs if format == "png" else self._render(format)
+
+    def _render(self, format: str) -> dict[str, bytes]:
         charts = [chart for section in self._sections for chart in section.charts]
         pictures = worker_pool().map(Chart.render, charts, [format] * len(charts))
         return {chart.name: picture for chart, picture in zip(charts, pictures, strict=True)}
 
     def html(self) -> str:
         result, comparison = self.ranking.result, self.comparison
-        verdict = verdict_page(comparison).conclusions if comparison else []
+        verdict = verdict_summary(comparison) if comparison else []
         regressions = comparison.regressions if comparison else pd.DataFrame({"reason": []})
         templates = Environment(
             loader=PackageLoader("harness.reports"),
@@ -169,8 +183,5 @@ class Report:
                 *(f"{name} is broken: {error}" for name, error in result.broken.items()),
             ],
             sections=self._sections,
-            pictures={
-                name: _data_url(content, "png")
-                for name, content in self.rendered_charts("png").items()
-            },
+            pictures={name: _data_url(content, "png") for name, content in self._pngs.items()},
         )

@@ -25,6 +25,10 @@ _POINTS = {
 _WIDE = (9.0, 2.3)
 
 
+def _bars_size(result: ResultSet) -> tuple[float, float]:
+    return 4.4, max(3.1, 0.45 * len(result.networks))
+
+
 def against_width(result: ResultSet) -> Iterator[Chart]:
     """The thesis's figures 4 to 7. Without distinct widths, the networks stand side by side."""
     halves = result.by("degraded").assign(
@@ -136,12 +140,11 @@ def alert(result: ResultSet) -> Iterator[Chart]:
         result.overall[list(_POINTS)].rename(columns=_POINTS).reset_index().melt("network").dropna()
     )
     if len(earned):
-        size = (4.4, max(3.1, 0.45 * len(result.networks)))
         yield Chart(
             "points",
             "Risk-averse points",
             bars(earned, ("value", "Points a frame"), "variable"),
-            size,
+            _bars_size(result),
         )
     if len(data := curves.each_network(result, curves.declaration_curve)):
         draw = lines(
@@ -198,12 +201,11 @@ def latency(result: ResultSet) -> Iterator[Chart]:
             .loc[result.networks]
         )
         data = stages.set_axis(list(STAGES), axis=1).reset_index().melt("network")
-        size = (4.4, max(3.1, 0.45 * len(result.networks)))
         yield Chart(
             "latency-by-stage",
             "Latency by stage",
             bars(data, ("value", "Median, ms"), "variable"),
-            size,
+            _bars_size(result),
         )
 
 
