@@ -5,7 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from harness.alert.model import Layers, logits
+from harness.alert.convnet import Layers
+from harness.alert.model import logits
 from harness.boxes import Array
 
 _HIDDEN = (96, 32)

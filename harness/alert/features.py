@@ -1,22 +1,17 @@
-"""What an alert sees of a frame. It has only what the robot has."""
+"""The sets of features that an alert can be fitted on."""
 
-import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
+from harness.alert.second_look import second_look
+from harness.alert.seen import BOX_FIGURES, Seen, box_figures
 from harness.boxes import Array
-from harness.detectors.protocol import Detections, Tensor
+from harness.detectors.protocol import Tensor
+from harness.errors import InputError
 
 _DOUBTFUL = 3
-_BOX_FIGURES = 8
-
-
-class Seen(NamedTuple):
-    found: Detections
-    size: tuple[int, ...]  # the image's width and height
-    confidence: float  # the operating point
+SECOND_LOOK = "second_look"
 
 
 def pooled(layer: Tensor) -> tuple[Array, Array, Array]:
@@ -30,18 +25,17 @@ def pooled(layer: Tensor) -> tuple[Array, Array, Array]:
     return mean * layer.scale, highest * layer.scale, spread * layer.scale
 
 
+def backbone(seen: Seen) -> tuple[Tensor, ...]:
+    if not seen.found.features:
+        raise InputError(
+            "the network gives no backbone layer to pool. Name one in its card's `features`."
+        )
+    return seen.found.features
+
+
 def mean_max_std(seen: Seen) -> Array:
     """The paper's feature: the last backbone layer, pooled."""
-    return np.concatenate(pooled(seen.found.features[-1]))
-
-
-def _box_figures(box: list[float], confidence: float) -> list[float]:
-    """`box` is in shares of the picture."""
-    width, height = max(320 * (box[2] - box[0]), 1), max(240 * (box[3] - box[1]), 1)
-    side, sure = max(width, height), min(max(confidence, 1e-4), 1 - 1e-4)
-    from_edge = min(320 * box[0], 320 * (1 - box[2]), 8)
-    sizes = [math.log(side / 12), min(max(side, 9), 16) - 9, math.log(width / height)]
-    return [1, sure, math.log(sure / (1 - sure)), *sizes, from_edge, box[1] + box[3]]
+    return np.concatenate(pooled(backbone(seen)[-1]))
 
 
 def _cell_under(layer: Tensor, box: list[float] | None) -> Array:
@@ -73,15 +67,15 @@ def doubts(seen: Seen) -> Array:
     The last layer alone knows little of small objects, which an SSD finds in an earlier one.
     """
     found = seen.found
-    boxes, confidences = (found.boxes / (seen.size * 2)).tolist(), found.confidences.tolist()
+    boxes, confidences = seen.shares, found.confidences.tolist()
     accepted = sum(confidence >= seen.confidence for confidence in confidences)
     figures: list[float] = [accepted]
     # Detections come in falling confidence: the weakest that pass, and the strongest that do not.
     for place in range(accepted - _DOUBTFUL, accepted + _DOUBTFUL):
         figures += (
-            _box_figures(boxes[place], confidences[place])
+            box_figures(boxes[place], confidences[place])
             if 0 <= place < len(boxes)
-            else [0] * _BOX_FIGURES
+            else [0] * BOX_FIGURES
         )
     parts = [
         np.array(figures, np.float32),
@@ -96,5 +90,8 @@ def doubts(seen: Seen) -> Array:
     return np.concatenate(parts)
 
 
-FEATURE_SETS: dict[str, Callable[[Seen], Array]] = {"doubts": doubts, "mean_max_std": mean_max_std}
-DEFAULT_FEATURES = "doubts"
+FEATURE_SETS: dict[str, Callable[[Seen], Array]] = {
+    SECOND_LOOK: second_look,
+    "doubts": doubts,
+    "mean_max_std": mean_max_std,
+}

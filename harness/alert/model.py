@@ -4,6 +4,7 @@ import io
 import json
 import math
 import zipfile
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,17 +12,19 @@ from typing import BinaryIO
 
 import numpy as np
 
-from harness.alert.features import FEATURE_SETS, Seen
+from harness.alert.convnet import Layers, Shape, weight_shapes
+from harness.alert.features import FEATURE_SETS, SECOND_LOOK
+from harness.alert.seen import Eyes, Seen
+from harness.alert.spotter import ROWS, SHAPES, Band, Spotter
+from harness.alert.verifier import Verifier, verifier_shapes
 from harness.boxes import Array
 from harness.detectors.protocol import Detections
 from harness.digests import digest
 from harness.errors import InputError
 from harness.files import check_version, read_bytes, write_bytes
 
-ALERT_VERSION = 1
+ALERT_VERSION = 2
 _MOST_BYTES = 64 * 2**20
-
-Layers = tuple[tuple[Array, Array], ...]  # weights and biases, with ReLU between layers
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,39 @@ def logits(layers: Layers, features: Array) -> Array:
     return np.asarray((features @ weights + biases)[..., 0])
 
 
+def _named(prefix: str, layers: Layers) -> dict[str, Array]:
+    return {
+        f"{prefix}{name}_{number}": part
+        for number, layer in enumerate(layers)
+        for name, part in zip(("weights", "biases"), layer, strict=True)
+    }
+
+
+def _layers(arrays: Mapping[str, Array], prefix: str, count: int) -> Layers:
+    return tuple(
+        (arrays[f"{prefix}weights_{n}"], arrays[f"{prefix}biases_{n}"]) for n in range(count)
+    )
+
+
+def _convnet(arrays: Mapping[str, Array], prefix: str, shapes: Sequence[Shape]) -> Layers:
+    layers = _layers(arrays, prefix, len(shapes))
+    if [(*weights.shape, *biases.shape) for weights, biases in layers] != [
+        (inputs, outputs, outputs) for inputs, outputs in weight_shapes(shapes)
+    ]:
+        raise ValueError(f"the {prefix}* arrays have the wrong shapes")
+    return layers
+
+
+def _eyes(arrays: Mapping[str, Array]) -> Eyes:
+    band, classes = Band(*map(int, arrays["spotter_band"])), len(arrays["verifier_biases_2"]) - 1
+    if not 0 <= band.top < band.bottom <= ROWS:
+        raise ValueError("the spotter's band lies outside the picture")
+    return Eyes(
+        Spotter(band, _convnet(arrays, "spotter_", SHAPES)),
+        Verifier(_convnet(arrays, "verifier_", verifier_shapes(classes))),
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Alert:
     network: str  # the fingerprint of the only network that it works for
@@ -52,10 +88,11 @@ class Alert:
     threshold: float
     fitted_on: frozenset[str]  # episode keys
     held_out: dict[str, float]
+    eyes: Eyes | None = None  # for `second_look`
 
     def probability(self, found: Detections, image: Array) -> float:
         """That the detector has failed on this frame."""
-        seen = Seen(found, image.shape[1::-1], self.meaning.confidence)
+        seen = Seen(found, image, self.meaning.confidence, self.eyes)
         logit = float(logits(self.layers, FEATURE_SETS[self.features](seen)))
         return 0.5 + 0.5 * math.tanh(logit / 2)
 
@@ -65,8 +102,16 @@ class Alert:
             self.features,
             self.meaning.confidence,
             self.threshold,
-            *(np.ascontiguousarray(part) for layer in self.layers for part in layer),
+            *map(np.ascontiguousarray, self._arrays().values()),
         )
+
+    def _arrays(self) -> dict[str, Array]:
+        arrays = _named("", self.layers)
+        if self.eyes:
+            spotter, verifier = self.eyes
+            arrays |= {"spotter_band": np.array(spotter.band, np.int32)}
+            arrays |= _named("spotter_", spotter.layers) | _named("verifier_", verifier.layers)
+        return arrays
 
     def to_bytes(self) -> bytes:
         record = {
@@ -79,9 +124,7 @@ class Alert:
             "held_out": self.held_out,
             "fitted_on": sorted(self.fitted_on),
         }
-        arrays = {"record": np.frombuffer(json.dumps(record).encode(), np.uint8)}
-        for number, (weights, biases) in enumerate(self.layers):
-            arrays |= {f"weights_{number}": weights, f"biases_{number}": biases}
+        arrays = {"record": np.frombuffer(json.dumps(record).encode(), np.uint8)} | self._arrays()
         buffer = io.BytesIO()
         np.savez_compressed(buffer, **arrays)  # type: ignore[arg-type]
         return buffer.getvalue()
@@ -122,16 +165,13 @@ class Alert:
         meaning = FailureMeaning(
             **record["meaning"] | {"classes": tuple(record["meaning"]["classes"])}
         )
-        layers = tuple(
-            (arrays[f"weights_{n}"], arrays[f"biases_{n}"]) for n in range(record["layers"])
-        )
-        fitted_on = frozenset(record["fitted_on"])
         return cls(
             record["network"],
             meaning,
             record["features"],
-            layers,
+            _layers(arrays, "", record["layers"]),
             record["threshold"],
-            fitted_on,
+            frozenset(record["fitted_on"]),
             record["held_out"],
+            _eyes(arrays) if record["features"] == SECOND_LOOK else None,
         )

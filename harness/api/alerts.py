@@ -5,12 +5,13 @@ from typing import Unpack
 
 import pandas as pd
 
-from harness.alert.features import DEFAULT_FEATURES, FEATURE_SETS
 from harness.api.arguments import JobOptions, PathLike, job_from
 from harness.detectors.card import ALERT_FILE
-from harness.errors import InputError, unknown_name
+from harness.errors import InputError
 from harness.files import safe_name
 from harness.networks.network import Network
+from harness.metrics.alerts import STAKES
+from harness.runner.aim import BEST_FEATURES, Aim
 from harness.runner.fitting import FITTING_SUITE, fit_alerts
 from harness.runner.plan import make_plan
 from harness.runner.progress import Progress, silent
@@ -33,7 +34,10 @@ def _destination(network: Network, out: PathLike | None, overwrite: bool) -> Pat
 def fit_alert(
     *sources: PathLike,
     out: PathLike | None = None,
-    features: str = DEFAULT_FEATURES,
+    features: str = BEST_FEATURES,
+    true_warning_rate: float | None = None,
+    points: tuple[float, float] = STAKES,
+    failure_percentile: float | None = None,
     overwrite: bool = False,
     workers: int | None = None,
     progress: Progress = silent,
@@ -43,20 +47,20 @@ def fit_alert(
 
     Returns each one's file, and its figures on episodes that were held out.
     """
-    if features not in FEATURE_SETS:
-        raise InputError(unknown_name("feature set", features, FEATURE_SETS))
+    aim = Aim(features, true_warning_rate, points, failure_percentile)
     plan = make_plan(job_from(sources or [FITTING_SUITE], options | {"use_alerts": False}))
     paths = [_destination(network, out, overwrite) for network in plan.networks]
     rows = []
     for network, path, alert in zip(
         plan.networks,
         paths,
-        fit_alerts(plan, features, workers or all_cores(), progress),
+        fit_alerts(plan, aim, workers or all_cores(), progress),
         strict=True,
     ):
         alert.write(path)
         rows.append(
-            {"network": network.name, "file": str(path), "threshold": alert.threshold}
+            {"network": network.name, "file": str(path), "features": alert.features}
+            | {"failure_threshold": alert.meaning.failure_threshold, "threshold": alert.threshold}
             | alert.held_out
         )
     return pd.DataFrame(rows).set_index("network")

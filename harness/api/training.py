@@ -3,11 +3,18 @@
 from importlib.util import find_spec
 from pathlib import Path
 
-from harness.api.arguments import PathLike
+from harness.api.arguments import PathLike, optional_path
+from harness.conditions.variants import parse_conditions
+from harness.networks.saved_rcnn import RCNN_FILE, require_torch
+from harness.runner.samples import samples_of, with_fewer_variants
+from harness.runner.vocabulary import Vocabulary
+from harness.scenes.sources import open_all
+from harness.scoring.settings import Scoring
+from harness.workers import all_cores
 from harness.detectors.card import CARD_FILE
 from harness.errors import InputError
 from harness.runner.progress import Progress, silent
-from harness.training.recipe import Recipe
+from harness.training.recipe import RCNN_DEPTHS, Recipe
 from harness.training.schedule import total_steps
 
 _NEEDED = ("torch", "litert_torch", "ai_edge_quantizer", "onnxscript")
@@ -22,10 +29,35 @@ def train(
 ) -> Path:
     """Trains and exports a network, named after its folder. A checkpoint there is resumed."""
     folder = Path(out or Path("networks", recipe.name))
-    if (folder / CARD_FILE).exists() and not overwrite:
+    if any((folder / file).exists() for file in (CARD_FILE, RCNN_FILE)) and not overwrite:
         raise InputError(
             f"{folder} already holds a network. Give another --out, or add --overwrite."
         )
+    if recipe.architecture in RCNN_DEPTHS:
+        _train_rcnn(recipe, folder, progress)
+        (folder / CARD_FILE).unlink(missing_ok=True)
+    else:
+        _train_ssd(recipe, folder, progress)
+        (folder / RCNN_FILE).unlink(missing_ok=True)
+    return folder
+
+
+def _train_rcnn(recipe: Recipe, folder: Path, progress: Progress) -> None:
+    require_torch(f"--architecture {recipe.architecture}")
+    from harness.training.rcnn_data import RcnnData
+
+    sources = open_all([recipe.data or ""], optional_path(recipe.images))
+    variants = {source.name: parse_conditions(source.conditions) for source in sources}
+    samples = with_fewer_variants(samples_of(sources, variants, all_cores()), 0, recipe.seed)
+    classes = Scoring().scored(name for source in sources for name in source.classes)
+    vocabulary = Vocabulary(tuple(classes.values()), Scoring())
+    data = RcnnData.of(samples, vocabulary, recipe.size, recipe.seed, all_cores(), progress)
+    start = None if recipe.start == Recipe.start else recipe.start
+    depth = RCNN_DEPTHS[recipe.architecture]
+    data.train(depth, folder, recipe.steps, recipe.seed, start, progress)
+
+
+def _train_ssd(recipe: Recipe, folder: Path, progress: Progress) -> None:
     if not all(map(find_spec, _NEEDED)):
         raise InputError(
             'training needs the train extra. In the project\'s folder, run: pip install ".[train]"'
@@ -46,4 +78,3 @@ def train(
     progress("Exporting", 0, 1)
     export(model, recipe, stream, folder, folder.resolve().name)
     progress("Exporting", 1, 1)
-    return folder

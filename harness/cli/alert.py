@@ -1,12 +1,30 @@
+import shlex
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option, Typer, echo
+from typer import Argument, Option, Typer, echo
 
 import harness
 from harness.cli import options as o
+from harness.errors import InputError
+from harness.training.recipe import RCNN_STEPS, Recipe
 
-alert = Typer(help="Fit failure alerts.", no_args_is_help=True)
+alert = Typer(help="Fit failure alerts, or repeat the paper's study.", no_args_is_help=True)
+
+_Percentile = Annotated[
+    float | None,
+    Option(metavar="K", help="Set λ to this percentile of the training frames' scores."),
+]
+_IMAGES = Option(metavar="DIR", help="Where that source's images are.")
+
+
+def _two_numbers(text: str) -> tuple[float, float]:
+    try:
+        success, failure = map(float, text.replace("−", "-").split(","))
+    except ValueError as error:
+        raise InputError(f"--points {text}: give two numbers, such as 1,-2.") from error
+    return success, failure
+
 
 
 @alert.command()
@@ -22,12 +40,20 @@ def fit(
     partial_labels: o.PartialLabels = False,
     frame_score: o.FrameScore = "operating",
     failure_threshold: o.FailureThreshold = 0.5,
+    failure_percentile: _Percentile = None,
     features: Annotated[
         str,
         Option(
-            metavar="doubts|mean_max_std", help="What the alert sees. mean_max_std is the paper's."
+            metavar="NAME",
+            help="second_look, doubts or the paper's mean_max_std. best tries the first two.",
         ),
-    ] = "doubts",
+    ] = "best",
+    true_warning_rate: Annotated[
+        float | None, Option(metavar="X", help="Set the threshold to catch this share of failures.")
+    ] = None,
+    points: Annotated[
+        str, Option(metavar="A,B", help="For a success and a failure. They set the threshold.")
+    ] = "1,-0.5",
     seed: o.Seed = 0,
     workers: o.Workers = None,
     out: Annotated[
@@ -53,21 +79,89 @@ def fit(
             partial_labels=partial_labels,
             frame_score=frame_score,
             failure_threshold=failure_threshold,
+            failure_percentile=failure_percentile,
             features=features,
+            true_warning_rate=true_warning_rate,
+            points=_two_numbers(points),
             seed=seed,
             workers=workers,
             out=out,
             overwrite=overwrite,
             progress=progress,
         )
-    figures = fitted.drop(columns="file").items()
-    rows = [
+    rows = [["features", *fitted["features"]]] + [
         [
             str(name),
             *(number(value, 0 if name in ("frames", "failures") else 3) for value in values),
         ]
-        for name, values in figures
+        for name, values in fitted.drop(columns=["file", "features"]).items()
     ]
     print_table(TextTable("On held-out episodes", ["", *fitted.index], rows))
-    for file in fitted["file"]:
-        echo(f"Wrote {file}" + (f". Use it with: --alert {file}" if out else ""))
+    for file, threshold in zip(fitted["file"], fitted["failure_threshold"], strict=True):
+        words = ["--alert", file] if out else []
+        words += ["--failure-threshold", f"{threshold:g}"] if failure_percentile else []
+        echo(f"Wrote {file}" + (f". Use it with: {shlex.join(words)}" if words else ""))
+
+
+@alert.command()
+def study(
+    a: Annotated[str | None, Argument(help="A labelled source. By default, daylight.")] = None,
+    b: Annotated[str | None, Argument(help="Another. By default, dusk.")] = None,
+    backbones: Annotated[
+        list[int] | None,
+        Option("--backbone", metavar="18|50", help="Repeatable. Both, unless --network is given."),
+    ] = None,
+    networks: o.Networks = None,
+    labels: o.Labels = None,
+    images_a: Annotated[Path | None, _IMAGES] = None,
+    images_b: Annotated[Path | None, _IMAGES] = None,
+    classes: o.Classes = None,
+    renames: o.Renames = None,
+    conditions: o.Conditions = None,
+    confidence: o.Confidence = None,
+    partial_labels: o.PartialLabels = False,
+    frame_score: o.FrameScore = "coco",
+    failure_threshold: o.FailureThreshold = 0.5,
+    failure_percentile: _Percentile = None,
+    places365: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="A ResNet's Places365 weights. Repeat it for each backbone."),
+    ] = None,
+    steps: Annotated[int, Option(help="Of each Faster R-CNN's training, two frames each.")] = RCNN_STEPS,
+    resolution: Annotated[str, Option(metavar="WxH", help="Its input.")] = Recipe.resolution,
+    seed: o.Seed = 0,
+    workers: o.Workers = None,
+    out: Annotated[Path, Option(metavar="DIR")] = Path("results/study"),
+    overwrite: o.Overwrite = False,
+) -> None:
+    """Fit and score every feature set of Rahman's paper, within and across two sources."""
+    from harness.cli.progress import shown_progress
+    from harness.reports.terminal import print_page
+
+    with shown_progress() as progress:
+        done = harness.alert_study(
+            a,
+            b,
+            out=out,
+            backbones=backbones,
+            networks=networks,
+            labels=labels,
+            images=(images_a, images_b),
+            conditions=conditions,
+            places365=places365,
+            failure_percentile=failure_percentile,
+            steps=steps,
+            resolution=resolution,
+            seed=seed,
+            overwrite=overwrite,
+            workers=workers,
+            progress=progress,
+            classes=classes,
+            map=renames,
+            confidence=confidence,
+            partial_labels=partial_labels,
+            frame_score=frame_score,
+            failure_threshold=failure_threshold,
+        )
+    print_page(done.page)
+    echo(f"Wrote {done.path}: begin with study.md.")

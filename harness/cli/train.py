@@ -5,7 +5,7 @@ from typer import Argument, Option, echo
 
 import harness
 from harness.cli import options as o
-from harness.training.recipe import Recipe
+from harness.training.recipe import RCNN_DEPTHS, Recipe
 
 
 def train(
@@ -18,7 +18,7 @@ def train(
         str, Option(metavar="WxH", help="The network's input.")
     ] = Recipe.resolution,
     architecture: Annotated[
-        str, Option(metavar="ssd|ssdlite", help="MobileNet-v1 SSD, or MobileNet-v2 SSDLite.")
+        str, Option(metavar="NAME", help="ssd (MobileNet-v1), ssdlite (v2), faster-rcnn-18 or faster-rcnn-50.")
     ] = Recipe.architecture,
     data: Annotated[
         str | None,
@@ -41,7 +41,7 @@ def train(
     ] = None,
     overwrite: o.Overwrite = False,
 ) -> None:
-    """Train a MobileNet detector and export it. The same command resumes. Needs the train extra."""
+    """Train a detector. The same command resumes. Needs the train or the torch extra."""
     from harness.cli.progress import shown_progress
 
     recipe = Recipe(
@@ -49,4 +49,5 @@ def train(
     )
     with shown_progress() as progress:
         folder = harness.train(recipe, out, overwrite=overwrite, progress=progress)
-    echo(f"Wrote {folder}: card.json is the int8 form, beside float.json and onnx.json.")
+    forms = ": card.json is the int8 form, beside float.json and onnx.json"
+    echo(f"Wrote {folder}{'' if architecture in RCNN_DEPTHS else forms}.")

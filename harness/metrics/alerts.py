@@ -1,5 +1,6 @@
 """How well an alert foresees failure (Rahman, section V). Failure is the positive class."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from harness.boxes import Array
 from harness.metrics.groups import Groups, ratio
 
-SUCCESS_POINTS, FAILURE_POINTS = 1.0, -0.5
+STAKES = (1.0, -0.5)  # the points for a success, and for a failure
 _LEAST_OF_EACH = 20
 _CALIBRATION_BINS = 15
 
@@ -64,18 +65,23 @@ def auroc_within(failure: Array, output: Array, groups: Groups, variant: Array) 
     return Groups(np.arange(cells.size) // variants, groups.size).mean(areas)
 
 
-def points(failure: Array, warning: Array | float = 0.0) -> Array:
+def points(
+    failure: Array, warning: Array | float = 0.0, stakes: tuple[float, float] = STAKES
+) -> Array:
     """Each frame's risk-averse points."""
-    return np.asarray(
-        (SUCCESS_POINTS + failure * (FAILURE_POINTS - SUCCESS_POINTS)) * (1 - warning)
-    )
+    return np.asarray((stakes[0] + failure * (stakes[1] - stakes[0])) * (1 - warning))
 
 
-def break_even(
-    success_points: float = SUCCESS_POINTS, failure_points: float = FAILURE_POINTS
-) -> float:
+def break_even(stakes: tuple[float, float] = STAKES) -> float:
     """The probability of failure above which abstaining pays."""
-    return success_points / (success_points - failure_points)
+    return stakes[0] / (stakes[0] - stakes[1])
+
+
+def threshold_catching(failure: Array, output: Array, true_warning_rate: float) -> float:
+    """The highest threshold that leaves at least this share of the failures above it."""
+    highest_first = np.sort(output[failure == 1])[::-1].astype(np.float32)
+    last_caught = highest_first[math.ceil(true_warning_rate * len(highest_first) - 1e-9) - 1]
+    return float(np.nextafter(last_caught, -1))
 
 
 def calibration_error(failure: Array, output: Array, groups: Groups) -> Array:

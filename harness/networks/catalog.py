@@ -15,6 +15,7 @@ from harness.files import read_bytes
 from harness.locations import NETWORKS
 from harness.networks.given import GivenCard, is_card, model_file, read_given
 from harness.networks.network import Network
+from harness.networks.saved_rcnn import RCNN_FILE, SavedRcnn
 
 NetworkLike = str | Path | Network | Detector
 DEFAULT_NETWORKS = ("signs-*",)
@@ -51,7 +52,17 @@ def _card_beside(model: Path) -> Path | None:
     return None
 
 
+def _with_alert(network: Network, origin: Path, home: Path) -> Network:
+    """`home` is the card's path, or that of a model which has none."""
+    file = home.with_name(ALERT_FILE if home.name == CARD_FILE else f"{home.stem}.{ALERT_FILE}")
+    alert = Alert.read(file) if file.is_file() else None
+    return replace(network, alert=alert, origin=str(origin), alert_file=file)
+
+
 def _load(path: Path, labels: Path | None) -> Network:
+    weights = path / RCNN_FILE if path.is_dir() else path
+    if weights.suffix.lower() == Path(RCNN_FILE).suffix and weights.is_file():
+        return _with_alert(Network.of_rcnn(SavedRcnn.read(weights)), path, weights)
     is_model = not (path.is_dir() or path.suffix.lower() == ".json")
     card = _card_beside(path) if is_model else path / CARD_FILE if path.is_dir() else path
     if path.is_dir() and not (path / CARD_FILE).exists():
@@ -60,15 +71,7 @@ def _load(path: Path, labels: Path | None) -> Network:
     if is_model and labels:
         given = given.model_copy(update={"classes": None, "labels": None})
     home = card or path
-    alert_file = home.with_name(
-        ALERT_FILE if home.name == CARD_FILE else f"{home.stem}.{ALERT_FILE}"
-    )
-    return replace(
-        _from_card(home, given, labels),
-        alert=Alert.read(alert_file) if alert_file.is_file() else None,
-        origin=str(path),
-        alert_file=alert_file,
-    )
+    return _with_alert(_from_card(home, given, labels), path, home)
 
 
 def _find(name: str | Path, labels: Path | None) -> list[Network]:

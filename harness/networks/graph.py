@@ -27,6 +27,7 @@ _LAYERS = {
         "HARD_SWISH",
     )
 }
+_CONVOLUTIONS = (_OPERATORS.CONV_2D, _OPERATORS.DEPTHWISE_CONV_2D)
 # Offsets into the vtables of SubGraph and Operator.
 _OUTPUTS_FIELD, _OPTIONS_FIELD = 8, 14
 
@@ -118,6 +119,16 @@ class Graph:
         """An early, a middle and the last layer, of those that the model has."""
         layers = (self.backbone_layer(stride) for stride in FEATURE_STRIDES)
         return [layer for layer in layers if layer is not None]
+
+    def convolutions_up_to(self, last: int) -> list[int]:
+        """The outputs of all that the layer `last` is computed from, and then `last` itself."""
+        needed, found = {last}, [last]
+        for operator in reversed(self.operators):
+            if needed.intersection(map(int, operator.outputs)):
+                needed.update(map(int, operator.inputs))
+                if self.builtin_code(operator) in _CONVOLUTIONS and operator.outputs[0] != last:
+                    found.append(int(operator.outputs[0]))
+        return found[::-1]
 
     def layers(self) -> dict[str, int]:
         """The tensors that can be features, by name."""

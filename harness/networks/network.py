@@ -14,6 +14,7 @@ from harness.detectors.model import ModelDetector
 from harness.detectors.protocol import Detector
 from harness.detectors.runtime import runtime_name
 from harness.errors import InputError
+from harness.networks.saved_rcnn import RCNN_FILE, SavedRcnn
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,11 @@ class Network:
         # Nothing shows when a Python object has changed, so it never matches an earlier one.
         return cls(name, tuple(detector.classes), uuid.uuid4().hex, confidence, detector=detector)
 
+    @classmethod
+    def of_rcnn(cls, saved: SavedRcnn) -> "Network":
+        name = saved.path.parent.name if saved.path.name == RCNN_FILE else saved.path.stem
+        return cls(name, saved.classes, saved.fingerprint, Card.confidence, detector=saved)
+
     @property
     def nms_iou(self) -> float | None:
         """None for a network that does its own suppression."""
@@ -80,6 +86,8 @@ class Network:
 
     @property
     def runtime(self) -> str:
+        if isinstance(self.detector, SavedRcnn):
+            return self.detector.runtime
         return runtime_name(self.card.model) if self.card else "Python"
 
     @property

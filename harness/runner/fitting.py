@@ -1,154 +1,177 @@
-"""Fits alerts: runs the networks for their features, then splits by episode and trains."""
+"""Fits alerts. The eyes, the classifier, its calibration and the figures share no episode."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from harness.alert.classifier import fit_classifier, sigmoid
+from harness.alert.convnet import Layers
+from harness.alert.features import FEATURE_SETS, SECOND_LOOK
 from harness.alert.model import Alert, logits
+from harness.alert.seen import Eyes
 from harness.boxes import Array
-from harness.conditions.variants import in_order
 from harness.errors import InputError
 from harness.metrics import alerts
 from harness.metrics.groups import Groups
 from harness.networks.network import Network
-from harness.runner.accuracy import accuracy_pass
-from harness.runner.assemble import assemble, table_builder
+from harness.runner.aim import BEST_FEATURES, Aim
+from harness.runner.lessons import teach_eyes
+from harness.runner.observing import Observed, Probe, Watch, observe
 from harness.runner.plan import Plan, failure_meaning
 from harness.runner.progress import Progress
-from harness.runner.provenance import new_manifest
-from harness.runner.work import Unit
+from harness.runner.samples import count_frames, deal_episodes, samples_of, split, thinned
 from harness.scoring.judged import Judged
+from harness.scoring.settings import Scoring
 
 FITTING_SUITE = "alert-fitting"
-_SHARES = {"training": 0.76, "calibration": 0.14, "held-out": 0.1}
+EYES_AND_CLASSIFIER = (2 / 3, 1 / 3)
+SHARES = {"training": 0.76, "calibration": 0.14, "held-out": 0.1}
+MOST_PICTURES = 40_000
 _LEAST_OF_EACH = 10
-_MOST_ROWS = 50_000
+_LEAST_FRAMES_FOR_EYES = 1500
+
+
+def at_operating_point(network: Network, scoring: Scoring) -> Network:
+    return replace(network, confidence=failure_meaning(network, scoring).confidence)
+
+
+def candidates(features: str, frames: int) -> list[str]:
+    """The feature sets to fit, of which the one that does best in calibration is kept."""
+    if features != BEST_FEATURES:
+        return [features]
+    return [SECOND_LOOK, "doubts"] if frames >= _LEAST_FRAMES_FOR_EYES else ["doubts"]
 
 
 @dataclass(frozen=True)
-class Observed:
-    """One network's features, row for row with its judged frames."""
+class Fitting:
+    """One network's frames, divided by episode."""
 
-    network: Network
+    name: str
     judged: Judged
-    features: dict[str, Array]
+    parts: Mapping[str, Array]  # rows
+
+    @classmethod
+    def of(
+        cls,
+        observed: Observed,
+        network: Network,
+        scoring: Scoring,
+        aim: Aim,
+        shares: Mapping[str, float],
+        seed: int,
+    ) -> "Fitting":
+        judged = observed.judged(network, scoring)
+        dealt = deal_episodes(observed.frames["episode_key"].tolist(), [*shares.values()], seed)
+        parts = {
+            name: np.flatnonzero((dealt == number) & ~np.isnan(judged.frame_score))
+            for number, name in enumerate(shares)
+        }
+        scoring = aim.scoring(scoring, judged.frame_score[parts["training"]], network.name)
+        return cls(network.name, observed.judged(network, scoring), parts)
+
+    def __post_init__(self) -> None:
+        for part, rows in self.parts.items():
+            failures = int(self.judged.failure[rows].sum())
+            if min(failures, len(rows) - failures) < _LEAST_OF_EACH:
+                raise InputError(
+                    f"{self.name}: too little to fit on. The {part} episodes hold {failures} "
+                    f"failures and {len(rows) - failures} successes, and {_LEAST_OF_EACH} of each "
+                    "are needed. Give more frames, or other --conditions."
+                )
+
+    def best(self, features: Mapping[str, Array], seed: int) -> tuple[str, Layers]:
+        failure, rows = self.judged.failure, self.parts["calibration"]
+        fitted = {
+            name: fit_classifier(values, failure, self.parts["training"], rows, seed)
+            for name, values in features.items()
+        }
+
+        def loss(name: str) -> float:
+            odds = logits(fitted[name], features[name][rows].astype(np.float32))
+            return float(np.mean(np.logaddexp(0, odds) - failure[rows] * odds))
+
+        chosen = min(fitted, key=loss)
+        return chosen, fitted[chosen]
 
 
-def _thinned(units: Sequence[Unit], seed: int) -> list[Unit]:
-    """Many scenes under a few conditions each teach more than a few scenes under all."""
-    share = _MOST_ROWS / sum(len(unit.clip) * len(unit.variants) for unit in units)
-    rng = np.random.default_rng(seed)
-    thinned = []
-    for unit in units:
-        kept = rng.permutation(len(unit.variants))[: max(1, round(share * len(unit.variants)))]
-        thinned.append(replace(unit, variants=in_order(unit.variants[place] for place in kept)))
-    return thinned
+def forecast(layers: Layers, features: Array) -> Array:
+    """In pieces, since the features may be far larger than memory."""
+    pieces = np.array_split(features, 1 + len(features) // 2000)
+    return np.concatenate([sigmoid(logits(layers, one.astype(np.float32))) for one in pieces])
 
 
-def observe(
-    plan: Plan, feature_sets: tuple[str, ...], workers: int, progress: Progress
-) -> list[Observed]:
-    for network in plan.networks:
-        if "mean_max_std" in feature_sets and network.card and not network.card.features:
-            raise InputError(
-                f"{network.name}: has no backbone layer to pool. Name one in its card's `features`."
-            )
-    networks = tuple(
-        replace(one, confidence=failure_meaning(one, plan.job.scoring).confidence)
-        for one in plan.networks
-    )
-    units = [
-        replace(unit, networks=networks, features=feature_sets)
-        for unit in _thinned(plan.units(1), plan.job.seed)
-    ]
-    done = accuracy_pass(units, workers, progress)
-    for name, error in done.broken.items():
-        raise InputError(f"{name} failed to run: {error}")
-    result, order = (
-        assemble(new_manifest(plan.job.scoring), plan.networks, done),
-        table_builder(done).rows.order,
-    )
-    return [
-        Observed(
-            network,
-            result.judged[network.name],
-            {
-                name: np.concatenate(
-                    [one.features.pop((network.name, name)) for one in done.results]
-                )[order]
-                for name in feature_sets
-            },
-        )
-        for network in plan.networks
-    ]
-
-
-def split_by_episode(judged: Judged, shares: dict[str, float], seed: int) -> dict[str, Array]:
-    """Rows for each part. Every variant of every frame of an episode lands in one."""
-    keys, episode = np.unique(judged.frames["episode_key"].to_numpy(str), return_inverse=True)
-    place = (np.random.default_rng(seed).permutation(len(keys)) + 0.5) / len(keys)
-    part = np.searchsorted(np.cumsum(list(shares.values())), place)[episode]
-    return {
-        name: np.flatnonzero((part == number) & ~np.isnan(judged.failure))
-        for number, name in enumerate(shares)
-    }
-
-
-def _require_both_classes(name: str, failure: Array, parts: dict[str, Array]) -> None:
-    for part, rows in parts.items():
-        failures = int(failure[rows].sum())
-        if min(failures, len(rows) - failures) < _LEAST_OF_EACH:
-            raise InputError(
-                f"{name}: too little to fit on. The {part} episodes hold {failures} failures and "
-                f"{len(rows) - failures} successes, "
-                f"and {_LEAST_OF_EACH} of each are needed. Give more frames, or other --conditions."
-            )
-
-
-def _held_out_figures(
-    failure: Array, output: Array, variant: Array, threshold: float
+def _figures(
+    judged: Judged, rows: Array, output: Array, threshold: float, aim: Aim
 ) -> dict[str, float]:
-    everything, warning = Groups(np.zeros(len(failure), int), 1), output > threshold
+    failure, everything = judged.failure[rows], Groups(np.zeros(len(rows), int), 1)
     auroc, auprc = alerts.ranking_areas(failure, output, everything)
+    warning = output > threshold
     figures = {
         "frames": len(failure),
         "failures": failure.sum(),
         "auroc": auroc[0],
-        "auroc_within": alerts.auroc_within(failure, output, everything, variant)[0],
+        "auroc_within": alerts.auroc_within(failure, output, everything, judged.variant[rows])[0],
         "auprc": auprc[0],
         "calibration_error": alerts.calibration_error(failure, output, everything)[0],
         "true_warning_rate": warning[failure == 1].mean(),
         "false_warning_rate": warning[failure == 0].mean(),
-        "points": alerts.points(failure).mean(),
-        "points_with_alert": alerts.points(failure, warning).mean(),
+        "points": alerts.points(failure, 0, aim.points).mean(),
+        "points_with_alert": alerts.points(failure, warning, aim.points).mean(),
     }
     return {name: float(value) for name, value in figures.items()}
 
 
-def fit_alert(observed: Observed, features: str, seed: int) -> Alert:
-    judged, values = observed.judged, observed.features[features]
-    parts = split_by_episode(judged, _SHARES, seed)
-    _require_both_classes(observed.network.name, judged.failure, parts)
-    training, calibration, held_out = parts.values()
-    layers = fit_classifier(values, judged.failure, training, calibration, seed)
-    threshold = alerts.break_even()
-    output = sigmoid(logits(layers, values[held_out].astype(np.float32)))
+def make_alert(
+    network: Network,
+    fitting: Fitting,
+    features: Mapping[str, Array],
+    eyes: Eyes | None,
+    taught_on: Sequence[str],
+    aim: Aim,
+    seed: int,
+) -> Alert:
+    judged, (training, calibration, held_out) = fitting.judged, fitting.parts.values()
+    name, layers = fitting.best(features, seed)
+    output = forecast(layers, features[name])
+    threshold = aim.threshold(judged.failure[calibration], output[calibration])
+    used = judged.frames["episode_key"].iloc[np.concatenate([training, calibration])]
     return Alert(
-        observed.network.fingerprint,
-        failure_meaning(observed.network, judged.scoring),
-        features,
+        network.fingerprint,
+        failure_meaning(network, judged.scoring),
+        name,
         layers,
         threshold,
-        frozenset(judged.frames["episode_key"].iloc[np.concatenate([training, calibration])]),
-        _held_out_figures(judged.failure[held_out], output, judged.variant[held_out], threshold),
+        frozenset([*used, *(taught_on if name == SECOND_LOOK else ())]),
+        _figures(judged, held_out, output[held_out], threshold, aim),
+        eyes if name == SECOND_LOOK else None,
     )
 
 
-def fit_alerts(plan: Plan, features: str, workers: int, progress: Progress) -> Iterator[Alert]:
+def probes_for(names: Sequence[str], eyes: Eyes | None) -> dict[str, Probe]:
+    return {name: Probe(FEATURE_SETS[name], eyes if name == SECOND_LOOK else None) for name in names}
+
+
+def fit_alerts(plan: Plan, aim: Aim, workers: int, progress: Progress) -> Iterator[Alert]:
     """One for each of the plan's networks."""
-    for done, observed in enumerate(observe(plan, (features,), workers, progress)):
-        progress("Fitting", done, len(plan.networks))
-        yield fit_alert(observed, features, plan.job.seed)
-    progress("Fitting", len(plan.networks), len(plan.networks))
+    scoring, seed = plan.job.scoring, plan.job.seed
+    networks = [at_operating_point(one, scoring) for one in plan.networks]
+    samples = samples_of(plan.sources, plan.variants, workers)
+    if (episodes := len({key for one in samples for key in one.episodes})) < _LEAST_OF_EACH:
+        raise InputError(
+            f"too little to fit on: {episodes} episodes or photos, where {_LEAST_OF_EACH} are "
+            "needed. All frames of one video are one episode."
+        )
+    names, eyes, taught_on = candidates(aim.features, count_frames(samples)), {}, []
+    if SECOND_LOOK in names:
+        teaching, samples = split(samples, EYES_AND_CLASSIFIER, seed)
+        eyes = teach_eyes(teaching, networks, scoring, seed, workers, progress)
+        taught_on = [key for one in teaching for key in one.episodes]
+    watch = Watch(networks, {one.name: probes_for(names, eyes.get(one.name)) for one in networks})
+    observed = observe(thinned(samples, MOST_PICTURES, seed), watch, seed, workers, progress)
+    for done, network in enumerate(networks):
+        progress("Fitting", done, len(networks))
+        fitting = Fitting.of(observed, network, scoring, aim, SHARES, seed)
+        features = {name: observed.features[network.name, name] for name in names}
+        yield make_alert(network, fitting, features, eyes.get(network.name), taught_on, aim, seed)
+    progress("Fitting", len(networks), len(networks))

@@ -8,7 +8,9 @@ from harness.errors import InputError, unknown_name
 from sim_bridge.scene import ROBOTS, SIGNS
 
 FAMILIES = {"signs": SIGNS, "eyebots": ROBOTS, "objects": ("ball", "can", "eyebot")}
-ARCHITECTURES = ("ssd", "ssdlite")
+RCNN_DEPTHS = {"faster-rcnn-18": 18, "faster-rcnn-50": 50}
+RCNN_STEPS = 800  # in the study, where four are trained
+ARCHITECTURES = ("ssd", "ssdlite", *RCNN_DEPTHS)
 FROM_SCRATCH = ("identity", "random")
 CAMERA = (320, 240)
 _SIDES = range(96, 1281)
@@ -39,6 +41,11 @@ class Recipe:
             )
         if self.architecture not in ARCHITECTURES:
             raise InputError(unknown_name("architecture", self.architecture, ARCHITECTURES))
+        if self.architecture in RCNN_DEPTHS and (self.family or self.width != Recipe.width):
+            raise InputError(
+                f"--architecture {self.architecture} takes no family and no --width. Give --data: "
+                "a labelled data set, a scenario or a suite."
+            )
         if not 0.05 <= self.width <= 2:
             raise InputError(f"--width {self.width}: give a width multiplier from 0.05 to 2.")
         if self.steps < 1 or self.frames < 1:
@@ -59,9 +66,8 @@ class Recipe:
     def name(self) -> str:
         architecture = [] if self.architecture == Recipe.architecture else [self.architecture]
         resolution = [] if self.size == CAMERA else ["{}x{}".format(*self.size)]
-        return "-".join(
-            [self.family or "custom", *architecture, *resolution, str(float(self.width))]
-        )
+        width = [] if self.architecture in RCNN_DEPTHS else [str(float(self.width))]
+        return "-".join([self.family or "custom", *architecture, *resolution, *width])
 
     @property
     def command(self) -> str:

@@ -1,0 +1,61 @@
+"""Runs tiny convolutional networks in NumPy, which is all that a Pi is sure to have."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from harness.boxes import Array
+
+Layers = tuple[tuple[Array, Array], ...]  # weights and biases, with ReLU between layers
+_LEAST_CONTRAST = 2.0
+
+
+class Shape(NamedTuple):
+    side: int
+    stride: int
+    channels: int
+
+
+def weight_shapes(shapes: Sequence[Shape]) -> list[tuple[int, int]]:
+    given = [3, *(shape.channels for shape in shapes)]
+    return [(shape.side**2 * given[n], shape.channels) for n, shape in enumerate(shapes)]
+
+
+def standardised(pixels: Array) -> Array:
+    """Takes out brightness, tint and lost contrast."""
+    mean, spread = cv2.meanStdDev(pixels)
+    (red,), (green,), (blue,) = mean.tolist()
+    gain = 1 / (float(spread.sum()) / 3 + _LEAST_CONTRAST)
+    affine = np.array([[1, 0, 0, -red], [0, 1, 0, -green], [0, 0, 1, -blue]]) * gain
+    return cv2.transform(pixels.astype(np.float32), affine)
+
+
+def patches(maps: Array, side: int, stride: int) -> Array:
+    """(pictures, rows, columns, channels) becomes a flat window for each place of the kernel."""
+    if side == 1:
+        return maps
+    pictures, rows, columns, channels = maps.shape
+    if margin := (side - stride) // 2:
+        padded = np.zeros((pictures, rows + 2 * margin, columns + 2 * margin, channels), maps.dtype)
+        padded[:, margin:-margin, margin:-margin] = maps
+        maps = padded
+    picture, row, column, channel = maps.strides
+    places = (pictures, rows // stride, columns // stride)
+    strides = (picture, row * stride, column * stride, row, channel)
+    windows: Array = np.ndarray((*places, side, side * channels), maps.dtype, maps, 0, strides)
+    return windows.reshape(*places, -1)
+
+
+def forward(shapes: Sequence[Shape], layers: Layers, maps: Array) -> tuple[Array, list[Array]]:
+    """The outputs, and the patches that went into each layer."""
+    inputs: list[Array] = []
+    for (weights, biases), (side, stride, _) in zip(layers, shapes, strict=True):
+        if inputs:
+            np.maximum(maps, 0, out=maps)
+        inputs.append(patches(maps, side, stride))
+        flat = inputs[-1].reshape(-1, len(weights)) @ weights
+        flat += biases
+        maps = flat.reshape(*inputs[-1].shape[:3], -1)
+    return maps, inputs

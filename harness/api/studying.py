@@ -1,0 +1,139 @@
+"""`harness.alert_study`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Unpack
+
+import pandas as pd
+
+from harness.api.arguments import (
+    PathLike,
+    ScoringOptions,
+    check_names,
+    listed,
+    optional_path,
+    scoring_from,
+)
+from harness.conditions.variants import ConditionLike, parse_conditions, with_functions_loaded
+from harness.errors import InputError
+from harness.files import write_bytes
+from harness.networks.catalog import NetworkLike, load_networks
+from harness.networks.saved_rcnn import has_torch, require_torch
+from harness.reports.formats import as_markdown
+from harness.reports.overview import Page
+from harness.runner.aim import Aim
+from harness.runner.progress import Progress, silent
+from harness.scoring.classes import check_classes
+from harness.store.spreadsheet import write_csv
+from harness.study.conduct import Setting, conduct
+from harness.study.design import BACKBONES, DEFAULT_DOMAINS, Design, Domain, distinct
+from harness.study.features import EXTERNAL
+from harness.study.figures import paper_figures
+from harness.study.findings import findings
+from harness.study.tables import paper_tables
+from harness.training.recipe import RCNN_STEPS, Recipe
+from harness.workers import all_cores
+
+_FINDINGS_FILE, _PAGE_FILE = "study.csv", "study.md"
+
+
+@dataclass(frozen=True)
+class Study:
+    path: Path
+    findings: pd.DataFrame  # a row for each setting, feature set and metric, with its interval
+    page: Page
+
+
+def _external(depths: Sequence[int], places365: Sequence[PathLike]) -> dict[int, dict[str, str | None]]:
+    """Loads every ResNet once, so that a bad file is found before hours of training."""
+    if not (places365 or has_torch()):
+        return {}
+    require_torch("--places365")
+    from harness.torch_models.resnet import depth_of, resnet_weights
+
+    external: dict[int, dict[str, str | None]] = {depth: {"classifier": None} for depth in depths}
+    for file in map(str, places365):
+        if (depth := depth_of(file)) not in external:
+            raise InputError(f"{file}: a ResNet-{depth}, which goes with --backbone {depth}.")
+        external[depth]["places365"] = file
+    for depth, own in external.items():
+        for weights in own.values():
+            resnet_weights(depth, weights)
+    return external
+
+
+def _notes(settings: Sequence[Setting], design: Design) -> list[str]:
+    chosen = {f"{one.trained_on}/{one.detector}: {one.ours}" for one in settings}
+    notes = [
+        "A/B/C: fitted on A and tested on B, with detector C. Intervals are 95%, and resample the "
+        f"test episodes. A failure is by the {design.scoring.frame_score} frame score.",
+        f"Ours is what `eyechart alert fit` chose: {', '.join(sorted(chosen))}.",
+    ]
+    if design.networks:
+        notes.append("The networks that you gave were not trained on A. Only their alerts were.")
+    needs = dict(zip(EXTERNAL, ("the torch extra", "--places365 FILE"), strict=True))
+    return notes + [
+        f"{name} is empty where it lacks {remedy}."
+        for name, remedy in needs.items()
+        if any(name not in one.judged for one in settings)
+    ]
+
+
+def alert_study(
+    a: PathLike | None = None,
+    b: PathLike | None = None,
+    *,
+    out: PathLike = "results/study",
+    backbones: int | Sequence[int] | None = None,
+    networks: NetworkLike | Sequence[NetworkLike] | None = None,
+    labels: PathLike | None = None,
+    images: tuple[PathLike | None, PathLike | None] = (None, None),
+    conditions: ConditionLike | Sequence[ConditionLike] | None = None,
+    places365: PathLike | Sequence[PathLike] | None = None,
+    failure_percentile: float | None = None,
+    steps: int = RCNN_STEPS,
+    resolution: str = Recipe.resolution,
+    seed: int = 0,
+    overwrite: bool = False,
+    workers: int | None = None,
+    progress: Progress = silent,
+    **options: Unpack[ScoringOptions],
+) -> Study:
+    """Rahman's study on two sources. By default it trains a Faster R-CNN of each backbone on each."""
+    check_names(options, ScoringOptions)
+    folder, workers = Path(out).expanduser(), workers or all_cores()
+    scoring = scoring_from({"frame_score": "coco", **options})
+    aim, size = Aim(failure_percentile=failure_percentile), Recipe(steps=steps, resolution=resolution).size
+    depths: list[int] = list(dict.fromkeys(listed(backbones) or (() if networks else BACKBONES)))
+    if (a is None) != (b is None):
+        raise InputError("a study compares two sources. Give both, or none for the simulated two.")
+    if not set(depths) <= set(BACKBONES):
+        raise InputError("--backbone: give 18 or 50.")
+    if (folder / _FINDINGS_FILE).exists() and not overwrite:
+        raise InputError(f"{folder} holds a finished study. Give another --out, or add --overwrite.")
+    if depths:
+        require_torch("Training the paper's detector, which --network avoids,")
+    given = load_networks(listed(networks), optional_path(labels)) if networks else []
+    variants = parse_conditions(with_functions_loaded(listed(conditions))) if conditions else None
+    domains = distinct(
+        *(
+            Domain.open(source or default, optional_path(found), variants, seed, workers)
+            for source, default, found in zip((a, b), DEFAULT_DOMAINS, images, strict=True)
+        )
+    )
+    if given:
+        known = {one.name: one.classes for one in given}
+        check_classes(scoring, known, {one.name: one.classes for one in domains})
+    external = _external([*depths, *BACKBONES[: bool(given)]], listed(places365))
+    design = Design(domains, scoring, aim, depths, given, external, steps, size, seed, workers)
+
+    settings = conduct(design, folder / "detectors", progress)
+    table = findings(settings)
+    page, pictures = Page(paper_tables(table), _notes(settings, design)), ""
+    for name, (title, content) in paper_figures(settings, table, seed, workers).items():
+        write_bytes(folder / name, content)
+        pictures += f"\n### {title}\n\n![{title}]({name})\n"
+    write_bytes(folder / _PAGE_FILE, (as_markdown(page) + pictures).encode())
+    write_csv(table, folder / _FINDINGS_FILE)
+    return Study(folder, table, page)

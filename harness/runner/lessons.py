@@ -1,0 +1,206 @@
+"""Collects what an alert's eyes learn from, and teaches them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from harness.alert.seen import Eyes
+from harness.alert.spotter import CELL_PIXELS, Band
+from harness.alert.spotter_training import Objects, band_for, train_spotter
+from harness.alert.verifier import CROP_SIDE, crop
+from harness.alert.verifier_training import train_verifier
+from harness.boxes import Array, intersection, iou
+from harness.conditions.variants import Variant
+from harness.metrics.matching import MATCH_IOU
+from harness.names import known_as
+from harness.networks.network import Network
+from harness.runner.progress import Progress
+from harness.runner.samples import Sample, thinned
+from harness.runner.spool import Spool
+from harness.runner.surveying import detect, survey
+from harness.runner.vocabulary import Vocabulary
+from harness.scenes.frames import Frame
+from harness.scoring.settings import Scoring
+
+EPOCHS = 12
+_MOST_PICTURES = 80_000
+_PICTURES_FOR_BANDS = 800
+_CROPS_A_PICTURE = 4
+_PICTURES_A_DETECTION = 2  # running a detector costs more than all else here
+
+
+@dataclass(frozen=True)
+class Family:
+    """Networks with the same classes, which can share their eyes."""
+
+    networks: tuple[Network, ...]
+    vocabulary: Vocabulary
+
+    def crops(self, truth: Array, image: Array, turn: int) -> Iterator[tuple[Array, int]]:
+        """One network's likeliest boxes, each with what it really holds."""
+        found, keys = detect(self.networks[turn % len(self.networks)], image), self.vocabulary.keys
+        for box, label in zip(found.boxes[:_CROPS_A_PICTURE], found.labels, strict=False):
+            overlaps = iou(box[None], truth[:, :4])
+            if overlaps.max(initial=0) >= MATCH_IOU:
+                actual = int(truth[overlaps.argmax(), 5])
+                yield crop(image, box.tolist()), int(label) if keys[label] == keys[actual] else actual
+            elif overlaps.any() or not self.vocabulary.scoring.partial_labels:
+                yield crop(image, box.tolist()), len(keys)
+
+
+def families_of(networks: Sequence[Network], scoring: Scoring) -> list[Family]:
+    by_classes = defaultdict(list)
+    for network in networks:
+        by_classes[network.classes].append(network)
+    return [Family(tuple(own), Vocabulary(classes, scoring)) for classes, own in by_classes.items()]
+
+
+class _Page(NamedTuple):
+    """One picture. The lists have an entry for each family."""
+
+    condition: str
+    pixels: Array
+    objects: list[Array]  # rows of x and y in shares of the picture, and counted
+    crops: list[list[tuple[Array, int]]]
+
+
+def _objects_in(frame: Frame, truth: Array) -> Array:
+    centres = (truth[:, :2] + truth[:, 2:4]) / 2 / frame.image.shape[1::-1]
+    return np.column_stack([centres, 1 - truth[:, 4]])
+
+
+def _joined(objects: Sequence[Array]) -> Objects:
+    rows = np.concatenate(objects)
+    pictures = np.repeat(np.arange(len(objects)), [*map(len, objects)])
+    return Objects(pictures, rows[:, :2], rows[:, 2] == 1)
+
+
+def _only_objects(families: Sequence[Family], frame: Frame, *_: object) -> list[Array]:
+    return [_objects_in(frame, family.vocabulary.truth(frame)) for family in families]
+
+
+def _page(
+    families: Sequence[Family], band: Band, frame: Frame, variant: Variant, image: Array
+) -> _Page:
+    # By the pixels, so that it does not depend on how the work is cut up.
+    turn, rest = divmod(int(image[::7, ::7].sum()), _PICTURES_A_DETECTION)
+    truths = [family.vocabulary.truth(frame) for family in families]
+    return _Page(
+        variant.name,
+        band.of(image),
+        [_objects_in(frame, truth) for truth in truths],
+        [
+            [] if rest else list(family.crops(truth, image, turn))
+            for family, truth in zip(families, truths, strict=True)
+        ],
+    )
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """For one family."""
+
+    classes: int
+    band: Band
+    conditions: Array  # of each picture
+    pixels: Array
+    objects: Objects
+    crops: Array
+    answers: Array
+    crop_pictures: Array
+
+    def teach(
+        self,
+        seed: int,
+        without: Sequence[str] = (),
+        epochs: float = EPOCHS,
+        on_step: Callable[[int, int], None] = lambda done, total: None,
+    ) -> Eyes:
+        """`without` names conditions to learn nothing from."""
+        used = ~np.isin(self.conditions, without)
+        pictures, crops = np.flatnonzero(used), np.flatnonzero(used[self.crop_pictures])
+        # The matrices are too small to share between threads.
+        with threadpool_limits(1):
+            return Eyes(
+                train_spotter(self.pixels, pictures, self.objects, self.band, epochs, seed, on_step),
+                train_verifier(self.crops, self.answers, crops, self.classes, seed),
+            )
+
+
+def _bands(
+    samples: Sequence[Sample], families: Sequence[Family], seed: int, workers: int
+) -> list[Band]:
+    clean = [Sample(one.clip, one.places, one.episodes, (Variant(),)) for one in samples]
+    few = thinned(clean, _PICTURES_FOR_BANDS, seed)
+    objects = zip(*survey(partial(_only_objects, families), few, seed, workers), strict=True)
+    return [band_for(_joined(own)) for own in objects]
+
+
+def collect_lessons(
+    samples: Sequence[Sample],
+    families: Sequence[Family],
+    seed: int,
+    workers: int,
+    progress: Progress,
+) -> list[Lessons]:
+    bands = _bands(samples, families, seed, workers)
+    whole = Band(min(band.top for band in bands), max(band.bottom for band in bands))
+    pixels, crops = Spool(), [Spool() for _ in families]
+    conditions: list[str] = []
+    objects: list[list[Array]] = [[] for _ in families]
+    answers: list[list[tuple[int, int]]] = [[] for _ in families]
+    for spool in crops:
+        spool.append(np.zeros((0, CROP_SIDE, CROP_SIDE, 3), np.uint8))
+    pages = survey(
+        partial(_page, families, whole),
+        thinned(samples, _MOST_PICTURES, seed),
+        seed,
+        workers,
+        partial(progress, "Frames to learn from"),
+    )
+    for picture, page in enumerate(pages):
+        conditions.append(page.condition)
+        pixels.append(page.pixels[None])
+        for number, own in enumerate(page.crops):
+            objects[number].append(page.objects[number])
+            for cropped, answer in own:
+                crops[number].append(cropped[None])
+                answers[number].append((answer, picture))
+
+    def own_rows(band: Band) -> slice:
+        return slice(*(CELL_PIXELS * (row - whole.top) for row in band))
+
+    return [
+        Lessons(
+            len(family.vocabulary.classes),
+            band,
+            np.array(conditions),
+            pixels.rows()[:, own_rows(band)],
+            _joined(objects[number]),
+            crops[number].rows(),
+            *np.array(answers[number], int).reshape(-1, 2).T,
+        )
+        for number, (family, band) in enumerate(zip(families, bands, strict=True))
+    ]
+
+
+def teach_eyes(
+    samples: Sequence[Sample],
+    networks: Sequence[Network],
+    scoring: Scoring,
+    seed: int,
+    workers: int,
+    progress: Progress,
+) -> dict[str, Eyes]:
+    """By network name."""
+    families, eyes = families_of(networks, scoring), {}
+    collected = collect_lessons(samples, families, seed, workers, progress)
+    for family, lessons in zip(families, collected, strict=True):
+        taught = lessons.teach(seed, on_step=partial(progress, "Teaching the alert's eyes"))
+        eyes |= {network.name: taught for network in family.networks}
+    return eyes

@@ -1,0 +1,1 @@
+"""Rahman, Sünderhauf and Dayoub's study, on any two sources."""

@@ -1,0 +1,149 @@
+"""Carries a study out: trains the detectors, fits every feature set, and tests each."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+
+from harness.alert.convnet import Layers
+from harness.alert.features import SECOND_LOOK
+from harness.alert.seen import Eyes
+from harness.boxes import Array
+from harness.files import safe_name
+from harness.metrics.alerts import break_even
+from harness.networks.every_layer import with_every_layer
+from harness.networks.network import Network
+from harness.networks.saved_rcnn import SavedRcnn
+from harness.runner.fitting import (
+    EYES_AND_CLASSIFIER,
+    Fitting,
+    at_operating_point,
+    candidates,
+    forecast,
+    probes_for,
+)
+from harness.runner.lessons import teach_eyes
+from harness.runner.observing import Observed, Probe, Watch, observe
+from harness.runner.progress import Progress
+from harness.runner.samples import Sample, count_frames, split
+from harness.runner.vocabulary import Vocabulary
+from harness.scoring.judged import Judged
+from harness.study import features
+from harness.study.design import BACKBONES, Design, Domain, shared_classes
+from harness.training.rcnn_data import RcnnData
+
+_SHARES = {"training": 0.75, "calibration": 0.25}
+
+
+@dataclass(frozen=True)
+class Setting:
+    """The paper's A/B/C, and the test frames as each feature set's alert judged them."""
+
+    trained_on: str
+    tested_on: str
+    detector: str
+    samples: Sequence[Sample]
+    judged: dict[str, Judged]
+    ours: str  # the feature set that `eyechart alert fit` chose
+
+    @property
+    def name(self) -> str:
+        return f"{self.trained_on}/{self.tested_on}/{self.detector}"
+
+    @property
+    def similar(self) -> bool:
+        return self.trained_on == self.tested_on
+
+
+class _Study:
+    def __init__(self, design: Design, progress: Progress) -> None:
+        self.design, self.progress = design, progress
+        self.of_pictures = cache(self._of_pictures)
+
+    def observe(self, samples: Sequence[Sample], watch: Watch) -> Observed:
+        return observe(samples, watch, self.design.seed, self.design.workers, self.progress)
+
+    def _of_pictures(self, domain: str, part: str, depth: int) -> dict[str, Array]:
+        """These need no detector, so every setting shares them."""
+        describers = {features.IMAGE_STATISTICS: features.image_statistics} | {
+            name: partial(features.external, depth, weights)
+            for name, weights in self.design.external.get(depth, {}).items()
+        }
+        (samples,) = (getattr(one, part) for one in self.design.domains if one.name == domain)
+        observed = self.observe(samples, Watch(of_picture=describers))
+        return {name: observed.features[name] for name in describers}
+
+    def detectors(self, domain: Domain, folder: Path) -> Iterator[tuple[str, int, Network]]:
+        """Each one's name in the tables, and the depth of the external ResNets that go with it."""
+        design = self.design
+        for network in design.networks:
+            yield network.name, BACKBONES[0], network
+        if design.backbones:
+            vocabulary = Vocabulary(shared_classes(*design.domains, design.scoring), design.scoring)
+            data = RcnnData.of(
+                domain.training, vocabulary, design.size, design.seed, design.workers, self.progress
+            )
+        for depth in design.backbones:
+            home = folder / f"{safe_name(domain.name)}-{depth}"
+            path = data.train(depth, home, design.steps, design.seed, None, self.progress)
+            yield str(depth), depth, Network.of_rcnn(SavedRcnn.read(path))
+
+    def _eyes(self, domain: Domain, network: Network) -> tuple[Eyes, list[str]]:
+        design = self.design
+        teaching, _ = split(domain.evaluation, EYES_AND_CLASSIFIER, design.seed)
+        eyes = teach_eyes(
+            teaching, [network], design.scoring, design.seed, design.workers, self.progress
+        )
+        return eyes[network.name], [key for one in teaching for key in one.episodes]
+
+    def settings(self, home: Domain, name: str, depth: int, network: Network) -> Iterator[Setting]:
+        design, network = self.design, at_operating_point(network, self.design.scoring)
+        own = candidates(design.aim.features, count_frames(home.evaluation))
+        eyes, taught_on = self._eyes(home, network) if SECOND_LOOK in own else (None, [])
+        papers = {feature: Probe(describe) for feature, describe in features.OF_DETECTOR.items()}
+        probes = {network.name: papers | probes_for(own, eyes)}
+        networks = [network]
+        if tapped := with_every_layer(network):
+            networks.append(replace(tapped, name=f"{network.name}, every layer"))
+            probes[networks[1].name] = {"layer": probes[network.name].pop("layer")}
+
+        def look(domain: Domain, part: str) -> tuple[Observed, dict[str, Array]]:
+            observed = self.observe(getattr(domain, part), Watch(networks, probes))
+            values = {key[1]: rows for key, rows in observed.features.items()}
+            return observed, values | self.of_pictures(domain.name, part, depth)
+
+        observed, values = look(home, "evaluation")
+        fitting = Fitting.of(observed, network, design.scoring, design.aim, _SHARES, design.seed)
+        fitted: dict[str, tuple[str, Layers]] = {}
+        for done, feature in enumerate(wanted := [n for n in features.IN_ORDER if n in values]):
+            self.progress("Fitting", done, len(wanted))
+            fitted[feature] = fitting.best({feature: values[feature]}, design.seed)
+        fresh = ~observed.frames["episode_key"].isin(taught_on).to_numpy()
+        unseen = replace(fitting, parts={n: rows[fresh[rows]] for n, rows in fitting.parts.items()})
+        fitted[features.OURS] = unseen.best({one: values[one] for one in own}, design.seed)
+        self.progress("Fitting", len(wanted), len(wanted))
+
+        threshold = break_even()
+        for domain in design.domains:
+            observed, values = look(domain, "testing")
+            judged = {
+                feature: observed.judged(
+                    network, fitting.judged.scoring, forecast(layers, values[source]), threshold
+                )
+                for feature, (source, layers) in fitted.items()
+            }
+            ours = fitted[features.OURS][0]
+            yield Setting(home.name, domain.name, name, domain.testing, judged, ours)
+
+
+def conduct(design: Design, folder: Path, progress: Progress) -> list[Setting]:
+    """Trained detectors go into `folder`, where a repeated study finds them."""
+    study = _Study(design, progress)
+    return [
+        setting
+        for domain in design.domains
+        for detector in study.detectors(domain, folder)
+        for setting in study.settings(domain, *detector)
+    ]

@@ -1,0 +1,80 @@
+"""The frames that a Faster R-CNN is trained on. Free of torch, since workers make them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from harness.boxes import Array
+from harness.conditions.variants import Variant
+from harness.digests import digest
+from harness.errors import InputError
+from harness.networks.saved_rcnn import RCNN_FILE, RcnnRecord, read_record
+from harness.runner.progress import Progress
+from harness.runner.samples import Sample
+from harness.runner.spool import Spool
+from harness.runner.surveying import survey
+from harness.runner.vocabulary import Vocabulary
+from harness.scenes.frames import Frame
+from harness.training.examples import Example
+
+
+def _resized(
+    vocabulary: Vocabulary, size: tuple[int, int], frame: Frame, variant: Variant, image: Array
+) -> tuple[Array, Array]:
+    truth = vocabulary.truth(frame)
+    truth[:, :4] *= np.tile(np.divide(size, image.shape[1::-1]), 2)
+    wanted = (truth[:, 4] == 0) & (truth[:, 2:4] - truth[:, :2] >= 1).all(axis=1)
+    return cv2.resize(image, size), truth[wanted]
+
+
+@dataclass(frozen=True)
+class RcnnData:
+    classes: tuple[str | None, ...]
+    size: tuple[int, int]
+    examples: Sequence[Example]
+    fingerprint: str
+
+    @classmethod
+    def of(
+        cls,
+        samples: Sequence[Sample],
+        vocabulary: Vocabulary,
+        size: tuple[int, int],
+        seed: int,
+        workers: int,
+        progress: Progress,
+    ) -> "RcnnData":
+        images, truths, fingerprint = Spool(), [], ""
+        look, shown = partial(_resized, vocabulary, size), partial(progress, "Training frames")
+        for image, truth in survey(look, samples, seed, workers, shown):
+            images.append(image[None])
+            truths.append(truth)
+            fingerprint = digest(fingerprint, image, truth.tolist())
+        if not any(map(len, truths)):
+            raise InputError("the training frames have no labelled object to learn from.")
+        examples = [
+            Example(image, truth[:, :4], truth[:, 5].astype(int), np.ones(len(truth)))
+            for image, truth in zip(images.rows(), truths, strict=True)
+        ]
+        return cls(vocabulary.classes, size, examples, fingerprint)
+
+    def train(
+        self, depth: int, folder: Path, steps: int, seed: int, start: str | None, progress: Progress
+    ) -> Path:
+        """Keeps a file in `folder` that the same frames and settings have made already."""
+        from harness.training.rcnn import train_rcnn
+
+        path, trained_on = folder / RCNN_FILE, digest(self.fingerprint, depth, steps, seed, start)
+        record = RcnnRecord.model_validate(
+            {"depth": depth, "classes": self.classes, "size": self.size, "trained_on": trained_on}
+        )
+        if not (path.exists() and read_record(path) == record):
+            stage = f"Training {folder.name}"
+            train_rcnn(
+                record, self.examples, path, steps, seed, start, lambda n: progress(stage, n, steps)
+            )
+        return path
