@@ -2,9 +2,13 @@
 
 import os
 import signal
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
+from functools import cache
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
 from typing import Any, TypeVar, cast
 
 import loky
@@ -29,9 +33,33 @@ def all_cores() -> int:
     return int(loky.cpu_count())
 
 
-def _start_worker() -> None:
+@cache
+def _lifeline() -> tuple[Connection, Connection]:
+    """Nothing is sent on it. The system closes it when this process ends, however it ends."""
+    return Pipe(duplex=False)
+
+
+def _end_with(lifeline: Connection) -> None:
+    try:
+        lifeline.poll(None)
+    finally:
+        os._exit(1)
+
+
+def _start_worker(lifeline: Connection) -> None:
     # Ctrl-C reaches every process of the group; the main one alone answers it.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with, args=(lifeline,), daemon=True).start()
+
+
+def _settings() -> dict[str, Any]:
+    chosen_gl = {name: os.environ[name] for name in ("MUJOCO_GL",) if name in os.environ}
+    return {
+        "timeout": _IDLE_SECONDS,
+        "env": _ONE_THREAD | _KEEP_MEMORY | chosen_gl,
+        "initializer": _start_worker,
+        "initargs": _lifeline()[:1],
+    }
 
 
 def stop_workers() -> None:
@@ -42,15 +70,14 @@ def stop_workers() -> None:
 
 def worker_pool(workers: int | None = None) -> Executor:
     """The process's shared pool, which outlives a run so that the next one starts warm."""
-    chosen_gl = {name: os.environ[name] for name in ("MUJOCO_GL",) if name in os.environ}
-    pool = loky.get_reusable_executor(
-        workers or all_cores(),
-        timeout=_IDLE_SECONDS,
-        env=_ONE_THREAD | _KEEP_MEMORY | chosen_gl,
-        initializer=_start_worker,
-    )
+    pool = loky.get_reusable_executor(workers or all_cores(), **_settings())
     _pools[:] = [pool]
     return cast(Executor, pool)
+
+
+def lone_worker() -> Any:
+    """An executor of one process, which takes no other's work with it when it dies."""
+    return loky.ProcessPoolExecutor(1, **_settings())
 
 
 def streamed(

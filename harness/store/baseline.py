@@ -4,6 +4,8 @@ import shutil
 import uuid
 from pathlib import Path
 
+from filelock import FileLock
+
 from harness.errors import InputError
 from harness.store.folder import PICTURES, SUMMARY_FILE, TABLES
 from harness.store.manifest import MANIFEST_FILE, Manifest
@@ -19,12 +21,19 @@ def promote_to(folder: Path, baseline: Path) -> Path | None:
         )
     if folder.resolve() == baseline.resolve():
         raise InputError(f"{folder} is the baseline already.")
+    baseline.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(baseline.with_name(f".{baseline.name}.lock")):
+        return _replace(baseline, folder)
+
+
+def _replace(baseline: Path, folder: Path) -> Path | None:
     kept = None
     if baseline.exists() and any(baseline.iterdir()):
         stamp = Manifest.read(baseline).created[:19].replace(":", "")
         kept = baseline.with_name(f"{baseline.name}-{stamp}-{uuid.uuid4().hex[:4]}")
-    copy = baseline.with_name(f".{baseline.name}-{uuid.uuid4().hex}")
-    copy.mkdir(parents=True)
+    copy = baseline.with_name(f".{baseline.name}.part")
+    shutil.rmtree(copy, ignore_errors=True)  # from a promotion that was cut short
+    copy.mkdir()
     for name in (MANIFEST_FILE, SUMMARY_FILE, *(f"{table}.parquet" for table in TABLES)):
         shutil.copyfile(folder / name, copy / name)
     if (folder / PICTURES).is_dir():

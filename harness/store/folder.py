@@ -1,15 +1,14 @@
 """Claims the folder that a result set is written to, without ever costing the user a file."""
 
-import itertools
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from harness.errors import InputError
-from harness.files import safe_name
+from harness.files import remove_half_written, safe_name
 from harness.store.manifest import MANIFEST_FILE, Manifest
 
 TABLES = ("frames", "truth", "detections", "latency")
@@ -44,36 +43,49 @@ def _check_free(folder: Path, overwrite: bool) -> None:
         )
 
 
-def _lock(folder: Path, overwrite: bool) -> FileLock:
+def _lock(folder: Path, overwrite: bool) -> BaseFileLock:
     _check_free(folder, overwrite)
-    try:
-        scratch_folder(folder).mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise OSError(f"cannot write in {folder}: {error.strerror}. Give another --out.") from error
     lock = FileLock(scratch_folder(folder) / "lock")
     try:
+        scratch_folder(folder).mkdir(parents=True, exist_ok=True)
         lock.acquire(timeout=0)
     except Timeout as error:
         raise InputError(f"{folder}: another run is writing here. Give another --out.") from error
+    except OSError as error:
+        raise OSError(f"cannot write in {folder}: {error.strerror}. Give another --out.") from error
+    try:
+        _check_free(folder, overwrite)  # another run may have finished meanwhile
+    except InputError:
+        lock.release()
+        raise
     return lock
 
 
-def next_folder(parent: Path, label: str) -> Path:
+def _lock_next(parent: Path, label: str) -> tuple[Path, BaseFileLock]:
     """An unfinished folder that no run is writing to counts as free, so that a command resumes."""
-    for number in itertools.count(1):
+    number = 0
+    while True:
+        number += 1
         folder = parent / f"{safe_name(label)}-{number:03}"
         with suppress(InputError):
-            _lock(folder, overwrite=False).release()
-            break
+            return folder, _lock(folder, overwrite=False)
+
+
+def next_folder(parent: Path, label: str) -> Path:
+    folder, lock = _lock_next(parent, label)
+    lock.release()
     return folder
 
 
 @contextmanager
 def claimed(out: Path | None, label: str, overwrite: bool) -> Iterator[Path]:
-    folder = out or next_folder(Path("results"), label)
-    lock = _lock(folder, overwrite)
+    folder, lock = (out, _lock(out, overwrite)) if out else _lock_next(Path("results"), label)
     try:
+        remove_half_written(folder)
         yield folder
+        # While it is locked, or it might be the next run's. Windows keeps the open lock file.
+        shutil.rmtree(scratch_folder(folder), ignore_errors=True)
     finally:
         lock.release()
-    shutil.rmtree(scratch_folder(folder))
+    with suppress(OSError):
+        scratch_folder(folder).rmdir()
