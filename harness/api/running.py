@@ -37,6 +37,7 @@ def run(
     simulator: str = BUILTIN,
     device: str | None = None,
     keys: PathLike | None = None,
+    scheduler: str | None = None,
     **options: Unpack[JobOptions],
 ) -> ResultSet:
     """Runs networks over suites, scenarios, recordings or data sets, and writes a result set."""
@@ -51,6 +52,7 @@ def run(
         progress,
         device,
         optional_path(keys),
+        scheduler,
     )
     return run_job(replace(job_from(sources, options), simulator=simulator), how)
 

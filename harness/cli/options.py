@@ -49,6 +49,10 @@ FailureThreshold = Annotated[
 ]
 Seed = Annotated[int, Option(min=0, help="Seeds the conditions.")]
 Workers = Annotated[int | None, Option(min=1, help="Worker processes. All cores by default.")]
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="tcp|tls://HOST:PORT", help="A Dask scheduler, whose workers run the networks."),
+]
 ResultFolder = Annotated[
     Path | None,
     Option(

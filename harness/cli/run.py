@@ -42,6 +42,7 @@ def run(
     keys: Keys = None,
     no_cache: o.NoCache = False,
     workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
     hang_seconds: Annotated[
         float, Option(min=0.1, help="A network that takes longer over 12 frames is broken.")
     ] = 120,
@@ -74,6 +75,7 @@ def run(
             keys=keys,
             cache=not no_cache,
             workers=workers,
+            scheduler=scheduler,
             hang_seconds=hang_seconds,
             out=out,
             overwrite=overwrite,

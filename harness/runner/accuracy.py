@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 from harness.errors import InputError
 from harness.runner.progress import Progress
@@ -20,17 +21,36 @@ class AccuracyPass:
     broken: dict[str, str]
 
 
-def _survives(unit: Unit, workers: int) -> bool:
+class Crew(Protocol):
+    """Whoever does the units."""
+
+    @property
+    def slots(self) -> int:
+        """How many at once."""
+
+    def submit(self, unit: Unit) -> Future[UnitResult]:
+        """It fails with `BrokenExecutor` if the process that had it dies."""
+
+
+@dataclass(frozen=True)
+class _ThisMachine:
+    slots: int
+
+    def submit(self, unit: Unit) -> Future[UnitResult]:
+        return worker_pool(self.slots).submit(do_unit, unit)
+
+
+def _survives(unit: Unit, crew: Crew) -> bool:
     try:
-        worker_pool(workers).submit(do_unit, unit).result()
+        crew.submit(unit).result()
     except BrokenExecutor:
         return False
     return True
 
 
-def _culprits(unit: Unit, workers: int) -> dict[str, str]:
+def _culprits(unit: Unit, crew: Crew) -> dict[str, str]:
     """A dead worker says nothing, so each network is tried alone."""
-    if not _survives(replace(unit, networks=(), cache=None), workers):
+    if not _survives(replace(unit, networks=(), cache=None), crew):
         raise InputError(
             "a worker died while making frames. "
             "The machine may be out of memory: try fewer --workers."
@@ -39,11 +59,14 @@ def _culprits(unit: Unit, workers: int) -> dict[str, str]:
     return {
         one.name: verdict
         for one in unit.networks
-        if not _survives(replace(unit, networks=(one,)), workers)
+        if not _survives(replace(unit, networks=(one,)), crew)
     }
 
 
-def accuracy_pass(units: Sequence[Unit], workers: int, progress: Progress) -> AccuracyPass:
+def accuracy_pass(
+    units: Sequence[Unit], workers: int, progress: Progress, crew: Crew | None = None
+) -> AccuracyPass:
+    crew = crew or _ThisMachine(workers)
     waiting = deque(range(len(units)))
     running: dict[Future[UnitResult], int] = {}
     results: dict[int, UnitResult] = {}
@@ -62,8 +85,8 @@ def accuracy_pass(units: Sequence[Unit], workers: int, progress: Progress) -> Ac
     try:
         while waiting or running:
             try:
-                while waiting and len(running) < _QUEUED_PER_WORKER * workers:
-                    running[worker_pool(workers).submit(do_unit, healthy(waiting[0]))] = waiting[0]
+                while waiting and len(running) < _QUEUED_PER_WORKER * crew.slots:
+                    running[crew.submit(healthy(waiting[0]))] = waiting[0]
                     waiting.popleft()
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     result = results[running[future]] = future.result()
@@ -71,11 +94,13 @@ def accuracy_pass(units: Sequence[Unit], workers: int, progress: Progress) -> Ac
                     done += sizes[running.pop(future)]
                     progress("Frames", done, total)
             except BrokenExecutor:
-                lost, before = sorted(running.values()), len(broken)
-                running.clear()
-                for place in lost:
-                    broken |= _culprits(healthy(place), workers)
-                if len(broken) == before and suspected.issuperset(lost):
+                wait(running)
+                dead = [one for one in running if isinstance(one.exception(), BrokenExecutor)]
+                lost = sorted(map(running.pop, dead))
+                # One culprit usually explains them all. Another would show itself in its turn.
+                found = next(filter(None, (_culprits(healthy(n), crew) for n in lost)), {})
+                broken |= found
+                if lost and not found and suspected.issuperset(lost):
                     raise InputError(
                         "workers keep dying. The machine may be out of memory: try fewer --workers."
                     ) from None

@@ -1,6 +1,7 @@
 """The main job, from plan to result set."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,6 +13,8 @@ from harness.networks.network import Network
 from harness.runner.accuracy import AccuracyPass, accuracy_pass
 from harness.runner.agreement import agreement
 from harness.runner.assemble import assemble
+from harness.runner.cluster.connecting import check_address
+from harness.runner.cluster.crew import ClusterError, cluster_at
 from harness.runner.filming import filmed, has_recordings
 from harness.runner.host import Host
 from harness.runner.latency import latency_pass, sample_images
@@ -20,12 +23,15 @@ from harness.runner.plan import Job, Plan, make_plan
 from harness.runner.progress import Progress, silent
 from harness.runner.provenance import new_manifest, portable
 from harness.runner.robot import Robot, check_robot
+from harness.runner.work import Unit
 from harness.scenes.frames import Source
+from harness.scenes.simulated import episodes_of
 from harness.scenes.sources import DEFAULT_SUITE
 from harness.store.cache import Cache, cache_folder, cache_limit
 from harness.store.folder import claimed, is_finished, scratch_folder
+from harness.store.manifest import Manifest
 from harness.store.result_set import ResultSet
-from harness.workers import all_cores
+from harness.workers import all_cores, stop_workers
 from sim_bridge.errors import SimulatorError
 from sim_bridge.opening import BUILTIN
 
@@ -44,8 +50,11 @@ class Execution:
     progress: Progress = silent
     device: str | None = None  # tcp://HOST:PORT of a robot, to time there and not here
     keys: Path | None = None  # for the links to the device and the simulator
+    scheduler: str | None = None  # of a Dask cluster, which then does the accuracy pass
 
     def __post_init__(self) -> None:
+        if self.scheduler is not None:
+            check_address(self.scheduler)
         if min(self.threads, default=0) < 1 or (self.workers is not None and self.workers < 1):
             raise InputError("--workers and --threads must be 1 or more.")
         if self.device and not self.latency:
@@ -69,12 +78,50 @@ def _refuse_seen_episodes(networks: Sequence[Network], done: AccuracyPass) -> No
 def _resumable(folder: Path, kept: Callable[[], bool] = lambda: True) -> Iterator[None]:
     try:
         yield
-    except SimulatorError as error:
+    except (SimulatorError, ClusterError) as error:
         if not kept():
             raise
-        raise SimulatorError(
+        kind = SimulatorError if isinstance(error, SimulatorError) else InputError
+        raise kind(
             f"{error}\nFinished work is kept: repeat the command to resume {folder}."
         ) from error
+
+
+@contextmanager
+def _leaving_no_work_running() -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        stop_workers()
+        if isinstance(error, BrokenExecutor):
+            raise InputError(
+                "a worker died. The machine may be out of memory: "
+                "repeat the command, with fewer --workers."
+            ) from error
+        raise
+
+
+def _accuracy(
+    plan: Plan, manifest: Manifest, cache: Cache, workers: int, how: Execution
+) -> AccuracyPass:
+    """Notes a cluster's hardware in `manifest`."""
+
+    def units(slots: int) -> list[Unit]:
+        return [
+            replace(unit, cache=cache, hang_seconds=how.hang_seconds) for unit in plan.units(slots)
+        ]
+
+    if how.scheduler is None:
+        return accuracy_pass(units(workers), workers, how.progress)
+    renders = any(map(episodes_of, plan.sources))
+    with cluster_at(how.scheduler, workers, renders, how.hang_seconds) as cluster:
+        manifest.machine["cluster"] = dict(cluster.hardware)
+        if cluster.other_hardware:
+            manifest.notes += (
+                f"The cluster's {cluster.other_hardware}, so a run on this machine alone may "
+                "differ slightly.",
+            )
+        return accuracy_pass(units(cluster.slots), workers, how.progress, cluster)
 
 
 def _measure_latency(
@@ -130,7 +177,10 @@ def run_plan(plan: Plan, how: Execution) -> ResultSet:
     )
     if how.device:
         check_robot(how.device, how.keys, plan.networks)
-    with claimed(how.out, Path(sources[0]).stem, how.overwrite) as folder:
+    with (
+        claimed(how.out, Path(sources[0]).stem, how.overwrite) as folder,
+        _leaving_no_work_running(),
+    ):
         if not is_finished(folder):
             manifest.write(folder)
         if job.simulator != BUILTIN:
@@ -142,11 +192,8 @@ def run_plan(plan: Plan, how: Execution) -> ResultSet:
             manifest.versions["simulator"] = identity
         # Without the shared cache, work is still kept until the run ends, so that it can resume.
         cache = Cache(cache_folder() if how.cache else scratch_folder(folder).absolute())
-        units = [
-            replace(unit, cache=cache, hang_seconds=how.hang_seconds)
-            for unit in plan.units(workers)
-        ]
-        done = accuracy_pass(units, workers, how.progress)
+        with _resumable(folder, lambda: how.scheduler is not None and cache.size() > 0):
+            done = _accuracy(plan, manifest, cache, workers, how)
         _refuse_seen_episodes(plan.networks, done)
         result = assemble(manifest, plan.networks, done, workers)
 

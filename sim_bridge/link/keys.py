@@ -39,6 +39,13 @@ def _certificate(path: Path, secret: bool) -> bytes:
     return key
 
 
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
 def keys_for(address: str, folder: Path | None, end: str) -> Keys | None:
     """`end` is "server" or "client". Refuses an address that is unsafe without keys."""
     found = re.fullmatch(r"tcp://([\w.*-]+|\[[\da-fA-F:.]+\]):(\d{1,5})", address)
@@ -48,11 +55,7 @@ def keys_for(address: str, folder: Path | None, end: str) -> Keys | None:
         secret = _certificate(folder / f"{end}.key_secret", secret=True)
         peer = _certificate(folder / f"{_ENDS[end == 'server']}.key", secret=False)
         return Keys(zmq.curve_public(secret), secret, peer)
-    try:
-        loopback = ipaddress.ip_address(found[1].strip("[]")).is_loopback
-    except ValueError:
-        loopback = found[1] == "localhost"
-    if not loopback:
+    if not is_loopback(found[1]):
         raise LinkError(
             f"{address} is not on loopback, so both ends need keys. Make them with "
             "`eyechart keys DIR`, and give each end --keys DIR."

@@ -1,0 +1,120 @@
+"""Packs a unit with all that it needs, for a worker that cannot see this machine's files."""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from types import ModuleType
+from typing import NamedTuple, cast
+
+import cloudpickle
+
+from harness.digests import digest
+from harness.errors import InputError
+from harness.runner.guard import cause
+from harness.runner.work import Unit, UnitResult, do_unit
+from harness.scenes.frames import Clip, Frame
+from harness.scenes.simulated import SimulatedClip
+from harness.store.cache import Cache
+
+
+class _NotCached(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class _CarriedClip:
+    """With no content, it only serves to ask whether the cache holds everything."""
+
+    key: str
+    length: int
+    content: SimulatedClip | list[Frame] | None = None
+
+    def __len__(self) -> int:
+        return self.length
+
+    def content_key(self) -> str:
+        return self.key
+
+    def frames(self, places: Sequence[int] | None = None) -> Iterator[Frame]:
+        if self.content is None:
+            raise _NotCached
+        if isinstance(self.content, SimulatedClip):
+            return self.content.frames(places)
+        return iter(self.content if places is None else [self.content[n] for n in places])
+
+
+@dataclass
+class _Pocket:
+    """Stands in for the cache, with one clip's entries."""
+
+    cache: Cache | None
+    clip_key: str = ""
+    known: dict[str, bytes] = field(default_factory=dict)
+    fresh: dict[str, bytes] = field(default_factory=dict)
+
+    def get(self, clip: str, keys: Sequence[str]) -> dict[str, bytes]:
+        if self.cache:
+            self.clip_key = clip
+            self.known |= self.cache.get(clip, keys)
+        return {key: self.known[key] for key in keys if key in self.known}
+
+    def put(self, clip: str, entries: Mapping[str, bytes]) -> None:
+        self.fresh |= entries
+
+
+class Parcel(NamedTuple):
+    clip_key: str  # under which this machine keeps the answer
+    content: bytes
+
+
+def _is_users_own(module: ModuleType) -> bool:
+    file = getattr(module, "__dict__", {}).get("__file__")
+    return (
+        isinstance(file, str)
+        and file.endswith(".py")
+        and sys.modules.get(module.__name__) is module
+        and module.__name__.partition(".")[0] not in ("harness", "sim_bridge")
+        and not file.startswith((sys.prefix, sys.base_prefix))
+        and not {"site-packages", "dist-packages"}.intersection(Path(file).parts)
+    )
+
+
+def _with_own_code(content: object) -> bytes:
+    """Installed libraries go by name, and the user's own functions and classes as code."""
+    with ExitStack() as stack:
+        for module in {*filter(_is_users_own, list(sys.modules.values()))}:
+            cloudpickle.register_pickle_by_value(module)
+            stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        try:
+            return bytes(cloudpickle.dumps(content))
+        except Exception as error:  # the user's objects may raise anything
+            raise InputError(
+                f"--scheduler: your detector or condition cannot be sent ({cause(error)}). Make "
+                "that object on first use, or install your code as a package on every machine."
+            ) from error
+
+
+def _content(clip: Clip) -> SimulatedClip | list[Frame]:
+    """A scene holds its own assets. Any other clip reads files, so its frames are made here."""
+    return clip if isinstance(clip, SimulatedClip) else list(clip.frames())
+
+
+def pack(unit: Unit, other_hardware: str) -> Parcel | UnitResult:
+    """The result itself, where the cache holds it. Other hardware's answers are kept apart."""
+    key = unit.clip.content_key()
+    clip = _CarriedClip(digest(key, other_hardware) if other_hardware else key, len(unit.clip))
+    asked = _Pocket(unit.cache)
+    try:
+        return do_unit(replace(unit, clip=clip, cache=cast(Cache, asked)))
+    except _NotCached:
+        pocket = cast(Cache, _Pocket(None, known=asked.known))
+        sent = replace(unit, clip=replace(clip, content=_content(unit.clip)), cache=pocket)
+        return Parcel(asked.clip_key, _with_own_code(sent))
+
+
+def do_parcel(content: bytes) -> tuple[UnitResult, dict[str, bytes]]:
+    """Also gives the new entries for the cache."""
+    unit = cloudpickle.loads(content)
+    return do_unit(unit), unit.cache.fresh
