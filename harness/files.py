@@ -17,6 +17,7 @@ from harness.errors import InputError
 MOST_FILE_BYTES = 2 * 10**9
 MOST_TEXT_BYTES = 250 * 10**6
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _HALF_WRITTEN = re.compile(r"\.[0-9a-f]{32}\.part(\.\w+)?")
 
 
@@ -48,9 +49,17 @@ def read_text(path: Path, most_bytes: int = MOST_TEXT_BYTES) -> str:
         ) from error
 
 
+def parse_json(text: str) -> Any:
+    """Half of a surrogate pair, which JSON can spell and no file can hold, becomes `?`."""
+    content = json.loads(text)
+    if _SURROGATE.search(text):
+        return json.loads(json.dumps(content, ensure_ascii=False).encode(errors="replace"))
+    return content
+
+
 def read_json(path: Path) -> Any:
     try:
-        return json.loads(read_text(path, MOST_FILE_BYTES))
+        return parse_json(read_text(path, MOST_FILE_BYTES))
     except json.JSONDecodeError as error:
         raise InputError(
             f"{path}:{error.lineno}:{error.colno}: not valid JSON ({error.msg})."

@@ -15,6 +15,7 @@ Classes = tuple[str | None, ...]
 MOST_LABEL_BYTES = 1_000_000
 _MOST_CLASSES = 100_000
 _PLACEHOLDERS = {"", "???", "na", "background", "unlabeled", "unlabelled"}
+_INDEX = re.compile(r"[0-9]{1,100}")
 _INDEXED = re.compile(r"([0-9]{1,9})(?:\s*[:,;]\s*|\s+)(\S.*)")
 _ITEM = re.compile(r"\bitem\s*:?\s*\{")
 _TOKEN = re.compile(
@@ -50,7 +51,7 @@ def _numbered(place: str, content: Any) -> dict[int, str]:
         if isinstance(names, list)
         else []
     )
-    if found := {int(key): str(name) for key, name in pairs if str(key).isdecimal()}:
+    if found := {int(key): str(name) for key, name in pairs if _INDEX.fullmatch(str(key))}:
         return found
     raise InputError(f"{place}: holds no list of class names. Give one name a line.")
 

@@ -2,6 +2,7 @@
 
 import math
 import zlib
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -72,7 +73,7 @@ def _episode(scenario: Scenario, name: str, number: int, setting: Setting) -> Ep
     )
 
 
-def expand(scenario: Scenario, name: str, setting: Setting | None = None) -> list[Episode]:
+def expand(scenario: Scenario, name: str, setting: Setting | None = None) -> Iterator[Episode]:
     """Episode n is the same however many are asked for."""
     setting = setting or Setting(camera=CAMERAS[scenario.camera.robot or "s4"])
-    return [_episode(scenario, name, number, setting) for number in range(scenario.episodes)]
+    return (_episode(scenario, name, number, setting) for number in range(scenario.episodes))

@@ -3,24 +3,22 @@
 from pathlib import Path
 
 import cv2
-import numpy as np
 
 from harness.boxes import Array
 from harness.errors import InputError
 from harness.files import read_bytes
+from sim_bridge.pictures import MOST_PICTURE_BYTES, TooManyPixels, decoded
 
 IMAGE_SUFFIXES = frozenset(
     (".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm", ".gif")
 ) | {".avif", ".heic", ".heif"}  # OpenCV may lack these; listed, they are named and not skipped
 
 
-def decode_image(content: bytes, name: object, upright: bool = True) -> Array:
-    """Any channels and bit depth become 8-bit RGB, turned upright by their EXIF tag."""
-    flags = cv2.IMREAD_COLOR_RGB | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION)
+def decode_as(content: bytes, name: object, flags: int) -> Array:
     try:
-        image = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
-    except cv2.error:
-        image = None
+        image = decoded(content, flags)
+    except TooManyPixels as error:
+        raise InputError(f"{name}: {error}") from error
     if image is None:
         raise InputError(
             f"{name}: not a readable image. Save it again as JPEG or PNG, or take it out."
@@ -28,8 +26,14 @@ def decode_image(content: bytes, name: object, upright: bool = True) -> Array:
     return image
 
 
+def decode_image(content: bytes, name: object, upright: bool = True) -> Array:
+    """Any channels and bit depth become 8-bit RGB, turned upright by their EXIF tag."""
+    flags = cv2.IMREAD_COLOR_RGB | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION)
+    return decode_as(content, name, flags)
+
+
 def read_image(path: Path, upright: bool = True) -> Array:
-    return decode_image(read_bytes(path), path, upright)
+    return decode_image(read_bytes(path, MOST_PICTURE_BYTES), path, upright)
 
 
 def encode_image(image: Array, suffix: str, *options: int) -> bytes:

@@ -1,6 +1,7 @@
 """Recordings: any source as one lossless zip file, which replays with no simulator and no GL."""
 
 import json
+import lzma
 import math
 import zipfile
 import zlib
@@ -13,19 +14,37 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import cv2
-import numpy as np
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from harness.digests import digest
 from harness.errors import InputError
-from harness.files import check_version, replacing
+from harness.files import check_version, parse_json, replacing
 from harness.scenes.frames import Clip, Frame, FrameInfo, Source, Truth, clip_ranges
-from harness.scenes.images import decode_image, encode_image
+from harness.scenes.images import decode_as, decode_image, encode_image
+from harness.scenes.yaml_file import describe
 
 RECORDING_VERSION = 1
 RECORDING_SUFFIX = ".eyerec"
 _HEADER, _INDEX = "recording.json", "frames.jsonl"
 _MOST_MEMBER_BYTES = 2**29
+_MOST_ENTRY_BYTES = 10**7
+_LARGEST, _LATEST_S = 2**63, 1e12
 _PNG = (cv2.IMWRITE_PNG_COMPRESSION, 6)
+
+
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError),
+    *(KeyError, TypeError, ValueError, OverflowError),
+)
+_INFO = TypeAdapter(FrameInfo, config=ConfigDict(strict=True))
+
+
+class _SourceEntry(NamedTuple):
+    name: str
+    classes: tuple[str, ...]
+    conditions: tuple[str, ...]
+    networks: tuple[str, ...]
+    labelled: bool
 
 
 class EncodedFrame(NamedTuple):
@@ -60,7 +79,7 @@ def _members(number: int) -> tuple[str, str]:
 
 def write_recording(path: Path, sources: Sequence[Source], frames: Iterable[EncodedFrame]) -> int:
     """`sources` give the header; `frames` come source by source. Returns how many there were."""
-    fields = ("name", "classes", "conditions", "networks", "labelled")
+    fields = _SourceEntry._fields
     header = {
         "format_version": RECORDING_VERSION,
         "sources": [{name: getattr(one, name) for name in fields} for one in sources],
@@ -96,9 +115,12 @@ def _reading(path: Path) -> Iterator[zipfile.ZipFile]:
     try:
         status = path.stat()
         yield _open_archive(path, (status.st_ino, status.st_mtime_ns, status.st_size))
-    except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError) as error:
+    except (*_DAMAGE, OSError) as error:
+        if isinstance(error, FileNotFoundError | PermissionError):
+            raise InputError(f"{path}: {error.strerror}. Check the path.") from error
+        fault = describe(error.errors()[0]) if isinstance(error, ValidationError) else error
         raise InputError(
-            f"{path}: not a recording, or a damaged one ({error}). Copy or record it again."
+            f"{path}: not a recording, or a damaged one ({fault}). Copy or record it again."
         ) from error
 
 
@@ -126,31 +148,50 @@ class RecordedClip:
 
     def frames(self, places: Sequence[int] | None = None) -> Iterator[Frame]:
         for place in range(len(self)) if places is None else places:
-            image, *depths = self._contents(place)
-            depth = (
-                cv2.imdecode(np.frombuffer(depths[0], np.uint8), cv2.IMREAD_UNCHANGED)
-                if depths
-                else None
-            )
-            yield Frame(
-                self.infos[place],
-                decode_image(image, f"{self.path}: frame {self.first + place}"),
-                depth,
-            )
+            colours, *depths = self._contents(place)
+            name = f"{self.path}: frame {self.first + place}"
+            image = decode_image(colours, name)
+            depth = decode_as(depths[0], name, cv2.IMREAD_UNCHANGED) if depths else None
+            if depth is not None and (depth.shape, depth.dtype) != (image.shape[:2], "uint16"):
+                raise InputError(f"{name}: its depth does not fit its image. Record it again.")
+            yield Frame(self.infos[place], image, depth)
+
+
+def _entry(text: bytes) -> Any:
+    if len(text) > _MOST_ENTRY_BYTES:
+        raise ValueError(f"an entry is over the limit of {_MOST_ENTRY_BYTES // 10**6} MB")
+    return parse_json(text.decode())
+
+
+def _info(line: bytes) -> FrameInfo:
+    entry = _entry(line)
+    info = FrameInfo(**entry | {"truth": tuple(Truth(**box) for box in entry["truth"])})
+    # The boxes stay as they were written, since 3 and 3.0 have different fingerprints.
+    checked = _INFO.validate_python(info)
+    corners = [edge for box in checked.truth for edge in box[1:5]]
+    counts = [info.frame, *(box.object_id for box in info.truth)]
+    if info.frame < 0 or not all(abs(one) < _LARGEST for one in (*corners, *counts)):
+        raise ValueError("a frame's number or box is out of range")
+    if abs(checked.time_s) > _LATEST_S:
+        raise ValueError("a frame's time is out of range")
+    return checked._replace(truth=info.truth)
 
 
 def read_recording(path: Path) -> list[Source]:
     """Reads the index alone; each clip loads its own pixels when asked."""
     with _reading(path) as archive:
-        header = json.loads(archive.read(_HEADER))
+        with archive.open(_HEADER) as file:
+            header = _entry(file.read(_MOST_ENTRY_BYTES + 1))
         check_version(path, header["format_version"], RECORDING_VERSION)
-        clips: dict[str, list[Clip]] = {source["name"]: [] for source in header["sources"]}
+        sources = TypeAdapter(list[_SourceEntry]).validate_python(
+            [[one[name] for name in _SourceEntry._fields] for one in header["sources"]]
+        )
+        clips: dict[str, list[Clip]] = {source.name: [] for source in sources}
+        infos: list[FrameInfo] = []
         with archive.open(_INDEX) as index:
-            entries = map(json.loads, index)
-            infos = [
-                FrameInfo(**entry | {"truth": tuple(Truth(**box) for box in entry["truth"])})
-                for entry in entries
-            ]
+            while line := index.readline(_MOST_ENTRY_BYTES + 1):
+                archive.getinfo(_members(len(infos))[0])  # so there are no more lines than images
+                infos.append(_info(line))
         first = 0
         for name, members in groupby(infos, lambda info: info.scenario):
             own = list(members)
@@ -161,14 +202,4 @@ def read_recording(path: Path) -> list[Source]:
             first += len(own)
         if not (clips and all(clips.values())):
             raise ValueError("it has no frames")
-        return [
-            Source(
-                one["name"],
-                tuple(one["classes"]),
-                clips[one["name"]],
-                tuple(one["conditions"]),
-                tuple(one["networks"]),
-                one["labelled"],
-            )
-            for one in header["sources"]
-        ]
+        return [Source(**one._asdict(), clips=clips[one.name]) for one in sources]

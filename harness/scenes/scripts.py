@@ -1,5 +1,6 @@
 """Opens scenario and suite files, built in or a user's own."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,13 +9,18 @@ from harness.locations import SCENARIOS, SUITES
 from harness.scenes.episodes import Episode
 from harness.scenes.expand import expand
 from harness.scenes.frames import Source, clip_ranges
-from harness.scenes.schema import Scenario, Suite
+from harness.scenes.schema import Mover, Scenario, Suite
 from harness.scenes.setting import Setting, read_setting
 from harness.scenes.simulated import SimulatedClip
 from harness.scenes.yaml_file import YamlFile
 from sim_bridge.scene import CLASSES
 
 MOST_FRAMES = 2_000_000
+_MOST_PARTS = 5_000_000
+
+
+def _moves(mover: Mover) -> int:
+    return sum(len(step.waypoints) if step.waypoints else 1 for step in mover.drive)
 
 
 @dataclass(frozen=True)
@@ -30,13 +36,31 @@ class Script:
     def name(self) -> str:
         return self.scenario.name or self.path.stem
 
+    def _parts(self) -> int:
+        """Objects and moves in an episode."""
+        objects = sum(one.count * (1 + _moves(one)) for one in self.scenario.objects)
+        placed = len(self.setting.props) if self.setting else 0
+        return objects + placed + _moves(self.scenario.camera)
+
     def episodes(self) -> list[Episode]:
-        episodes = expand(self.scenario, self.name, self.setting)
-        if sum(episode.frames for episode in episodes) > MOST_FRAMES:
+        """Each is held to its share of the limit, so the refusal comes before all are drawn."""
+        count, episodes = self.scenario.episodes, []
+        if count * self._parts() > _MOST_PARTS:
             raise InputError(
-                f"{self.path}: more than the limit of {MOST_FRAMES:,} frames. "
-                "Lower `episodes` or `fps`, or raise `speed`."
+                f"{self.path}: its episodes hold more than the limit of {_MOST_PARTS:,} objects "
+                "and moves. Lower `episodes`."
             )
+        too_long = InputError(
+            f"{self.path}: {count:,} × its longest episode is more than the limit of "
+            f"{MOST_FRAMES:,} frames. Lower `episodes` or `fps`, or raise `speed`."
+        )
+        try:
+            for episode in expand(self.scenario, self.name, self.setting):
+                if count * episode.frames > MOST_FRAMES or not math.isfinite(episode.interval_s):
+                    raise too_long
+                episodes.append(episode)
+        except OverflowError as error:
+            raise too_long from error
         return episodes
 
     def source(self) -> Source:
@@ -77,5 +101,7 @@ def read_scripts(file: YamlFile) -> list[Script]:
                 ["scenarios", place],
                 f"{problem} Or give the path of a file, from this one's folder.",
             )
+        if any(path.samefile(script.path) for script in scripts):
+            raise file.error(["scenarios", place], f"'{entry}' is listed twice. Keep one.")
         scripts.append(_script(YamlFile(path), suite))
     return scripts

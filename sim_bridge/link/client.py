@@ -76,7 +76,7 @@ class Client:
         """Round code that takes a reply apart, since anyone may have written the server."""
         try:
             yield
-        except (LookupError, TypeError, ValueError, AttributeError) as error:
+        except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
             raise LinkError(
                 f"{self.name}: its reply does not follow docs/link-protocol.md ({error!r:.100})."
             ) from error

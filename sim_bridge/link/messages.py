@@ -48,7 +48,7 @@ def encode(message: Mapping[str, Any]) -> list[Any]:
     return parts
 
 
-def _finite(text: str) -> float:
+def finite(text: str) -> float:
     if not math.isfinite(value := float(text)):
         raise ValueError(f"{text:.20} is not a finite number")
     return value
@@ -65,10 +65,10 @@ def decode(parts: Sequence[Any]) -> Message:
     _check_size(parts)
     try:
         message: Message = json.loads(
-            bytes(parts[0]), object_hook=resolve, parse_float=_finite, parse_constant=_finite
+            bytes(parts[0]), object_hook=resolve, parse_float=finite, parse_constant=finite
         )
         version = message["version"]
-    except (ValueError, LookupError, TypeError, RecursionError) as error:
+    except (ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
         raise LinkError(f"not a message of this protocol ({error!r:.100}).") from error
     if not isinstance(version, int) or version != VERSION:
         raise LinkError(

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sim_bridge.link.messages import Message
+from sim_bridge.link.messages import Message, finite
 from sim_bridge.protocol import Observation, Sighting
 from sim_bridge.scene import KINDS, Camera, Layout, Pose, Prop, Scene, Shape, Wall, World
 from sim_bridge.shapes.mesh import Mesh
@@ -53,7 +53,7 @@ def scene_fields(scene: Scene) -> Message:
 
 
 def pose_from(fields: Any) -> Pose:
-    return Pose(*map(float, fields))
+    return Pose(*map(finite, fields))
 
 
 def _mesh(fields: Message) -> Mesh:
@@ -97,7 +97,7 @@ def observation_fields(seen: Observation) -> Message:
 
 
 def _sighting(fields: Message) -> Sighting:
-    x1, y1, x2, y2 = map(float, fields["box"])
+    x1, y1, x2, y2 = map(finite, fields["box"])
     _require(x1 <= x2 and y1 <= y2, "a box is not x1, y1, x2, y2")
     measures = (float(fields[name]) for name in ("distance", "visible_share", "view_angle"))
     return Sighting(int(fields["object_id"]), str(fields["kind"]), (x1, y1, x2, y2), *measures)

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sim_bridge.errors import SimulatorError
+from sim_bridge.pictures import TooManyPixels, decoded
 
 _MOST_BYTES = 2**20
 _MOST_PICTURE_BYTES = 64 * 2**20
@@ -26,11 +27,13 @@ Notes = list[str]  # what a reader skipped or assumed
 
 def _read(path: Path, most_bytes: int) -> bytes:
     try:
-        if path.stat().st_size > most_bytes:
-            raise SimulatorError(f"{path}: larger than the limit of {most_bytes >> 20} MB.")
-        return path.read_bytes()
+        with path.open("rb") as file:
+            content = file.read(most_bytes + 1)
     except OSError as error:
         raise SimulatorError(f"{path}: {error.strerror}. Check the path.") from error
+    if len(content) > most_bytes:
+        raise SimulatorError(f"{path}: larger than the limit of {most_bytes >> 20} MB.")
+    return content
 
 
 def read_lines(path: Path, most_bytes: int = _MOST_BYTES) -> list[str]:
@@ -130,10 +133,9 @@ class Statement:
             notes.append(self.said(f"{self.argument()} is missing, so a plain colour is drawn."))
             return None
         try:
-            content = np.frombuffer(_read(path, _MOST_PICTURE_BYTES), np.uint8)
-            image = cv2.imdecode(content, cv2.IMREAD_COLOR_RGB)
-        except cv2.error:
-            image = None
+            image = decoded(_read(path, _MOST_PICTURE_BYTES), cv2.IMREAD_COLOR_RGB)
+        except TooManyPixels as error:
+            raise self.error(f"{path}: {error}") from error
         if image is None:
             raise self.error(f"{path} is not a readable picture. Save it as PNG.")
         return np.asarray(shrunk(image), np.uint8)
