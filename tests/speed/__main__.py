@@ -1,0 +1,20 @@
+"""`python -m tests.speed` runs every benchmark, and `... NAME [OPTION...]` runs one."""
+
+import subprocess
+import sys
+
+NAMES = ("peer", "limit", "memory", "large", "link", "verdicts", "alert", "kills", "installs")
+
+
+def main(words):
+    if words and words[0] not in NAMES:
+        sys.exit(f"There is no benchmark called {words[0]}. Give one of: {', '.join(NAMES)}.")
+    missed = []
+    for name, *options in [words] if words else [[name] for name in NAMES]:
+        print(f"\n== {name}", flush=True)
+        if subprocess.run([sys.executable, "-m", f"tests.speed.{name}", *options]).returncode:
+            missed.append(name)
+    sys.exit(f"Failed, or missed a target: {', '.join(missed)}." if missed else 0)
+
+
+main(sys.argv[1:])
