@@ -14,8 +14,12 @@ def area(boxes: Array) -> Array:
 
 def intersection(a: Array, b: Array) -> Array:
     """Pairs rows by broadcasting, as `iou` does."""
-    sides = np.maximum(np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2]), 0)
-    return np.asarray(sides[..., 0] * sides[..., 1])
+    # A side at a time, since NumPy is slow along an axis of length 2.
+    width, height = (
+        np.maximum(np.minimum(a[..., n + 2], b[..., n + 2]) - np.maximum(a[..., n], b[..., n]), 0)
+        for n in (0, 1)
+    )
+    return np.asarray(width * height)
 
 
 def iou(a: Array, b: Array) -> Array:

@@ -4,29 +4,22 @@ Each figure is worked out from per-episode counts, so a sample costs one matrix 
 AUROC the counts are binned, which serves for their spread; the figures shown are always exact.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cache, cached_property
 
 import numpy as np
-import pandas as pd
 
 from harness.boxes import Array
 from harness.metrics.alerts import points
+from harness.metrics.confusion import ClassCounts
 from harness.metrics.groups import Groups, defined_mean, ratio
 from harness.metrics.significance import Estimate, spread
-from harness.scoring.figures import class_counts
 from harness.scoring.judged import Judged
 
 _SAMPLES = 400
 # Beyond this many, episodes are resampled in random bundles; the spread stays the same.
 _MOST_UNITS = 200
 _BINS = 48
-
-
-def episode_units(keys: Iterable[str]) -> "pd.Series[int]":
-    """The unit of each episode. The same keys give the same units, which pairs two result sets."""
-    ordered = sorted(set(keys))
-    return pd.Series(np.arange(len(ordered)) % _MOST_UNITS, ordered)
 
 
 @cache
@@ -48,18 +41,17 @@ class Resampler:
 
     def __init__(self, judged: Judged, chosen: Array) -> None:
         self._judged, self._chosen = judged, chosen
-        keys = judged.frames["episode_key"].cat
-        codes = keys.codes.to_numpy()
-        unit_of = episode_units(keys.categories[np.flatnonzero(np.bincount(codes[chosen]))])
-        self.units = min(len(unit_of), _MOST_UNITS)
-        # Frames that are not chosen go into one more unit, which is never drawn.
-        self._unit = np.where(
-            chosen, unit_of.reindex(keys.categories, fill_value=0).to_numpy()[codes], self.units
-        )
-        self._groups = Groups(self._unit, self.units + 1)
+        self._frames = np.flatnonzero(chosen)
+        # The same episode keys give the same units, which pairs two result sets.
+        episode = judged.episode_rank[self._frames]
+        present = np.bincount(episode) > 0
+        self.units = min(int(present.sum()), _MOST_UNITS)
+        self._groups = Groups((present.cumsum() - 1)[episode] % _MOST_UNITS, self.units)
+        self._unit = np.zeros(len(chosen), int)  # means nothing for a frame that is not chosen
+        self._unit[self._frames] = self._groups.of_frame
 
     def _drawn(self, per_unit: Array) -> Array:
-        return np.asarray(_weights(self.units) @ per_unit[: self.units])
+        return np.asarray(_weights(self.units) @ per_unit)
 
     def _histogram(self, frames: Array, cells: Array, size: int, counted: Array) -> Array:
         counts = np.bincount(
@@ -76,16 +68,19 @@ class Resampler:
 
     @cached_property
     def _hits_and_objects(self) -> tuple[Array, Array]:
-        counts = class_counts(self._judged, self._groups)
+        judged = self._judged
+        outcomes = judged.outcomes.in_frames(self._chosen & judged.labelled)
+        groups = Groups(self._unit, self.units)
+        counts = ClassCounts.of_outcomes(outcomes, len(judged.classes), groups)
         return self._drawn(counts.hits), self._drawn(counts.actual)
 
     def _ap50(self) -> Array:
         matching = self._judged.matching
         rows = np.flatnonzero(self._chosen[matching.found.frame])
-        found, verdict = matching.found.where(rows), matching.verdicts[0][rows]
-        cells = found.label * _BINS + _bins_from_highest(matching.confidence[rows])
+        frames, verdict = matching.found.frame[rows], matching.verdicts[0][rows]
+        cells = matching.found.label[rows] * _BINS + _bins_from_highest(matching.confidence[rows])
         hits, false = (
-            self._histogram(found.frame, cells, matching.classes * _BINS, verdict == kind).reshape(
+            self._histogram(frames, cells, matching.classes * _BINS, verdict == kind).reshape(
                 _SAMPLES, -1, _BINS
             )
             for kind in (1, 0)
@@ -96,7 +91,7 @@ class Resampler:
 
     def _auroc(self) -> Array:
         judged = self._judged
-        frames = np.flatnonzero(self._chosen & ~np.isnan(judged.alert))
+        frames = self._frames[~np.isnan(judged.alert[self._frames])]
         bins = _bins_from_highest(judged.alert[frames])
         failures, successes = (
             self._histogram(frames, bins, _BINS, judged.failure[frames] == kind) for kind in (1, 0)
@@ -106,23 +101,20 @@ class Resampler:
 
     def samples(self, metric: str) -> Array:
         """NaN for a metric that has no interval."""
-        judged = self._judged
+        judged, frames = self._judged, self._frames
+        failure, warning = judged.failure[frames], judged.warning[frames]
         makers: dict[str, Callable[[], Array]] = {
             "sensitivity": lambda: defined_mean(ratio(*self._hits_and_objects)),
             "false_per_frame": lambda: self._mean(
-                np.where(judged.frames["labelled"], judged.false, np.nan)
+                np.where(judged.labelled[frames], judged.false[frames], np.nan)
             ),
             "ap50": self._ap50,
             "auroc": self._auroc,
-            "failure_rate": lambda: self._mean(judged.failure),
-            "points": lambda: self._mean(points(judged.failure)),
-            "points_with_alert": lambda: self._mean(points(judged.failure, judged.warning)),
-            "true_warning_rate": lambda: self._mean(
-                np.where(judged.failure == 1, judged.warning, np.nan)
-            ),
-            "false_warning_rate": lambda: self._mean(
-                np.where(judged.failure == 0, judged.warning, np.nan)
-            ),
+            "failure_rate": lambda: self._mean(failure),
+            "points": lambda: self._mean(points(failure)),
+            "points_with_alert": lambda: self._mean(points(failure, warning)),
+            "true_warning_rate": lambda: self._mean(np.where(failure == 1, warning, np.nan)),
+            "false_warning_rate": lambda: self._mean(np.where(failure == 0, warning, np.nan)),
         }
         return makers[metric]() if metric in makers else np.full(_SAMPLES, np.nan)
 

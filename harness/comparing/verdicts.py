@@ -8,6 +8,7 @@ from math import nan
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from harness.comparing import comparable
 from harness.comparing.criteria import ACCURACY_METRICS, CRITERIA, LATENCY
@@ -151,7 +152,9 @@ class Comparison:
         names = dict.fromkeys(
             record.name for result in (self.a, self.b) for record in result.manifest.networks
         )
-        rows = [row for name in names for row in _network_rows(name, self.a, self.b, reasons)]
+        # The products are small, and on a busy machine BLAS's threads only wait for each other.
+        with threadpool_limits(1):
+            rows = [row for name in names for row in _network_rows(name, self.a, self.b, reasons)]
         # Latency has few rounds and few tests; among hundreds of accuracy tests it could never
         # count.
         for family in ((LATENCY,), ACCURACY_METRICS):

@@ -21,6 +21,11 @@ class Groups(NamedTuple):
         return ratio(self.total(np.where(defined, values, 0)), self.total(defined))
 
 
+def stable_order(keys: Array) -> Array:
+    """Of whole numbers from 0. NumPy sorts narrow ones by radix, in linear time."""
+    return np.argsort(keys.astype(np.min_scalar_type(keys.max(initial=0))), kind="stable")
+
+
 def ratio(top: ArrayLike, bottom: ArrayLike) -> Array:
     divisor = np.asarray(bottom, float)
     return np.asarray(np.asarray(top, float) / np.where(divisor == 0, np.nan, divisor))

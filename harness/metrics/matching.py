@@ -1,5 +1,6 @@
 """The one matcher. It works on all frames at once."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -12,6 +13,7 @@ MATCH_IOU = 0.5
 IOU_THRESHOLDS = np.linspace(0.5, 0.95, 10)
 ANY_CLASS = -1
 UNMATCHED = -1
+_BLOCK = 2**13
 
 
 class Boxes(NamedTuple):
@@ -40,26 +42,44 @@ class Outcomes(NamedTuple):
     detection: Array  # UNMATCHED for a miss
     truth: Array  # UNMATCHED for a false detection
 
+    def in_frames(self, chosen: Array) -> "Outcomes":
+        """`chosen` is a mask over the frames."""
+        if chosen.all():
+            return self
+        places = np.flatnonzero(chosen[self.frame])
+        return Outcomes(*(column[places] for column in self))
+
+
+def _joined_in_blocks(left: Array, right: Array) -> Iterator[tuple[Array, Array]]:
+    """Each block is small enough to stay in the processor's cache. There is always one."""
+    order = np.argsort(right, kind="stable")
+    ordered = right[order]
+    for first in range(0, max(len(left), 1), _BLOCK):
+        keys = left[first : first + _BLOCK]
+        low, high = np.searchsorted(ordered, (keys.min(), keys.max() + 1)) if len(keys) else (0, 0)
+        starts = np.searchsorted(ordered[low:high], keys, "left")
+        counts = np.searchsorted(ordered[low:high], keys, "right") - starts
+        lefts = np.repeat(np.arange(first, first + len(keys)), counts)
+        offsets = np.repeat(low + starts - counts.cumsum() + counts, counts)
+        yield lefts, order[np.arange(len(lefts)) + offsets]
+
 
 def join(left: Array, right: Array) -> tuple[Array, Array]:
-    """Every pair of places at which the two hold the same key."""
-    order = np.argsort(right, kind="stable")
-    starts = np.searchsorted(right[order], left, "left")
-    counts = np.searchsorted(right[order], left, "right") - starts
-    lefts = np.repeat(np.arange(len(left)), counts)
-    return lefts, order[
-        np.arange(len(lefts)) + np.repeat(starts - counts.cumsum() + counts, counts)
-    ]
+    """Every pair of places at which the two hold the same whole number."""
+    lefts, rights = map(np.concatenate, zip(*_joined_in_blocks(left, right), strict=True))
+    return lefts, rights
 
 
 def _ranked_pairs(found: Boxes, truth: Boxes, found_key: Array, truth_key: Array) -> Pairs:
-    detections, truths = join(found_key, truth_key)
-    overlap = iou(found.corners[detections], truth.corners[truths])
-    close = overlap >= MATCH_IOU
-    detections, truths, overlap = detections[close], truths[close], overlap[close]
-    # Between equal overlaps the later truth wins, as in pycocotools.
-    order = np.lexsort((-truths, -overlap, detections))
-    return Pairs(detections[order], truths[order], overlap[order])
+    def ranked(detections: Array, truths: Array) -> Pairs:
+        overlap = iou(found.corners.take(detections, 0), truth.corners.take(truths, 0))
+        close = np.flatnonzero(overlap >= MATCH_IOU)
+        # Between equal overlaps the later truth wins, as in pycocotools.
+        order = close[np.lexsort((-truths[close], -overlap[close], detections[close]))]
+        return Pairs(detections[order], truths[order], overlap[order])
+
+    blocks = (ranked(*block) for block in _joined_in_blocks(found_key, truth_key))
+    return Pairs(*map(np.concatenate, zip(*blocks, strict=True)))
 
 
 def _greedy(pairs: Pairs, threshold: float, detections: int, truths: int) -> Array:
@@ -81,7 +101,7 @@ def _greedy(pairs: Pairs, threshold: float, detections: int, truths: int) -> Arr
 
 def _most_inside(found: Boxes, regions: Boxes, found_key: Array, region_key: Array) -> Array:
     """The largest share of each detection that lies in one region with its key."""
-    detections, places = join(found_key, region_key)
+    places, detections = join(region_key, found_key)
     corners = found.corners[detections]
     shares = intersection(corners, regions.corners[places]) / np.maximum(area(corners), 1e-12)
     most = np.zeros(len(found.frame))
@@ -131,15 +151,10 @@ class Matching:
         """A row per IoU threshold: 1 for a hit, 0 for a false detection and -1 for an ignored
         one.
         """
-        rows = [
-            np.where(
-                self._matched(threshold) != UNMATCHED,
-                np.int8(1),
-                -(self._excused >= threshold).astype(np.int8),
-            )
-            for threshold in IOU_THRESHOLDS
-        ]
-        return np.array(rows)
+        rows = -(self._excused >= IOU_THRESHOLDS[:, None]).astype(np.int8)
+        for row, threshold in zip(rows, IOU_THRESHOLDS, strict=True):
+            row[self._matched(threshold) != UNMATCHED] = 1
+        return np.asarray(rows)
 
     def outcomes(self, confidence: float) -> Outcomes:
         """The four steps of the confusion matrix, at an operating point."""

@@ -32,11 +32,9 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
 
 
 def names_in(folder: Path, suffixes: Collection[str]) -> list[str]:
-    names = (entry.name for entry in _entries(folder) if not entry.is_dir())
-    return sorted(
-        (name for name in names if os.path.splitext(name)[1].lower() in suffixes),
-        key=counting_order,
-    )
+    wanted = tuple(suffixes)
+    entries = (entry for entry in _entries(folder) if entry.name.lower().endswith(wanted))
+    return sorted((entry.name for entry in entries if not entry.is_dir()), key=counting_order)
 
 
 def folders_under(top: Path) -> Iterator[Path]:

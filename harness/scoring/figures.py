@@ -1,21 +1,25 @@
 """Every figure, for any grouping of a network's frames."""
 
 from collections.abc import Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
 from harness.boxes import Array
 from harness.conditions.catalog import CLEAN
+from harness.digests import digest
 from harness.metrics import alerts
 from harness.metrics.confusion import ClassCounts, confusion_matrix
-from harness.metrics.groups import Groups, defined_mean, ratio
+from harness.metrics.groups import Groups, defined_mean, ratio, stable_order
 from harness.metrics.matching import IOU_THRESHOLDS
 from harness.scoring.judged import Judged
 
 RATES = ("sensitivity", "specificity", "accuracy", "precision")
 # With partial labels, nobody knows how many detections were false.
 _NEED_FULL_LABELS = ["specificity", "accuracy", "precision", "false_detections", "false_per_frame"]
+# The same groups are asked for several times over, and under several names.
+_known: WeakKeyDictionary[Judged, dict[str, dict[str, Array]]] = WeakKeyDictionary()
 
 
 def grouping(frames: pd.DataFrame, by: Sequence[str]) -> tuple[Groups, pd.DataFrame]:
@@ -32,15 +36,14 @@ def grouping(frames: pd.DataFrame, by: Sequence[str]) -> tuple[Groups, pd.DataFr
 
 
 def class_counts(judged: Judged, groups: Groups) -> ClassCounts:
-    labelled = judged.frames["labelled"].to_numpy(bool)[judged.outcomes.frame]
-    outcomes = type(judged.outcomes)(*(column[labelled] for column in judged.outcomes))
+    outcomes = judged.outcomes.in_frames(judged.labelled)
     return ClassCounts.of_outcomes(outcomes, len(judged.classes), groups)
 
 
 def _detector_figures(judged: Judged, groups: Groups) -> dict[str, Array]:
     counts = class_counts(judged, groups)
     precisions = judged.precision.average(groups, len(IOU_THRESHOLDS))
-    labelled = groups.total(judged.frames["labelled"].to_numpy(float))
+    labelled = groups.total(judged.labelled)
     false = np.where(labelled > 0, counts.false.sum(axis=1), np.nan)
     return {
         "frames": np.bincount(groups.of_frame, minlength=groups.size),
@@ -55,17 +58,36 @@ def _detector_figures(judged: Judged, groups: Groups) -> dict[str, Array]:
     }
 
 
+def _ranking_figures(judged: Judged, groups: Groups) -> dict[str, Array]:
+    """Each of these sorts its frames, which costs little when they come in order."""
+
+    def arranged(order: Array) -> tuple[Array, Array, Groups]:
+        in_order = Groups(groups.of_frame[order], groups.size)
+        return judged.failure[order], judged.alert[order], in_order
+
+    def by_group(order: Array) -> Array:
+        return np.asarray(order[stable_order(groups.of_frame[order])])
+
+    order = judged.most_alarming_first
+    order = order[~np.isnan(judged.alert[order])]
+    cells = by_group(order[stable_order(judged.variant[order])])
+    whole = arranged(by_group(order))
+    auroc, auprc = alerts.ranking_areas(*whole)
+    return {
+        "auroc": auroc,
+        "auroc_within": alerts.auroc_within(*arranged(cells), judged.variant[cells]),
+        "auprc": auprc,
+        "calibration_error": alerts.calibration_error(*whole),
+    }
+
+
 def _alert_figures(judged: Judged, groups: Groups) -> dict[str, Array]:
-    failure, output, warning = judged.failure, judged.alert, judged.warning
-    auroc, auprc = alerts.ranking_areas(failure, output, groups)
+    failure, warning = judged.failure, judged.warning
     return {
         "judged_frames": groups.total(~np.isnan(failure)).astype(int),
         "failures": groups.total(failure == 1).astype(int),
         "failure_rate": groups.mean(failure),
-        "auroc": auroc,
-        "auroc_within": alerts.auroc_within(failure, output, groups, judged.variant),
-        "auprc": auprc,
-        "calibration_error": alerts.calibration_error(failure, output, groups),
+        **_ranking_figures(judged, groups),
         "warning_rate": groups.mean(warning),
         "true_warning_rate": groups.mean(np.where(failure == 1, warning, np.nan)),
         "false_warning_rate": groups.mean(np.where(failure == 0, warning, np.nan)),
@@ -84,14 +106,18 @@ def _honest(table: pd.DataFrame, judged: Judged) -> pd.DataFrame:
 
 def figures(judged: Judged, by: Sequence[str] = ()) -> pd.DataFrame:
     groups, keys = grouping(judged.frames, by)
-    columns = pd.DataFrame(_detector_figures(judged, groups) | _alert_figures(judged, groups))
-    return _honest(pd.concat([keys, columns], axis=1), judged)
+    known, key = _known.setdefault(judged, {}), digest(groups.of_frame, groups.size)
+    if key not in known:
+        known[key] = _detector_figures(judged, groups) | _alert_figures(judged, groups)
+    return _honest(pd.concat([keys, pd.DataFrame(known[key])], axis=1), judged)
 
 
 def robustness(judged: Judged) -> tuple[float, float]:
     """mPC and rPC. Clean frames that were never degraded have no part in either."""
     groups, keys = grouping(judged.frames, ("condition", "severity"))
     clean, frame_id = (keys["condition"] == CLEAN).to_numpy(), judged.frames["frame_id"].to_numpy()
+    if clean.all():
+        return np.nan, np.nan
     paired = np.isin(frame_id, frame_id[~clean[groups.of_frame]])
     groups = Groups(np.where(paired, groups.of_frame, groups.size), groups.size + 1)
     precisions = judged.precision.average(groups, len(IOU_THRESHOLDS)).mean(axis=0)[:-1]
@@ -101,9 +127,7 @@ def robustness(judged: Judged) -> tuple[float, float]:
 
 def confusion(judged: Judged, frames: Array) -> pd.DataFrame:
     names = pd.Index([*judged.classes, "none"])
-    matrix = confusion_matrix(
-        judged.outcomes, len(judged.classes), frames & judged.frames["labelled"].to_numpy(bool)
-    )
+    matrix = confusion_matrix(judged.outcomes, len(judged.classes), frames & judged.labelled)
     return pd.DataFrame(matrix, names.rename("predicted"), names.rename("actual"))
 
 

@@ -29,6 +29,21 @@ def _numbered(names: "pd.Series[str]", scoring: Scoring, numbers: Mapping[str, i
     return np.asarray(np.array(lookup, int)[distinct.codes.to_numpy()])
 
 
+def _corners(table: pd.DataFrame, rows: Array) -> Array:
+    corners = np.empty((len(rows), len(CORNERS)))
+    for column, name in zip(corners.T, CORNERS, strict=True):
+        column[:] = table[name].to_numpy()[rows]
+    return corners
+
+
+def _surest_first(rows: Array, frame: Array, confidences: Array) -> Array:
+    """By frame, then in falling confidence, which is how a run has stored them."""
+    steps, rises = np.diff(frame[rows]), np.diff(confidences[rows]) > 0
+    if ((steps > 0) | ((steps == 0) & ~rises)).all():
+        return rows
+    return rows[np.lexsort((-confidences[rows], frame[rows]))]
+
+
 class Judged:
     """`frames` and `detections` are the network's own rows; `truth` is everyone's."""
 
@@ -50,11 +65,11 @@ class Judged:
         frame = np.searchsorted(frames.index, detections["row"])
         confidences = detections["confidence"].to_numpy(float)
         # Where each of the matcher's detections and objects stands in its table.
-        self.detection_rows = np.flatnonzero((label >= 0) & self._labelled[frame])
-        self.detection_rows = self.detection_rows[
-            np.lexsort((-confidences[self.detection_rows], frame[self.detection_rows]))
-        ]
-        found = Boxes(frame, label, detections[CORNERS].to_numpy(float)).where(self.detection_rows)
+        self.detection_rows = _surest_first(
+            np.flatnonzero((label >= 0) & self.labelled[frame]), frame, confidences
+        )
+        rows = self.detection_rows
+        found = Boxes(frame[rows], label[rows], _corners(detections, rows))
         # Rounded as the confidences were, or a float32 0.7 would fall short of 0.7.
         threshold = float(detections["confidence"].to_numpy().dtype.type(confidence))
 
@@ -81,7 +96,7 @@ class Judged:
         self.hits, self.false, self.missed = frame_counts(self.outcomes, len(numbers), len(frames))
 
     @cached_property
-    def _labelled(self) -> Array:
+    def labelled(self) -> Array:
         return self.frames["labelled"].to_numpy(bool)
 
     def _in_each_variant(
@@ -90,7 +105,7 @@ class Judged:
         rows = np.flatnonzero(chosen)
         frame, places = join(self.frames["frame_id"].to_numpy(), truth["frame_id"].to_numpy()[rows])
         rows = rows[places]
-        return rows, Boxes(frame, labels[rows], truth[CORNERS].to_numpy(float)[rows])
+        return rows, Boxes(frame, labels[rows], _corners(truth, rows))
 
     @cached_property
     def precision(self) -> Precision:
@@ -104,7 +119,7 @@ class Judged:
     def frame_score(self) -> Array:
         if self.scoring.frame_score == "coco":
             return self.frame_map
-        return np.where(self._labelled, operating_score(self.hits, self.false, self.missed), np.nan)
+        return np.where(self.labelled, operating_score(self.hits, self.false, self.missed), np.nan)
 
     def _failed(self, score: Array) -> Array:
         threshold = self.scoring.failure_threshold
@@ -126,9 +141,19 @@ class Judged:
         return self.frames["alert"].to_numpy(float)
 
     @cached_property
+    def most_alarming_first(self) -> Array:
+        return np.argsort(-self.alert, kind="stable")
+
+    @cached_property
     def warning(self) -> Array:
         return self.frames["warning"].to_numpy(float, na_value=np.nan)
 
     @cached_property
     def variant(self) -> Array:
         return self.frames.groupby(["condition", "severity"], observed=True).ngroup().to_numpy()
+
+    @cached_property
+    def episode_rank(self) -> Array:
+        """For each frame, its episode key's place in the alphabet."""
+        keys = self.frames["episode_key"].cat
+        return np.asarray(np.argsort(keys.categories.argsort())[keys.codes.to_numpy()])

@@ -19,6 +19,15 @@ from harness.store.folder import PICTURES, REPORT_FILE, SUMMARY_FILE, TABLES
 from harness.store.manifest import Manifest
 from harness.store.spreadsheet import write_csv
 
+_ROWS_A_GROUP = 2**24
+
+
+def _rows_of(table: pd.DataFrame, network: str) -> pd.DataFrame:
+    """A run keeps each network's rows together, and a slice needs no copy."""
+    rows = np.flatnonzero(table["network"] == network)
+    together = len(rows) and rows[-1] - rows[0] + 1 == len(rows)
+    return table.iloc[rows[0] : rows[-1] + 1] if together else table.iloc[rows]
+
 
 @dataclass(eq=False, repr=False)
 class ResultSet:
@@ -51,9 +60,9 @@ class ResultSet:
         manifest = self.manifest
         return {
             name: Judged(
-                self.frames[self.frames["network"] == name],
+                _rows_of(self.frames, name),
                 self.truth,
-                self.detections[self.detections["network"] == name],
+                _rows_of(self.detections, name),
                 manifest.network(name).classes,
                 manifest.operating_confidence(name),
                 manifest.settings,
@@ -124,7 +133,7 @@ class ResultSet:
         """
         settings = replace(self.manifest.settings, confidence=confidence)
         records = []
-        frames = self.frames.copy()
+        frames = self.frames.copy(deep=False)
         for record in self.manifest.networks:
             if confidence < record.lowest_confidence:
                 raise InputError(
@@ -214,7 +223,10 @@ class ResultSet:
             write_bytes(folder / name, content)
         for table in TABLES:
             with replacing(folder / f"{table}.parquet") as scratch:
-                getattr(self, table).to_parquet(scratch, index=False, compression="zstd")
+                # Each row group would repeat all the names of a categorical column.
+                getattr(self, table).to_parquet(
+                    scratch, index=False, compression="zstd", row_group_size=_ROWS_A_GROUP
+                )
         write_csv(summary, folder / SUMMARY_FILE)
         self.manifest = self.manifest.model_copy(update={"status": "complete"})
         self.manifest.write(folder)

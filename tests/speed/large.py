@@ -60,10 +60,16 @@ def readers(here, scale, targets):
     seconds = {}
     for writer in writers.WRITERS:
         name, top = writer.__name__, here / "set"
-        large_inputs.write_data_set(writer, top, frames)
+        labels = large_inputs.write_data_set(writer, top, frames)
         cost = eyechart("inspect", top)
         seconds[name] = cost.seconds
         targets.show(f"  {name}", f"{cost}; {cost.seconds / seconds['coco']:.1f}× COCO's time")
+        if writer is writers.coco:
+            found = large_inputs.write_results(labels, here / "found.json")
+            targets.show(
+                "    score, with as many detections",
+                eyechart("score", labels, found, "--out", here / "scored"),
+            )
         shutil.rmtree(top)
 
 

@@ -39,7 +39,7 @@ def repeated(result, copies):
         _stacked([copy(table, number) for number in range(copies)])
         for table in (result.frames, result.truth, result.detections)
     )
-    detections["confidence"] *= rng.uniform(0.99, 1, len(detections)).astype(np.float32)
+    detections["confidence"] *= rng.uniform(0.99, 1, len(frames)).astype("f")[detections["row"]]
     frames["alert"] *= rng.uniform(0.99, 1, len(frames))
     frames = frames.sort_values(["network", "condition", "severity", "frame_id"])
     detections["row"] = np.argsort(frames.index)[detections["row"]]
@@ -77,6 +77,13 @@ def write_data_set(writer, top, frames):
 
     with patch.object(writers, "_images", link_images):
         return writer(top, frames)
+
+
+def write_results(truth, path):
+    """A COCO results file that finds every box."""
+    boxes = json.loads(truth.read_text())["annotations"]
+    scores = np.random.default_rng(0).random(len(boxes)).tolist()
+    return writers.write(path, [box | {"score": s} for box, s in zip(boxes, scores, strict=True)])
 
 
 def write_history(path, result, nights):
