@@ -21,6 +21,10 @@ _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _HALF_WRITTEN = re.compile(r"\.[0-9a-f]{32}\.part(\.\w+)?")
 
 
+def _too_large(path: Path) -> InputError:
+    return InputError(f"{path}: too large for this machine's memory. Split it.")
+
+
 def read_bytes(path: Path, most_bytes: int = MOST_FILE_BYTES) -> bytes:
     try:
         with open(path, "rb", buffering=0) as file:
@@ -33,8 +37,10 @@ def read_bytes(path: Path, most_bytes: int = MOST_FILE_BYTES) -> bytes:
                     "Split it, or take it out."
                 )
             return file.readall()
-    except (ValueError, MemoryError) as error:
-        raise InputError(f"{path}: cannot be read ({error!r}). Check the path.") from error
+    except MemoryError as error:
+        raise _too_large(path) from error
+    except ValueError as error:
+        raise InputError(f"{str(path)!r}: no file can have this name. Correct it.") from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from error
 
@@ -42,6 +48,8 @@ def read_bytes(path: Path, most_bytes: int = MOST_FILE_BYTES) -> bytes:
 def read_text(path: Path, most_bytes: int = MOST_TEXT_BYTES) -> str:
     try:
         return read_bytes(path, most_bytes).decode("utf-8-sig")
+    except MemoryError as error:
+        raise _too_large(path) from error
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         raise InputError(
@@ -69,7 +77,7 @@ def read_json(path: Path) -> Any:
     except ValueError as error:
         raise InputError(f"{path}: not valid JSON (a number is too long).") from error
     except MemoryError as error:
-        raise InputError(f"{path}: too large for this machine's memory. Split it.") from error
+        raise _too_large(path) from error
 
 
 def safe_name(name: str) -> str:

@@ -34,7 +34,7 @@ _PNG = (cv2.IMWRITE_PNG_COMPRESSION, 6)
 
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError),
-    *(KeyError, TypeError, ValueError, OverflowError),
+    *(KeyError, TypeError, ValueError, OverflowError, MemoryError),
 )
 _INFO = TypeAdapter(FrameInfo, config=ConfigDict(strict=True))
 

@@ -51,7 +51,7 @@ class Script:
                 "and moves. Lower `episodes`."
             )
         too_long = InputError(
-            f"{self.path}: {count:,} × its longest episode is more than the limit of "
+            f"{self.path}: `episodes` times its longest episode is more than the limit of "
             f"{MOST_FRAMES:,} frames. Lower `episodes` or `fps`, or raise `speed`."
         )
         try:

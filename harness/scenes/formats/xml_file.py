@@ -4,11 +4,11 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from harness.errors import InputError
-from harness.files import read_bytes
+from harness.scenes.formats.xml_limits import read_xml_bytes
 
 
 def read_xml(path: Path) -> ElementTree.Element:
     try:
-        return ElementTree.fromstring(read_bytes(path))
+        return ElementTree.fromstring(read_xml_bytes(path))
     except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise InputError(f"{path}: not valid XML ({error}).") from error
