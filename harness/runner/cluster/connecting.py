@@ -4,6 +4,7 @@ Dask's protocol is pickle, so each end can run code on the other. It is spoken o
 over TLS to a scheduler that has shown a certificate.
 """
 
+import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +18,21 @@ _SETTINGS = {
     "distributed.comm.timeouts.connect": "10s",
 }
 _TLS = "DASK_DISTRIBUTED__COMM__TLS__"
+
+
+@contextmanager
+def _without_tracebacks() -> Iterator[None]:
+    """Dask logs one when the scheduler goes. The run's own error says so."""
+
+    def has_none(record: logging.LogRecord) -> bool:
+        return not record.exc_info
+
+    logger = logging.getLogger("distributed.client")
+    logger.addFilter(has_none)
+    try:
+        yield
+    finally:
+        logger.removeFilter(has_none)
 
 
 def check_address(address: str) -> None:
@@ -47,7 +63,7 @@ def connected(address: str) -> Iterator[Any]:
             f"--scheduler {address}: name the certificates in {_TLS}CA_FILE, {_TLS}CLIENT__CERT "
             f"and {_TLS}CLIENT__KEY, or in Dask's configuration file."
         )
-    with dask.config.set(_SETTINGS):
+    with dask.config.set(_SETTINGS), _without_tracebacks():
         try:
             client = Client(
                 address, security=security, set_as_default=False, direct_to_workers=False
