@@ -8,7 +8,7 @@ from typing import Unpack
 import pandas as pd
 
 from harness.api.arguments import JobOptions, PathLike, job_from
-from harness.api.comparing import compare, report
+from harness.api.comparing import compare, rank
 from harness.comparing import criteria, history
 from harness.comparing.ranking import DEFAULT_BUDGET_MS
 from harness.comparing.verdicts import Comparison
@@ -54,6 +54,8 @@ def nightly(
 
     With no source, it runs the baseline's. With no baseline, this run becomes it.
     """
+    from harness.reports.page import Report
+
     limits, baseline_folder, nights = (
         criteria.tolerances(tolerances),
         Path(results, BASELINE),
@@ -78,20 +80,12 @@ def nightly(
         result,
         comparison.verdict if comparison else "broken" if result.broken else "new",
     )
-    page = report(
-        result,
-        baseline=comparison,
-        history=nights / HISTORY_FILE,
-        budget_ms=budget_ms,
-        tolerances=limits,
-    )
-    write_bytes(nights / REPORT_FILE, page.read_bytes())
-    return Night(
-        result,
-        comparison,
-        history.steps(history.read_history(nights / HISTORY_FILE), limits),
-        nights / REPORT_FILE,
-    )
+    runs = history.read_history(nights / HISTORY_FILE)
+    steps = history.steps(runs, limits)
+    page = Report(rank(result, budget_ms=budget_ms), comparison, runs, steps).html().encode()
+    for place in (folder, nights):
+        write_bytes(place / REPORT_FILE, page)
+    return Night(result, comparison, steps, nights / REPORT_FILE)
 
 
 def promote(result: PathLike | None = None, *, results: PathLike = "results") -> Path | None:

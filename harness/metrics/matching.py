@@ -179,7 +179,8 @@ class Matching:
         # UNMATCHED indexes the `none` appended to each list of labels.
         predicted = np.append(self.found.label, self.classes)[detection]
         actual = np.append(self.truth.label, self.classes)[truths]
-        return Outcomes(np.concatenate([busy, empty]), predicted, actual, detection, truths)
+        columns = (np.concatenate([busy, empty]), predicted, actual, detection, truths)
+        return Outcomes(*(column.astype(np.int32) for column in columns))
 
     def _untaken(self, matched: Array) -> Array:
         taken = np.bincount(matched[matched != UNMATCHED], minlength=len(self.truth.frame))

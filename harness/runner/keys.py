@@ -2,6 +2,7 @@
 
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple, NoReturn
 
 import cv2
 import numpy as np
@@ -17,12 +18,32 @@ from harness.networks.network import Network
 _RESULT_CODE = (
     "*.py",
     "scenes/**/*.py",
-    "conditions/*.py",
-    "detectors/*.py",
-    "alert/*.py",
-    "runner/work.py",
+    "conditions/**/*.py",
+    "detectors/**/*.py",
+    "alert/**/*.py",
+    "networks/network.py",
+    "runner/diagnoses.py",
+    "runner/guard.py",
+    "runner/keys.py",
     "runner/outputs.py",
+    "runner/work.py",
+    "store/cache.py",
 )
+
+
+class ModelNeeded(Exception):
+    pass
+
+
+class StandIn(NamedTuple):
+    """As good as its network wherever the answers are cached, or the network is open."""
+
+    name: str
+    confidence: float
+    key: str
+
+    def open(self, threads: int) -> NoReturn:
+        raise ModelNeeded
 
 
 def code_files() -> list[Path]:
@@ -40,7 +61,9 @@ def environment_key() -> str:
     )
 
 
-def network_key(network: Network) -> str:
+def network_key(network: Network | StandIn) -> str:
+    if isinstance(network, StandIn):
+        return network.key
     return digest(
         network.fingerprint, network.runtime, network.alert.fingerprint if network.alert else None
     )

@@ -1,17 +1,19 @@
 """One unit of the accuracy pass, as a worker does it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from harness.alert.features import FEATURE_SETS, Seen
-from harness.alert.monitor import Reading
+from harness.alert.monitor import Monitor
 from harness.boxes import Array
 from harness.conditions.variants import Variant
 from harness.digests import digest
 from harness.networks.network import Network
 from harness.runner.guard import cause, monitor_for, watchdog
-from harness.runner.keys import environment_key, network_key, variant_key
+from harness.runner.keys import ModelNeeded, environment_key, network_key, variant_key
 from harness.runner.outputs import (
     FrameFacts,
     Outputs,
@@ -50,10 +52,15 @@ class UnitResult:
     features: dict[tuple[str, str], Array] = field(default_factory=dict)  # by network and set
 
 
-def _read_all(network: Network, images: list[Array], hang_seconds: float) -> list[Reading]:
-    with watchdog(hang_seconds):
-        monitor = monitor_for(network)
-        return [monitor.read(image) for image in images]
+@contextmanager
+def _guarded(name: str, hang_seconds: float, errors: dict[str, str]) -> Iterator[None]:
+    try:
+        with watchdog(hang_seconds):
+            yield
+    except ModelNeeded:
+        raise
+    except (Exception, SystemExit) as error:  # whatever it was, the other networks go on
+        errors[name] = cause(error)
 
 
 def do_unit(unit: Unit) -> UnitResult:
@@ -69,6 +76,11 @@ def do_unit(unit: Unit) -> UnitResult:
     errors: dict[str, str] = {}
     features: dict[tuple[str, str], list[Array]] = {}
 
+    monitors: dict[str, Monitor] = {}
+    for network in unit.networks:
+        if any(keys[network.name, variant] not in known for variant in unit.variants):
+            with _guarded(network.name, unit.hang_seconds, errors):
+                monitors[network.name] = monitor_for(network)
     frames = [] if known.keys() >= {_FACTS, *keys.values()} else list(unit.clip.frames())
     if _FACTS not in known:
         fresh[_FACTS] = pack_facts([FrameFacts.of(frame) for frame in frames])
@@ -82,10 +94,9 @@ def do_unit(unit: Unit) -> UnitResult:
         for network in waiting:
             if keys[network.name, variant] in fresh and not unit.features:
                 continue  # the same network under another name
-            try:
-                readings = _read_all(network, images, unit.hang_seconds)
-            except (Exception, SystemExit) as error:  # whatever it was, the other networks go on
-                errors[network.name] = cause(error)
+            with _guarded(network.name, unit.hang_seconds, errors):
+                readings = [monitors[network.name].read(image) for image in images]
+            if network.name in errors:
                 continue
             fresh[keys[network.name, variant]] = pack_readings(readings)
             for name in unit.features:

@@ -19,7 +19,7 @@ from harness.store.folder import PICTURES, REPORT_FILE, SUMMARY_FILE, TABLES
 from harness.store.manifest import Manifest
 from harness.store.spreadsheet import write_csv
 
-_ROWS_A_GROUP = 2**24
+_ROWS_A_GROUP = 2**16
 
 
 def _rows_of(table: pd.DataFrame, network: str) -> pd.DataFrame:
@@ -27,6 +27,13 @@ def _rows_of(table: pd.DataFrame, network: str) -> pd.DataFrame:
     rows = np.flatnonzero(table["network"] == network)
     together = len(rows) and rows[-1] - rows[0] + 1 == len(rows)
     return table.iloc[rows[0] : rows[-1] + 1] if together else table.iloc[rows]
+
+
+def _write_table(table: pd.DataFrame, path: Path) -> None:
+    """Small row groups save memory, but each repeats all the names of a categorical column."""
+    names = [len(table[column].cat.categories) for column in table.select_dtypes("category")]
+    rows = max(_ROWS_A_GROUP, 16 * max(names, default=0))
+    table.to_parquet(path, index=False, compression="zstd", row_group_size=rows)
 
 
 @dataclass(eq=False, repr=False)
@@ -223,10 +230,7 @@ class ResultSet:
             write_bytes(folder / name, content)
         for table in TABLES:
             with replacing(folder / f"{table}.parquet") as scratch:
-                # Each row group would repeat all the names of a categorical column.
-                getattr(self, table).to_parquet(
-                    scratch, index=False, compression="zstd", row_group_size=_ROWS_A_GROUP
-                )
+                _write_table(getattr(self, table), scratch)
         write_csv(summary, folder / SUMMARY_FILE)
         self.manifest = self.manifest.model_copy(update={"status": "complete"})
         self.manifest.write(folder)
