@@ -8,7 +8,8 @@ from typing import Protocol
 
 from harness.errors import InputError
 from harness.runner.progress import Progress
-from harness.runner.work import Unit, UnitResult, do_unit
+from harness.runner.stand_ins import submit_lightly
+from harness.runner.work import Unit, UnitResult
 from harness.workers import stop_workers, worker_pool
 
 _QUEUED_PER_WORKER = 2
@@ -37,7 +38,7 @@ class _ThisMachine:
     slots: int
 
     def submit(self, unit: Unit) -> Future[UnitResult]:
-        return worker_pool(self.slots).submit(do_unit, unit)
+        return submit_lightly(worker_pool(self.slots), unit)
 
 
 def _survives(unit: Unit, crew: Crew) -> bool:

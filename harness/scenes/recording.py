@@ -152,7 +152,7 @@ class RecordedClip:
             name = f"{self.path}: frame {self.first + place}"
             image = decode_image(colours, name)
             depth = decode_as(depths[0], name, cv2.IMREAD_UNCHANGED) if depths else None
-            if depth is not None and (depth.shape, depth.dtype) != (image.shape[:2], "uint16"):
+            if depth is not None and (depth.shape != image.shape[:2] or depth.dtype != "uint16"):
                 raise InputError(f"{name}: its depth does not fit its image. Record it again.")
             yield Frame(self.infos[place], image, depth)
 

@@ -91,7 +91,7 @@ def _script(file: YamlFile, suite: Suite | None = None) -> Script:
 def read_scripts(file: YamlFile) -> list[Script]:
     if not (isinstance(file.content, dict) and "scenarios" in file.content):
         return [_script(file)]
-    suite, builtin, scripts = file.validated(Suite), builtin_scenarios(), []
+    suite, builtin, scripts = file.validated(Suite), builtin_scenarios(), list[Script]()
     for place, entry in enumerate(suite.scenarios):
         beside = file.path.parent / entry
         path = beside if beside.is_file() else builtin.get(entry)

@@ -19,7 +19,7 @@ import harness
 from harness.locations import NETWORKS
 from harness.runner.cluster import outfit
 from harness.runner.cluster.connecting import check_address, connected
-from harness.runner.cluster.parcels import Parcel, do_parcel, pack
+from harness.runner.cluster.parcels import Parcel, do_parcel, pack, with_own_code, without_models
 from harness.runner.plan import Job, make_plan
 from harness.store.cache import Cache
 from tests.isolation import with_empty_disk
@@ -158,15 +158,15 @@ def test_workers_with_other_software_are_refused(cluster, monkeypatch, name, her
 
 def test_cached_work_is_not_sent_and_other_hardwares_is_kept_apart(tmp_path):
     (unit,) = make_plan(Job([writers.coco(tmp_path, PHOTOS)], ["signs-0.25"])).units(1)
-    unit = replace(unit, cache=Cache(tmp_path / "cache"))
+    networks = with_own_code(unit.networks)
+    unit = replace(without_models(unit), cache=Cache(tmp_path / "cache"))
     parcel = pack(unit, "another processor")
-    unit.cache.put(parcel.clip_key, do_parcel(parcel.content)[1])
+    unit.cache.put(parcel.clip_key, do_parcel(parcel.content, networks)[1])
     assert pack(unit, "another processor").computed == 0
     assert isinstance(pack(unit, ""), Parcel)
 
-    locked = replace(unit.networks[0], detector=threading.Lock())
     with pytest.raises(harness.InputError, match=r"cannot be sent .*lock"):
-        pack(replace(unit, networks=(locked,)), "")
+        with_own_code(threading.Lock())
 
 
 def test_only_loopback_may_do_without_tls():

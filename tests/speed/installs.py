@@ -45,7 +45,7 @@ def main(pythons):
                 result = installed_run(top / f"{way[0]}{number}", python, source)
                 row = result.overall.iloc[0]
                 print(
-                    f"Python {result.manifest.versions['python']}, {way}: {row['frames']:.0f} frames, "
+                    f"Python {result.manifest.versions['python']}, {way}: "
                     f"sensitivity {row['sensitivity']:.3f}, alert AUROC {row['auroc']:.3f}",
                     flush=True,
                 )

@@ -16,7 +16,7 @@ from harness.errors import InputError
 from harness.runner.cluster import outfit
 from harness.runner.cluster.connecting import connected
 from harness.runner.cluster.outpost import Reply, relay
-from harness.runner.cluster.parcels import Parcel, pack
+from harness.runner.cluster.parcels import Parcel, pack, with_own_code, without_models
 from harness.runner.guard import cause
 from harness.runner.work import Unit, UnitResult
 from harness.workers import worker_pool
@@ -47,8 +47,7 @@ class Cluster:
             while not self._threads:
                 time.sleep(_LOOK_SECONDS)
                 self._count_workers()
-            greetings = [self._send(b"", worker) for worker in self._threads]
-        for greeting in greetings:
+        for greeting in [self._send(worker=worker) for worker in self._threads]:
             try:
                 self.hardware = self._reply(greeting).hardware
             except BrokenExecutor as error:
@@ -89,13 +88,14 @@ class Cluster:
                 f"no worker for {self._patience:g} s. Start some: dask worker {self._address}"
             )
 
-    def _send(self, parcel: bytes, worker: str | None = None) -> Any:
+    def _send(self, *parcel: bytes, worker: str | None = None) -> Any:
         # By name and in plain types, so that the scheduler itself needs no eyechart.
         function = (pkgutil.resolve_name, f"{relay.__module__}:{relay.__name__}")
-        task = (operator.call, function, self._run, outfit.software(), self._renders, parcel)
+        task = (operator.call, function, self._run, outfit.software(), self._renders, *parcel)
         key = f"eyechart-{uuid.uuid4().hex}"
         place = {"workers": [worker], "allow_other_workers": True} if worker else {}
-        return self._client.get({key: task}, key, sync=False, **place)
+        with self._talking():
+            return self._client.get({key: task}, key, sync=False, **place)
 
     def _awaited(self, sent: Any) -> bytes:
         while not self._stopped.is_set():
@@ -124,13 +124,16 @@ class Cluster:
         return reply
 
     def _do(self, unit: Unit, local: Executor) -> UnitResult:
-        packed = local.submit(pack, unit, self.other_hardware).result()
+        packed = local.submit(pack, without_models(unit), self.other_hardware).result()
         if not isinstance(packed, Parcel):
             return packed
-        with self._talking():
-            clip_key, sent = packed.clip_key, self._send(packed.content)
-        del packed  # the scheduler holds it now
-        result, fresh = self._reply(sent).answer
+        clip_key, content = packed
+        answer = self._reply(self._send(content, b"")).answer
+        if answer is None:
+            networks = local.submit(with_own_code, unit.networks).result()
+            answer = self._reply(self._send(content, networks)).answer
+        assert answer is not None
+        result, fresh = answer
         if unit.cache and fresh:
             unit.cache.put(clip_key, fresh)
         return replace(result, clip_key=clip_key)

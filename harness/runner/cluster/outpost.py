@@ -10,12 +10,13 @@ import platform
 import threading
 from concurrent.futures import BrokenExecutor
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from harness.errors import InputError
 from harness.runner.cluster import outfit
 from harness.runner.cluster.parcels import do_parcel
 from harness.runner.guard import cause
+from harness.runner.work import UnitResult
 from harness.workers import lone_worker
 from sim_bridge.errors import SimulatorError
 
@@ -29,31 +30,31 @@ class Reply(NamedTuple):
     hardware: outfit.Facts
     libraries: outfit.Facts
     modules: set[str]
-    answer: Any
+    answer: tuple[UnitResult, dict[str, bytes]] | None
 
 
-def _attend(software: outfit.Facts, renders: bool, parcel: bytes) -> Reply:
+def _attend(software: outfit.Facts, renders: bool, *parcel: bytes) -> Reply:
     if differing := outfit.difference(outfit.software(), software):
         raise InputError(
             f"{differing}. Install this machine's eyechart and library versions there."
         )
     hardware = outfit.hardware(renders)
     try:
-        answer = do_parcel(parcel) if parcel else None
+        answer = do_parcel(*parcel) if parcel else None
     except ImportError as error:
         raise InputError(f"{error}. Install it there.") from error
     modules = outfit.loaded_modules() - _LOADED_AT_START
     return Reply(hardware, outfit.library_versions(modules), modules, answer)
 
 
-def relay(run: str, software: outfit.Facts, renders: bool, parcel: bytes) -> bytes:
-    """A pickled `Reply` or error. An empty parcel only asks what this worker is."""
+def relay(run: str, software: outfit.Facts, renders: bool, *parcel: bytes) -> bytes:
+    """A pickled `Reply` or error. Without a parcel, it only says what this worker is."""
     if not hasattr(_thread, "child_for"):
         # Dask marks its workers as daemons, which may start no process. Ours ends with its parent.
         multiprocessing.current_process().daemon = False
         _thread.child_for = lru_cache(_RUNS_AT_ONCE)(lambda run: lone_worker())
     try:
-        reply = _thread.child_for(run).submit(_attend, software, renders, parcel).result()
+        reply = _thread.child_for(run).submit(_attend, software, renders, *parcel).result()
     except BrokenExecutor:
         _thread.child_for.cache_clear()
         reply = BrokenExecutor()

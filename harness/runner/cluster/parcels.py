@@ -12,7 +12,9 @@ import cloudpickle
 
 from harness.digests import digest
 from harness.errors import InputError
+from harness.networks.network import Network
 from harness.runner.guard import cause
+from harness.runner.keys import ModelNeeded, StandIn, network_key
 from harness.runner.work import Unit, UnitResult, do_unit
 from harness.scenes.frames import Clip, Frame
 from harness.scenes.simulated import SimulatedClip
@@ -81,7 +83,7 @@ def _is_users_own(module: ModuleType) -> bool:
     )
 
 
-def _with_own_code(content: object) -> bytes:
+def with_own_code(content: object) -> bytes:
     """Installed libraries go by name, and the user's own functions and classes as code."""
     with ExitStack() as stack:
         for module in {*filter(_is_users_own, list(sys.modules.values()))}:
@@ -101,6 +103,11 @@ def _content(clip: Clip) -> SimulatedClip | list[Frame]:
     return clip if isinstance(clip, SimulatedClip) else list(clip.frames())
 
 
+def without_models(unit: Unit) -> Unit:
+    stand_ins = (StandIn(one.name, one.confidence, network_key(one)) for one in unit.networks)
+    return replace(unit, networks=cast(tuple[Network], tuple(stand_ins)))
+
+
 def pack(unit: Unit, other_hardware: str) -> Parcel | UnitResult:
     """The result itself, where the cache holds it. Other hardware's answers are kept apart."""
     key = unit.clip.content_key()
@@ -108,13 +115,17 @@ def pack(unit: Unit, other_hardware: str) -> Parcel | UnitResult:
     asked = _Pocket(unit.cache)
     try:
         return do_unit(replace(unit, clip=clip, cache=cast(Cache, asked)))
-    except _NotCached:
+    except (_NotCached, ModelNeeded):
         pocket = cast(Cache, _Pocket(None, known=asked.known))
         sent = replace(unit, clip=replace(clip, content=_content(unit.clip)), cache=pocket)
-        return Parcel(asked.clip_key, _with_own_code(sent))
+        return Parcel(asked.clip_key, with_own_code(sent))
 
 
-def do_parcel(content: bytes) -> tuple[UnitResult, dict[str, bytes]]:
-    """Also gives the new entries for the cache."""
+def do_parcel(content: bytes, networks: bytes) -> tuple[UnitResult, dict[str, bytes]] | None:
+    """Also gives the new entries for the cache. None asks for the networks."""
     unit = cloudpickle.loads(content)
-    return do_unit(unit), unit.cache.fresh
+    try:
+        whole = replace(unit, networks=cloudpickle.loads(networks)) if networks else unit
+        return do_unit(whole), unit.cache.fresh
+    except ModelNeeded:
+        return None

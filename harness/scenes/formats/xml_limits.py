@@ -25,11 +25,12 @@ def read_xml_bytes(path: Path) -> bytes:
         if depth > _DEEPEST:
             refuse(f"nested over the limit of {_DEEPEST:,} deep.")
 
+    def declared(*_: object) -> None:
+        refuse("declares an entity or attribute, which could expand without limit. Write it out.")
+
     parser.StartElementHandler = lambda name, attributes: step(1)
     parser.EndElementHandler = lambda name: step(-1)
-    parser.EntityDeclHandler = parser.AttlistDeclHandler = lambda *_: refuse(
-        "declares an entity or attribute, which could expand without limit. Write it out in full."
-    )
+    parser.EntityDeclHandler = parser.AttlistDeclHandler = declared
     try:
         parser.Parse(content, True)
     except expat.ExpatError as error:
