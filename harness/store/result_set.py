@@ -19,6 +19,22 @@ from harness.store.folder import PICTURES, REPORT_FILE, SUMMARY_FILE, TABLES
 from harness.store.manifest import Manifest
 from harness.store.spreadsheet import write_csv
 
+_ROWS_A_GROUP = 2**16
+
+
+def _rows_of(table: pd.DataFrame, network: str) -> pd.DataFrame:
+    """A run keeps each network's rows together, and a slice needs no copy."""
+    rows = np.flatnonzero(table["network"] == network)
+    together = len(rows) and rows[-1] - rows[0] + 1 == len(rows)
+    return table.iloc[rows[0] : rows[-1] + 1] if together else table.iloc[rows]
+
+
+def _write_table(table: pd.DataFrame, path: Path) -> None:
+    """Small row groups save memory, but each repeats all the names of a categorical column."""
+    names = [len(table[column].cat.categories) for column in table.select_dtypes("category")]
+    rows = max(_ROWS_A_GROUP, 16 * max(names, default=0))
+    table.to_parquet(path, index=False, compression="zstd", row_group_size=rows)
+
 
 @dataclass(eq=False, repr=False)
 class ResultSet:
@@ -51,9 +67,9 @@ class ResultSet:
         manifest = self.manifest
         return {
             name: Judged(
-                self.frames[self.frames["network"] == name],
+                _rows_of(self.frames, name),
                 self.truth,
-                self.detections[self.detections["network"] == name],
+                _rows_of(self.detections, name),
                 manifest.network(name).classes,
                 manifest.operating_confidence(name),
                 manifest.settings,
@@ -124,7 +140,7 @@ class ResultSet:
         """
         settings = replace(self.manifest.settings, confidence=confidence)
         records = []
-        frames = self.frames.copy()
+        frames = self.frames.copy(deep=False)
         for record in self.manifest.networks:
             if confidence < record.lowest_confidence:
                 raise InputError(
@@ -214,7 +230,7 @@ class ResultSet:
             write_bytes(folder / name, content)
         for table in TABLES:
             with replacing(folder / f"{table}.parquet") as scratch:
-                getattr(self, table).to_parquet(scratch, index=False, compression="zstd")
+                _write_table(getattr(self, table), scratch)
         write_csv(summary, folder / SUMMARY_FILE)
         self.manifest = self.manifest.model_copy(update={"status": "complete"})
         self.manifest.write(folder)
