@@ -26,7 +26,7 @@ def _numbered(names: "pd.Series[str]", scoring: Scoring, numbers: Mapping[str, i
         else numbers.get(known_as(scoring.key(name), numbers) or "", _UNKNOWN)
         for name in distinct.categories
     ]
-    return np.asarray(np.array(lookup, int)[distinct.codes.to_numpy()])
+    return np.asarray(np.array(lookup, np.int32)[distinct.codes.to_numpy()])
 
 
 def _corners(table: pd.DataFrame, rows: Array) -> Array:
