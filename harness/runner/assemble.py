@@ -99,7 +99,6 @@ def build_result(
         else []
     )
     detections = builder.detections(frames, working, outputs)
-    del outputs  # scoring needs the room
     notes += _unlabelled_notes(manifest, frames, detections)
     manifest = manifest.model_copy(
         update={
@@ -136,19 +135,15 @@ def table_builder(done: AccuracyPass) -> TableBuilder:
     return TableBuilder([one for clip in facts.values() for one in clip], variants, rows)
 
 
-def _taken(done: AccuracyPass, networks: Sequence[Network]) -> dict[str, Outputs]:
-    """Out of the pass, so that the answers are not held twice."""
-    return {
-        one.name: Outputs.joined([result.outputs.pop(one.name) for result in done.results])
-        for one in networks
-    }
-
-
 def assemble(
     manifest: Manifest, networks: Sequence[Network], done: AccuracyPass, workers: int = 1
 ) -> ResultSet:
     records = tuple(network_record(network, done.broken.get(network.name)) for network in networks)
     working = [network for network in networks if network.name not in done.broken]
+    outputs = {
+        one.name: Outputs.joined([result.outputs[one.name] for result in done.results])
+        for one in working
+    }
     builder = table_builder(done)
     clips = (unit.clip for unit in done.units)
     notes = [
@@ -157,4 +152,4 @@ def assemble(
     if not done.units[0].features:  # a pass that only feeds an alert is shown to nobody
         notes += diagnose(working, manifest.settings, done, builder.variants[0], workers)
     update = {"networks": records, "notes": (*manifest.notes, *notes)}
-    return build_result(manifest.model_copy(update=update), builder, _taken(done, working))
+    return build_result(manifest.model_copy(update=update), builder, outputs)
