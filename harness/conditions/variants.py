@@ -1,10 +1,14 @@
-"""A variant is a condition at one severity. Users write them as `clean,fog:3,weather:1..5`."""
+"""A variant is a condition at one severity, perhaps on top of others.
+
+Users write them as `clean,fog:3,weather:1..5,fog:2+noise:4`.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
-from math import nan
+from itertools import product
+from math import nan, prod
 
 from harness.boxes import Array
 from harness.conditions.catalog import CLEAN, CONDITIONS, GROUPS, MILDEST, WORST, Condition
@@ -20,6 +24,12 @@ ConditionLike = str | Function | Mapping[str, Function]
 _DEFAULT_SEVERITIES = (1.0, 3.0, 5.0)
 _FUNCTION = re.compile(r"(.+?):([A-Za-z_]\w*)(:.*)?")
 _NAMES = {CLEAN: [], "all": list(CONDITIONS)} | GROUPS | {name: [name] for name in CONDITIONS}
+# Combined conditions act in the order that light meets them: scene, air, lens, sensor, file.
+_LIGHT_PATH = (
+    *("occluder", "shadows", "fog", "rain", "snow", "lens_dirt", "glare", "defocus"),
+    *("motion_blur", "color_cast", "overexposure", "low_light", "noise", "jpeg"),
+)
+_MOST_COMBINATIONS = 1000
 
 
 def _as_still(frame: Frame) -> Frame:
@@ -35,24 +45,42 @@ def _as_still(frame: Frame) -> Frame:
 class Variant:
     condition: Condition | None = None
     severity: float = 0.0
+    beneath: tuple["Variant", ...] = ()  # applied first
 
     @property
     def name(self) -> str:
-        return self.condition.name if self.condition else CLEAN
+        """It holds the severities beneath, so that `name:severity` always spells the variant."""
+        return "+".join([*map(str, self.beneath), self.condition.name]) if self.condition else CLEAN
 
     @property
     def version(self) -> str:
-        return self.condition.version if self.condition else "1"
+        own = self.condition.version if self.condition else "1"
+        return "+".join([*(one.version for one in self.beneath), own])
 
     def __str__(self) -> str:
         return f"{self.name}:{self.severity:g}" if self.condition else CLEAN
 
+    def describe(self, has_depth: bool) -> str:
+        """In physical units."""
+        own = self.condition.describe(self.severity, has_depth) if self.condition else CLEAN
+        return ", ".join([*(one.describe(has_depth) for one in self.beneath), own])
+
     def apply(self, frame: Frame, seed: int) -> Array:
         if self.condition is None:
             return frame.image
+        for one in self.beneath:
+            frame = replace(frame, image=one.apply(frame, seed))
         frame = _as_still(frame) if frame.info.pixel_key else frame
-        chance = Chance(seed, frame.info, self.name)
+        chance = Chance(seed, frame.info, self.condition.name)
         return self.condition.apply(frame, self.condition.quantity(self.severity), chance)
+
+
+def combined(parts: Iterable[Variant]) -> Variant:
+    """Distinct built-in conditions on one frame, in any order. None at all is `clean`."""
+    *beneath, top = sorted(parts, key=lambda one: _LIGHT_PATH.index(one.name)) or [Variant()]
+    # Rounded as the name is, since the name keys the cache.
+    rounded = (replace(one, severity=float(f"{one.severity:g}")) for one in beneath)
+    return replace(top, beneath=tuple(rounded))
 
 
 def _severities(entry: str, text: str) -> list[float]:
@@ -77,7 +105,26 @@ def _built_in(given: str) -> str | None:
     return next((known for known in _NAMES if class_key(known) == class_key(given)), None)
 
 
+def _parse_combined(entry: str) -> list[Variant]:
+    texts = entry.split("+")
+    parts = [_parse(text) for text in texts if text.strip()]
+    names = [name for part in parts for name in {one.name for one in part}]
+    if len(parts) < len(texts) or CLEAN in names or len(set(names)) < len(names):
+        raise InputError(
+            f"condition '{entry}': + joins different conditions, as in fog:2+noise:4, and takes "
+            "neither clean nor all."
+        )
+    if prod(map(len, parts)) > _MOST_COMBINATIONS:
+        raise InputError(
+            f"condition '{entry}': more than the limit of {_MOST_COMBINATIONS:,} combinations. "
+            "Give each part one severity."
+        )
+    return [combined(choice) for choice in product(*parts)]
+
+
 def _parse(entry: str) -> list[Variant]:
+    if "+" in entry:
+        return _parse_combined(entry)
     given, colon, level = (part.strip() for part in entry.partition(":"))
     name = _built_in(given)
     if name is None:
