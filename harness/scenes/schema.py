@@ -14,7 +14,7 @@ from sim_bridge.eyesim.files.sims import SCENE_READERS
 from sim_bridge.scene import KINDS, LABBOT, POLE_HEIGHT, ROBOTS, S4, SIGNS
 
 MOST_OBJECTS = 200
-TRACKS = ("carolo", "plain")
+TRACKS = ("carolo", "plain", "lab")
 CAMERAS = {"s4": S4, "labbot": LABBOT}
 _KINDS = {kind: (kind,) for kind in KINDS} | {
     "any_sign": SIGNS,
@@ -108,6 +108,7 @@ class CameraScript(Mover):
     start: Annotated[tuple[Number, ...], numbers(3, example="[x, y, heading]")] = ()
     robot: Annotated[str, _name_or_file("robot", CAMERAS, ".robi")] | None = None
     fov: Annotated[float, Field(ge=10, le=150)] = S4.vertical_fov
+    sensor: Literal["ideal", "webcam"] = "ideal"
 
 
 class ObjectScript(Mover):
@@ -132,6 +133,7 @@ class Scenario(Strict):
     fps: Rate = 5
     frames: Count | None = None
     conditions: Conditions = ("clean",)
+    pinned: bool = False  # it reproduces something, so no suite may change it
 
     @model_validator(mode="after")
     def _not_too_many(self) -> Self:
@@ -141,7 +143,7 @@ class Scenario(Strict):
 
 
 class Suite(Strict):
-    """What it sets replaces each scenario's own setting."""
+    """What it sets replaces each scenario's own setting, unless the scenario is pinned."""
 
     version: Literal[1] = 1
     description: str = ""
@@ -154,6 +156,8 @@ class Suite(Strict):
     conditions: Conditions | None = None
 
     def applied_to(self, scenario: Scenario) -> Scenario:
+        if scenario.pinned:
+            return scenario
         names = ("episodes", "seed", "fps", "frames", "conditions")
         chosen = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
         return scenario.model_copy(update=({"frames": None} if self.fps else {}) | chosen)

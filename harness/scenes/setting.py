@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from harness.errors import unknown_name
 from harness.scenes.schema import CAMERAS, TRACKS, Scenario
+from harness.scenes.webcam import Webcam
 from harness.scenes.yaml_file import YamlFile
 from sim_bridge.errors import SimulatorError
 from sim_bridge.eyesim.files.models import read_object, read_robot
@@ -59,4 +60,6 @@ def read_setting(file: YamlFile, scenario: Scenario) -> Setting:
             model = read(read_object, script.model, ["objects", place, "model"])
             shapes |= {(script.model, k): model.shape(k) for kinds in script.kind for k in kinds}
     camera = replace(camera, vertical_fov=scenario.camera.fov)
+    if scenario.camera.sensor == "webcam":
+        camera = Webcam(**vars(camera))
     return replace(setting, camera=camera, shapes=shapes, notes=tuple(dict.fromkeys(notes)))

@@ -8,6 +8,7 @@ from functools import cache
 from harness.digests import digest
 from harness.scenes.episodes import Episode
 from harness.scenes.frames import EVERY_CLASS, Frame, FrameInfo, Source, Truth
+from harness.scenes.webcam import Webcam, through_webcam
 from sim_bridge.protocol import Sighting, Simulator
 from sim_bridge.scene import SIGNS
 
@@ -66,7 +67,8 @@ def render(simulator: Simulator, episode: Episode, frames: Sequence[int]) -> Ite
             heading_deg=seen.robot.heading,
             speed_m_s=moment.speed / 1000,
         )
-        yield Frame(info, seen.image, seen.depth)
+        ideal = Frame(info, seen.image, seen.depth)
+        yield through_webcam(ideal) if isinstance(episode.scene.camera, Webcam) else ideal
 
 
 def episode_content(episode: Episode, frames: Sequence[int]) -> str:

@@ -16,7 +16,7 @@ NEAR, FAR = 10.0, 30_000.0
 SUPERSAMPLING = 2
 
 
-def _add_mesh(mujoco: Any, spec: Any, body: Any, mesh: Mesh) -> None:
+def _add_mesh(mujoco: Any, spec: Any, body: Any, mesh: Mesh, glow: float = 0) -> None:
     name = f"part{len(spec.meshes)}"
     # MuJoCo wants four vertices or more, so a lone triangle repeats one.
     order = np.arange(max(4, len(mesh.vertices))) % len(mesh.vertices)
@@ -24,7 +24,8 @@ def _add_mesh(mujoco: Any, spec: Any, body: Any, mesh: Mesh) -> None:
     asset.uservert = (mesh.vertices[order] * METRES).ravel().tolist()
     asset.usernormal = vertex_normals(mesh)[order].ravel().tolist()
     asset.userface = mesh.faces.ravel().tolist()
-    material = spec.add_material(name=name, rgba=[*np.divide(mesh.color, 255), 1], specular=0)
+    rgba = [*np.divide(mesh.color, 255), 1]
+    material = spec.add_material(name=name, rgba=rgba, specular=0, emission=glow)
     if mesh.texture is not None and mesh.uv is not None:
         asset.usertexcoord = mesh.uv[order].ravel().tolist()
         height, width = mesh.texture.shape[:2]
@@ -69,7 +70,7 @@ def build_model(
         fovy=camera.vertical_fov,
     )
     for mesh in world:
-        _add_mesh(mujoco, spec, spec.worldbody, mesh)
+        _add_mesh(mujoco, spec, spec.worldbody, mesh, light.room_glow)
     for meshes in props:
         body = spec.worldbody.add_body(mocap=True)
         for mesh in meshes:

@@ -16,6 +16,7 @@ _CEILING = 2400.0
 _BARRIER = 110.0
 _BARRIER_PAINT, _ROAD_PAINT = (228, 226, 215), (240, 240, 235)
 _MM_PER_TEXEL = 4
+_MARKED = ("carolo", "lab")
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Light:
     ambient: tuple[float, ...]
     lamp: tuple[float, ...]
     direction: tuple[float, ...]
+    room_glow: float = 0  # light that reaches the room but not the objects in it
 
 
 def world_light(world: World) -> Light:
@@ -32,7 +34,14 @@ def world_light(world: World) -> Light:
     # Fluorescent tubes and a cheap white balance lean towards green and yellow.
     tint = rng.uniform((0.88, 0.96, 0.78), 1.0) * rng.uniform(0.82, 1.08)
     bearing = rng.uniform(0, 2 * np.pi)
-    return Light(tuple(0.76 * tint), tuple(0.34 * tint), (np.cos(bearing), np.sin(bearing), -1.3))
+    # In a laboratory the lamps are overhead and the windows behind, so an upright sign may be dim.
+    share = rng.uniform(0.55, 1.05) if world.track == "lab" else 1
+    return Light(
+        tuple(0.76 * share * tint),
+        tuple(0.34 * share * tint),
+        (np.cos(bearing), np.sin(bearing), -1.3),
+        max(0, 0.85 * (1 - share)),
+    )
 
 
 def _corners(margin: float) -> list[tuple[float, float]]:
@@ -41,11 +50,12 @@ def _corners(margin: float) -> list[tuple[float, float]]:
 
 
 def _floor(rng: np.random.Generator, track: str) -> list[Mesh]:
-    wear = rng.uniform(45, 85) + 5 * cloud(rng, 256, 256, 10) + 2 * cloud(rng, 256, 256, 90)
+    grey = rng.uniform(*((55, 100) if track == "lab" else (45, 85)))
+    wear = grey + 5 * cloud(rng, 256, 256, 10) + 2 * cloud(rng, 256, 256, 90)
     meshes = [
         picture([(*corner, 0) for corner in _corners(0)], np.dstack([wear] * 3).astype(np.uint8))
     ]
-    if track == "carolo":
+    if track in _MARKED:
         meshes.append(polygons(list(np.insert(carolo_markings(), 2, 0.5, axis=2)), _ROAD_PAINT))
     return meshes
 
@@ -78,7 +88,7 @@ def world_meshes(world: World) -> list[Mesh]:
 def table_layout(track: str) -> Layout:
     """The floor and its barrier without the room, for a simulator that draws only those."""
     texture = np.full((*(int(side / _MM_PER_TEXEL) for side in FLOOR[::-1]), 3), 65, np.uint8)
-    if track == "carolo":
+    if track in _MARKED:
         for quad in np.round(carolo_markings() / _MM_PER_TEXEL - 0.5).astype(np.int32):
             cv2.fillConvexPoly(texture, quad, _ROAD_PAINT)
     ends = _corners(8)
