@@ -10,12 +10,31 @@ import pandas as pd
 
 from harness.comparing.criteria import ACCURACY_METRICS
 from harness.comparing.latency import quantile_interval
+from harness.comparing.pacing import Driving
+from harness.comparing.replay import Replay
 from harness.comparing.resampling import Resampler
 from harness.errors import InputError
 from harness.scoring.figures import figures
 from harness.store.result_set import ResultSet
 
 DEFAULT_BUDGET_MS = 200.0
+# Shares confirmed in time that are this close count as equal.
+_TIE = 0.01
+
+
+def latencies(result: ResultSet, typed: Mapping[str, float]) -> dict[str, float]:
+    """Each network's, as typed in or else its measured p90. One with neither is left out."""
+    measured = result.latency.groupby("network")["total_ms"].quantile(0.9).to_dict()
+    known = {**measured, **typed}
+    return {name: float(known[name]) for name in result.networks if name in known}
+
+
+def _best(rivals: pd.DataFrame) -> str:
+    """By the replay, where there is one."""
+    if rivals["in_time"].isna().all():
+        return str(rivals.loc[rivals["pareto"], "sensitivity"].idxmax())
+    leaders = rivals[rivals["in_time"] >= rivals["in_time"].max() - _TIE]
+    return str(leaders.sort_values(["confirmed_at_m", "sensitivity"], ascending=False).index[0])
 
 
 @dataclass(eq=False)
@@ -23,12 +42,17 @@ class Ranking:
     result: ResultSet
     budget_ms: float = DEFAULT_BUDGET_MS
     typed_latency: Mapping[str, float] = field(default_factory=dict)
+    driving: Driving = field(default_factory=Driving)
 
     def __post_init__(self) -> None:
         if not self.budget_ms > 0:
             raise InputError(
                 f"--budget-ms {self.budget_ms:g}: give a number of milliseconds above 0."
             )
+
+    @cached_property
+    def replay(self) -> Replay:
+        return Replay(self.result, latencies(self.result, self.typed_latency), self.driving)
 
     def _row(self, name: str) -> dict[str, object]:
         judged = self.result.judged[name]
@@ -45,15 +69,10 @@ class Ranking:
             low, high = resampler.interval(metric, values[metric])
             row |= {metric: values[metric], f"{metric}_low": low, f"{metric}_high": high}
         samples = self.result.latency[self.result.latency["network"] == name]
-        if name in self.typed_latency:
-            latency, (low, high) = self.typed_latency[name], (math.nan, math.nan)
-        else:
-            latency, (low, high) = (
-                float(samples["total_ms"].quantile(0.9)),
-                quantile_interval(samples, 0.9),
-            )
+        typed = name in self.typed_latency
+        low, high = (math.nan, math.nan) if typed else quantile_interval(samples, 0.9)
         return row | {
-            "latency_p90_ms": latency,
+            "latency_p90_ms": self.replay.latency_ms.get(name, math.nan),
             "latency_p90_ms_low": low,
             "latency_p90_ms_high": high,
         }
@@ -77,8 +96,10 @@ class Ranking:
         )
         table["pareto"] = ~beaten.any(axis=1) & ~np.isnan(good + slow)[:, 0]
         table["within_budget"] = table["latency_p90_ms"] <= self.budget_ms
-        fitting = table[table["within_budget"] & table["pareto"]]
-        table["recommended"] = table.index.isin(fitting.groupby("task")["sensitivity"].idxmax())
+        for column, source in (("in_time", "in_time"), ("confirmed_at_m", "distance_m")):
+            table[column] = self.replay.table[source] if self.replay.sound else math.nan
+        fitting = table[table["within_budget"] & table["sensitivity"].notna()]
+        table["recommended"] = table.index.isin([_best(own) for _, own in fitting.groupby("task")])
         return table
 
     @property
@@ -95,6 +116,26 @@ class Ranking:
             f"{timing['processor']}"
         )
 
+    def _replay_reason(self, name: str, rivals: pd.DataFrame) -> str:
+        rows = self.replay.table.to_dict("index")
+        own, others = rows[name], rivals.drop(index=name).dropna(subset="in_time")
+        reason = (
+            f"at {own['latency_ms']:.4g} ms a frame ({self._machine(name)}) it confirms "
+            f"{own['in_time']:.0%} of {own['approached']:,} objects in time to stop"
+        )
+        if not math.isnan(own["distance_m"]):
+            reason += f", {own['distance_m']:.2f} m off on average"
+        if not math.isnan(own["false_alarms"]):
+            reason += f", with {own['false_alarms_per_minute']:.1f} false alarms a minute"
+        if not len(others):
+            return reason
+        second = _best(others)
+        rival, lead = rows[second], self.replay.lead(name, second)
+        reason += f"; {second}, at {rival['latency_ms']:.4g} ms, confirms {rival['in_time']:.0%}"
+        if lead.value <= _TIE and rival["distance_m"] < own["distance_m"]:
+            return f"{reason}, but later, {rival['distance_m']:.2f} m off"
+        return reason if lead.interval[0] > 0 else f"{reason}, a gap that could be chance"
+
     def _advise(self, rivals: pd.DataFrame) -> str:
         names = ", ".join(rivals.index)
         if rivals["sensitivity"].isna().all():
@@ -104,13 +145,20 @@ class Ranking:
                 f"{rivals['sensitivity'].idxmax()} is the most sensitive. "
                 "No latency was measured, so no budget was checked."
             )
+        replayed = rivals["in_time"].notna().any()
         if not rivals["recommended"].any():
             fastest = str(rivals["latency_p90_ms"].idxmin())
-            return (
+            verdict = (
                 f"None of {names} fits {self.budget_ms:g} ms. The fastest is {fastest}, "
                 f"at {rivals['latency_p90_ms'][fastest]:.3g} ms p90 ({self._machine(fastest)})."
             )
+            if not replayed:
+                return verdict
+            name = _best(rivals)
+            return f"{verdict} Budget aside, use {name}: {self._replay_reason(name, rivals)}."
         name = str(rivals["recommended"].idxmax())
+        if replayed:
+            return f"Use {name}: {self._replay_reason(name, rivals[rivals['within_budget']])}."
         best = rivals.loc[name].to_dict()
         return (
             f"Use {name}: the most sensitive within {self.budget_ms:g} ms, with sensitivity "
