@@ -11,10 +11,14 @@ if TYPE_CHECKING:
     from harness.api.comparing import annotate as annotate
     from harness.api.comparing import compare as compare
     from harness.api.comparing import rank as rank
+    from harness.api.comparing import realism as realism
+    from harness.api.comparing import replay as replay
     from harness.api.comparing import report as report
     from harness.api.eyesim import check_eyesim as check_eyesim
     from harness.api.eyesim import export_eyesim as export_eyesim
     from harness.api.inspecting import inspect as inspect
+    from harness.api.limits import limits as limits
+    from harness.api.limits import load_limits as load_limits
     from harness.api.nightly import nightly as nightly
     from harness.api.nightly import promote as promote
     from harness.api.previewing import preview as preview
@@ -43,12 +47,16 @@ _HOMES = {
     "export_eyesim": "api.eyesim",
     "fit_alert": "api.alerts",
     "inspect": "api.inspecting",
+    "limits": "api.limits",
     "load": "store.result_set",
+    "load_limits": "api.limits",
     "nightly": "api.nightly",
     "preview": "api.previewing",
     "promote": "api.nightly",
     "rank": "api.comparing",
+    "realism": "api.comparing",
     "record": "api.recording",
+    "replay": "api.comparing",
     "report": "api.comparing",
     "run": "api.running",
     "score": "api.running",

@@ -33,6 +33,12 @@ class JobOptions(ScoringOptions, total=False):
     seed: int
 
 
+class DrivingOptions(TypedDict, total=False):
+    speed: float | None
+    stopping_m: float | None
+    confirm: int
+
+
 def listed(given: Item | Sequence[Item] | None) -> list[Item]:
     if given is None:
         return []

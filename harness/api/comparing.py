@@ -1,12 +1,16 @@
-"""`harness.compare`, `harness.rank` and `harness.report`."""
+"""The functions that read finished result sets: to compare, replay and report them."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Unpack
 
-from harness.api.arguments import PathLike, listed
+from harness.api.arguments import DrivingOptions, PathLike, check_names, listed
 from harness.comparing import criteria
 from harness.comparing.history import read_history, steps
+from harness.comparing.pacing import Driving
 from harness.comparing.ranking import DEFAULT_BUDGET_MS, Ranking
+from harness.comparing.realism import Realism
+from harness.comparing.replay import Replay
 from harness.comparing.verdicts import Comparison
 from harness.conditions.variants import parse_conditions
 from harness.errors import InputError, unknown_name
@@ -14,6 +18,7 @@ from harness.files import write_bytes
 from harness.runner.annotating import write_annotated
 from harness.runner.progress import Progress, silent
 from harness.store.folder import REPORT_FILE
+from harness.store.limits import LIMITS_FILE, Limits
 from harness.store.result_set import ResultSet, load
 
 ResultLike = ResultSet | PathLike
@@ -25,15 +30,51 @@ def _opened(result: ResultLike) -> ResultSet:
 
 
 def rank(
-    result: ResultLike, *, budget_ms: float = DEFAULT_BUDGET_MS, latency_ms: criteria.Numbers = None
+    result: ResultLike,
+    *,
+    budget_ms: float = DEFAULT_BUDGET_MS,
+    latency_ms: criteria.Numbers = None,
+    **driving: Unpack[DrivingOptions],
 ) -> Ranking:
     """A result set's networks side by side. `latency_ms` replaces measured latencies, by
     network.
     """
+    check_names(driving, DrivingOptions)
     opened = _opened(result)
-    return Ranking(
-        opened, budget_ms, criteria.named_numbers("--latency-ms", latency_ms, opened.networks)
-    )
+    typed = criteria.named_numbers("--latency-ms", latency_ms, opened.networks)
+    return Ranking(opened, budget_ms, typed, Driving(**driving))
+
+
+def replay(
+    result: ResultLike, *, latency_ms: criteria.Numbers = None, **driving: Unpack[DrivingOptions]
+) -> Replay:
+    """A result set's episodes at each network's own frame rate."""
+    played = rank(result, latency_ms=latency_ms, **driving).replay
+    if not played.latency_ms:
+        raise InputError(
+            f"{played.result.path}: no latency was measured. Give --latency-ms NETWORK=MS."
+        )
+    if not played.possible:
+        raise InputError(
+            f"{played.result.path}: it has no labelled episode whose frames have times. "
+            "Run the `drive` suite, and replay that."
+        )
+    return played
+
+
+def realism(simulated: ResultLike, real: ResultLike) -> Realism:
+    """How well the first result set predicts the second."""
+    return Realism(_opened(simulated), _opened(real))
+
+
+def _limits_for(result: ResultSet, given: Limits | PathLike | None) -> Limits | None:
+    """By default those that were found with this result set, if any."""
+    if given is not None:
+        return given if isinstance(given, Limits) else Limits.read(Path(given))
+    if result.path is None or not (result.path / LIMITS_FILE).exists():
+        return None
+    own = Limits.read(result.path)
+    return own if own.created == result.manifest.created else None
 
 
 def compare(
@@ -55,15 +96,21 @@ def report(
     tolerances: criteria.Numbers = None,
     plots: PathLike | None = None,
     plot_format: str = "png",
+    limits: Limits | PathLike | None = None,
+    real: ResultLike | None = None,
+    simulated: ResultLike | None = None,
+    **driving: Unpack[DrivingOptions],
 ) -> Path:
     """Writes the HTML report, by default into the result set, and each plot into the folder
-    `plots`.
+    `plots`. `real` is set against `simulated`, or else against `result`.
     """
     from harness.reports.page import Report
 
     if plot_format not in _PLOT_FORMATS:
         raise InputError(unknown_name("plot format", plot_format, _PLOT_FORMATS))
-    ranking = rank(result, budget_ms=budget_ms, latency_ms=latency_ms)
+    if simulated is not None and real is None:
+        raise InputError("--simulated is compared with --real. Give that too.")
+    ranking = rank(result, budget_ms=budget_ms, latency_ms=latency_ms, **driving)
     if baseline is not None and not isinstance(baseline, Comparison):
         baseline = compare(baseline, ranking.result, tolerances=tolerances)
     runs = None if history is None else read_history(Path(history))
@@ -72,6 +119,8 @@ def report(
         baseline,
         runs,
         None if runs is None else steps(runs, criteria.tolerances(tolerances)),
+        _limits_for(ranking.result, limits),
+        None if real is None else realism(simulated or ranking.result, real),
     )
     path = Path(out or Path(ranking.result.path or "", REPORT_FILE))
     write_bytes(path, page.html().encode())

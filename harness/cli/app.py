@@ -11,11 +11,14 @@ from harness.cli.export import export
 from harness.cli.eyesim import eyesim
 from harness.cli.inspect import inspect
 from harness.cli.keys import keys
+from harness.cli.limits import limits
 from harness.cli.listing import list_builtin
 from harness.cli.nightly import nightly
 from harness.cli.preview import preview
 from harness.cli.promote import promote
+from harness.cli.realism import realism
 from harness.cli.record import record
+from harness.cli.replay import replay
 from harness.cli.report import report
 from harness.cli.run import run
 from harness.cli.score import score
@@ -35,6 +38,9 @@ for command in (
     run,
     compare,
     report,
+    limits,
+    replay,
+    realism,
     nightly,
     promote,
     score,

@@ -6,6 +6,7 @@ from typer import Argument, Exit, Option, echo
 
 import harness
 from harness.cli import options as o
+from harness.cli.replay import Confirm, Speed, Stopping
 from harness.errors import InputError
 
 
@@ -24,6 +25,9 @@ def compare(
     b: Annotated[Path | None, Argument(help="The result set to judge against A.")] = None,
     budget_ms: o.Budget = 200,
     latency_ms: o.TypedLatency = None,
+    speed: Speed = None,
+    stopping_m: Stopping = None,
+    confirm: Confirm = 2,
     tolerances: o.Tolerances = None,
     allow_incomparable: o.AllowIncomparable = False,
     every_row: Annotated[
@@ -41,18 +45,28 @@ def compare(
     from harness.comparing.ranking import Ranking
     from harness.files import write_bytes
     from harness.reports import formats
-    from harness.reports.comparison import ranking_page, verdict_page
+    from harness.reports.comparison import verdict_page
+    from harness.reports.replay import choice_page
     from harness.reports.terminal import print_page
 
     if b and latency_ms:
         raise InputError("--latency-ms is for one result set. Verdicts use measured latency.")
+    if b and (speed is not None or stopping_m is not None):
+        raise InputError("--speed and --stopping-m are for one result set. Verdicts are by frame.")
     outcome = (
         harness.compare(a, b, tolerances=tolerances)
         if b
-        else harness.rank(a, budget_ms=budget_ms, latency_ms=latency_ms)
+        else harness.rank(
+            a,
+            budget_ms=budget_ms,
+            latency_ms=latency_ms,
+            speed=speed,
+            stopping_m=stopping_m,
+            confirm=confirm,
+        )
     )
     if isinstance(outcome, Ranking):
-        page, status = ranking_page(outcome), int(bool(outcome.result.broken))
+        page, status = choice_page(outcome), int(bool(outcome.result.broken))
     else:
         page, status = verdict_page(outcome, every_row), outcome.exit_status(allow_incomparable)
     if out and format == Format.terminal:

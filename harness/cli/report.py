@@ -5,6 +5,7 @@ from typer import Argument, Option, echo
 
 import harness
 from harness.cli import options as o
+from harness.cli.replay import Confirm, Speed, Stopping
 
 
 def report(
@@ -20,6 +21,18 @@ def report(
     ] = None,
     budget_ms: o.Budget = 200,
     latency_ms: o.TypedLatency = None,
+    speed: Speed = None,
+    stopping_m: Stopping = None,
+    confirm: Confirm = 2,
+    limits: Annotated[
+        Path | None, Option(metavar="DIR", help="What `eyechart limits` wrote, to include.")
+    ] = None,
+    real: Annotated[
+        Path | None, Option(metavar="DIR", help="A result set of photos, to check the simulator.")
+    ] = None,
+    simulated: Annotated[
+        Path | None, Option(metavar="DIR", help="With --real: its counterpart, if not RESULT.")
+    ] = None,
     tolerances: o.Tolerances = None,
     plots: Annotated[Path | None, Option(metavar="DIR", help="Save each plot here too.")] = None,
     plot_format: Annotated[str, Option(metavar="png|svg")] = "png",
@@ -51,6 +64,12 @@ def report(
         tolerances=tolerances,
         plots=plots,
         plot_format=plot_format,
+        limits=limits,
+        real=real,
+        simulated=simulated,
+        speed=speed,
+        stopping_m=stopping_m,
+        confirm=confirm,
     )
     if frames:
         with shown_progress() as progress:

@@ -32,7 +32,7 @@ def _confirmation(seen: dict[str, Array], latency_s: float) -> tuple[float, floa
     speed, stopping_m = seen["speed"][0], seen["stopping_m"][0]
     time = times[seen["confirmed"]].min(initial=math.inf) + latency_s
     # Once it has left the picture, the robot is taken to close on it at full speed.
-    beyond = 0 if math.isinf(time) else speed * max(0, time - times[-1])
+    beyond = speed * (time - times[-1]) if times[-1] < time < math.inf else 0
     distance = max(float(np.interp(time, times, distances)) - beyond, 0)
     closest = min(distance, distances[times <= time].min())
     decided = distances.min() < stopping_m or times[-1] < seen["end_s"][0]
@@ -130,7 +130,7 @@ class Playback:
         frame = judged.matching.truth.frame
         columns = {
             "confirmed": confirmed,
-            **{name: column.to_numpy()[frame] for name, column in self._pace.items()},
+            **{str(name): column.to_numpy()[frame] for name, column in self._pace.items()},
             **{
                 name: truth[name].to_numpy()[judged.truth_rows]
                 for name in ("object_id", "distance_m", "ignore")
@@ -139,7 +139,7 @@ class Playback:
         order = np.argsort(columns["time_s"], kind="stable")
         keys = pd.DataFrame({"run": self._run[frame], "id": columns["object_id"]}).iloc[order]
         for rows in (order[own] for own in keys.groupby(["run", "id"]).indices.values()):
-            seen = {str(name): values[rows] for name, values in columns.items()}
+            seen = {name: values[rows] for name, values in columns.items()}
             if seen["object_id"][0] >= 0 and not seen["ignore"].all():
                 label = judged.classes[judged.matching.truth.label[rows[0]]]
                 run = self._run[frame[rows[0]]]

@@ -24,8 +24,8 @@ _TIE = 0.01
 
 def latencies(result: ResultSet, typed: Mapping[str, float]) -> dict[str, float]:
     """Each network's, as typed in or else its measured p90. One with neither is left out."""
-    measured = result.latency.groupby("network")["total_ms"].quantile(0.9).to_dict()
-    known = {**measured, **typed}
+    measured = result.latency.groupby("network")["total_ms"].quantile(0.9)
+    known = {str(name): p90 for name, p90 in measured.items()} | dict(typed)
     return {name: float(known[name]) for name in result.networks if name in known}
 
 

@@ -44,6 +44,8 @@ def as_json(outcome: Ranking | Comparison) -> str:
             "recommended": outcome.recommended,
             "advice": outcome.advice,
             "networks": _records(outcome.table.reset_index()),
+            "replay": _records(outcome.replay.table.reset_index()) if outcome.replay.sound else [],
+            "notes": outcome.replay.notes,
             "broken": outcome.result.broken,
         }
     else:

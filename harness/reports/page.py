@@ -10,9 +10,11 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from harness.comparing.ranking import Ranking
+from harness.comparing.realism import Realism
 from harness.comparing.verdicts import Comparison
 from harness.reports import details, plots
 from harness.reports.charts import Chart
+from harness.reports.choice_plots import realism_charts, replay_charts
 from harness.reports.comparison import (
     ranking_page,
     steps_table,
@@ -20,8 +22,12 @@ from harness.reports.comparison import (
     verdict_sentence,
     verdict_summary,
 )
+from harness.reports.limits import limits_page
 from harness.reports.overview import TextTable, side_by_side
+from harness.reports.realism import realism_page
+from harness.reports.replay import replay_page
 from harness.store.folder import PICTURES
+from harness.store.limits import Limits
 from harness.store.result_set import ResultSet
 from harness.workers import worker_pool
 
@@ -36,6 +42,7 @@ class Section:
     charts: list[Chart] = field(default_factory=list)
     folded: dict[str, list[TextTable]] = field(default_factory=dict)
     galleries: dict[str, list[tuple[str, str]]] = field(default_factory=dict)  # caption and picture
+    conclusions: list[str] = field(default_factory=list)
 
 
 def _data_url(content: bytes, kind: str) -> str:
@@ -63,6 +70,31 @@ def _gallery(result: ResultSet, network: str) -> list[tuple[str, str]]:
     return shown
 
 
+def _limits_section(limits: Limits) -> Section:
+    galleries: dict[str, list[tuple[str, str]]] = {}
+    for one in limits.silent_failures:
+        path = limits.path / (one.picture or "")
+        if path.is_file() and not path.is_symlink():
+            picture = f"{one.label}: {one.quantities}", _data_url(path.read_bytes(), "jpeg")
+            galleries.setdefault(f"{one.network} fails silently", []).append(picture)
+    page = limits_page(limits)
+    return Section("Limits", "", page.tables, galleries=galleries, conclusions=page.conclusions)
+
+
+def _replay_section(ranking: Ranking) -> Section:
+    title, replay = "At its own frame rate", ranking.replay
+    if not replay.sound:
+        return Section(title, conclusions=replay.notes)
+    note = "Frames that arrive while a network is busy are dropped, and its answer is late."
+    page = replay_page(replay)
+    return Section(title, note, page.tables, replay_charts(replay), conclusions=page.conclusions)
+
+
+def _realism_section(realism: Realism) -> Section:
+    page, charts = realism_page(realism), realism_charts(realism)
+    return Section("Simulated against real", "", page.tables, charts, conclusions=page.conclusions)
+
+
 def _timing_note(result: ResultSet) -> str:
     timing = result.manifest.timing or {}
     facts = ", ".join(
@@ -83,6 +115,7 @@ def _result_sections(ranking: Ranking) -> Iterable[Section]:
         [*ranking_page(ranking).tables, side_by_side(result)],
         [*plots.against_width(result)],
     )
+    yield _replay_section(ranking)
     yield Section("Conditions", charts=[*plots.conditions(result)])
     yield Section("Scenes and objects", "", details.slice_tables(result), [*plots.objects(result)])
     if result.overall["judged_frames"].any():
@@ -119,9 +152,15 @@ class Report:
     comparison: Comparison | None = None
     history: pd.DataFrame | None = None
     steps: pd.DataFrame | None = None
+    limits: Limits | None = None
+    realism: Realism | None = None
 
     def __post_init__(self) -> None:
         sections = [*_result_sections(self.ranking)] if self.ranking.result.networks else []
+        if self.realism is not None:
+            sections.insert(2, _realism_section(self.realism))
+        if self.limits is not None:
+            sections.insert(2, _limits_section(self.limits))
         if self.comparison is not None:
             sections.insert(
                 0,
@@ -142,7 +181,9 @@ class Report:
                 ),
             )
         self._sections = [
-            one for one in sections if one.tables or one.charts or one.folded or one.galleries
+            one
+            for one in sections
+            if one.tables or one.charts or one.folded or one.galleries or one.conclusions
         ]
 
     @cached_property

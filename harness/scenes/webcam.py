@@ -1,6 +1,6 @@
 """A cheap colour camera in place of the simulator's ideal one. It suits any simulator.
 
-Its ranges follow the exposure, colour, contrast, sharpness and noise of photos taken from an EyeBot.
+Its ranges follow the exposure, colour, contrast, sharpness and noise of real EyeBot photos.
 """
 
 from dataclasses import dataclass, replace

@@ -1,0 +1,22 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import harness
+
+
+def realism(
+    simulated: Annotated[Path, Argument(help="A result set, such as one of `close-ups`.")],
+    real: Annotated[Path, Argument(help="The same networks and conditions on photos.")],
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write every cell, as CSV.")] = None,
+) -> None:
+    """Show how well a simulated result set predicts a real one."""
+    from harness.reports.realism import realism_page
+    from harness.reports.terminal import print_page
+    from harness.store.spreadsheet import write_csv
+
+    found = harness.realism(simulated, real)
+    if out:
+        write_csv(found.cells, out)
+    print_page(realism_page(found))

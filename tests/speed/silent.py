@@ -1,0 +1,78 @@
+"""The search for silent failures against random sampling: `python -m tests.speed.silent [NETWORK]`.
+
+Both get the same ranges, frames and number of rendered views, for five seeds. Then every saved
+scenario is run as a user would run it. Exits 1 under three times as many, or if one does not
+reproduce.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import harness
+from harness.conditions.catalog import CONDITIONS
+from harness.networks.catalog import load_networks
+from harness.runner.provenance import new_manifest
+from harness.scoring.settings import Scoring
+from harness.searching.bench import Bench
+from harness.searching.limits import silent_space
+from harness.searching.saving import save_findings
+from harness.searching.silent import DEFAULT_TRIALS, TRIALS_PER_VIEW, SilentSearch, outcomes
+from harness.searching.space import Trial
+from harness.store.limits import Limits
+
+SEEDS, TARGET, MILD = range(5), 3, 3
+
+
+def at_random(bench, network, space, seed):
+    rng = np.random.default_rng([seed, 1])
+    views = [space.view(1000 + n, rng.random(4)) for n in range(DEFAULT_TRIALS // TRIALS_PER_VIEW)]
+    trials = {}
+    while len(trials) < DEFAULT_TRIALS:
+        trials[Trial(views[len(trials) % len(views)], space.random_mixture(rng))] = None
+    return [trial for trial, how in outcomes(bench, network, list(trials)).items() if how.silent]
+
+
+def counts(silent):
+    """Distinct failures, the mild ones among them, and the views that they are on."""
+    cells = {}
+    for trial in sorted(silent, key=lambda trial: trial.harshness):
+        cells.setdefault(trial.cell, trial.harshness)
+    mild = sum(harshness <= MILD for harshness in cells.values())
+    return len(cells), mild, len({trial.view for trial in silent})
+
+
+def run_saved(folder, network):
+    with tempfile.TemporaryDirectory() as out:
+        how = {"out": out, "workers": 1, "latency": False, "cache": False}
+        return harness.run(*folder.glob("*.yaml"), networks=network, **how).frames
+
+
+def main(name="signs-0.25", seeds=SEEDS):
+    (network,) = load_networks([name])
+    bench, rows = Bench(new_manifest(Scoring()), workers=1), []
+    with tempfile.TemporaryDirectory() as folder:
+        limits = Limits(created="", path=Path(folder))
+        print(f"(distinct, with severities that sum to {MILD} or less, views)")
+        for seed in seeds:
+            space = silent_space(bench, network, list(CONDITIONS), seed)
+            search = SilentSearch(space, DEFAULT_TRIALS, seed)
+            search.run(bench, network)
+            assert len(search.tried) <= DEFAULT_TRIALS
+            save_findings(limits, bench, network, {t: search.tried[t] for t in search.findings})
+            rows.append((counts(search.findings), counts(at_random(bench, network, space, seed))))
+            print(f"seed {seed}: search {rows[-1][0]}, random {rows[-1][1]}", flush=True)
+        frames = pd.concat(run_saved(tier, name) for tier in limits.path.glob("silent/**/"))
+    found, drawn = np.sum(rows, axis=0)
+    again = int((frames["failure"] & ~frames["warning"]).sum())
+    print(f"{name}: {found[0]:.0f} against {drawn[0]:.0f}, {found[0] / drawn[0]:.1f} times as many")
+    print(f"mild: {found[1]:.0f} against {drawn[1]:.0f}, {found[1] / drawn[1]:.1f} times")
+    print(f"reproduced: {again} of {found[0]:.0f}")
+    return int(found[0] < TARGET * drawn[0] or not again == len(frames) == found[0])
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
