@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from harness.api.recording import record as record
     from harness.api.running import run as run
     from harness.api.running import score as score
+    from harness.api.studying import alert_study as alert_study
     from harness.api.training import train as train
     from harness.detectors.protocol import Detections as Detections
     from harness.detectors.protocol import Detector as Detector
@@ -40,6 +41,7 @@ _HOMES = {
     "InputError": "errors",
     "Recipe": "training.recipe",
     "ResultSet": "store.result_set",
+    "alert_study": "api.studying",
     "annotate": "api.comparing",
     "check_eyesim": "api.eyesim",
     "compare": "api.comparing",

@@ -3,10 +3,10 @@ episodes: 800
 frames: 3
 conditions: [clean, 'shadows:2..4', 'glare:2..4', 'overexposure:2..4', 'motion_blur:2..3']
 objects:
-  - {kind: any_eyebot, at: [1700..3600, 480..950, 0..360]}
-  - {kind: [eyebot_green, eyebot_blue, nothing], count: 2, at: [1900..3900, 300..1400, 0..360]}
-  - {kind: [crate, lookalike, nothing], count: 2, at: [1600..3200, 250..1100, 0..360]}
+  - {kind: any_eyebot, at: [1450..2400, 400..950, 0..360]}
+  - {kind: [eyebot_green, eyebot_blue, nothing], count: 2, at: [1500..2900, 250..1200, 0..360]}
+  - {kind: [crate, lookalike, nothing], count: 2, at: [1450..2600, 250..1100, 0..360]}
 camera:
   start: [600..900, 500..620, -12..12]
   drive:
-    - straight: 500
+    - straight: 300

@@ -4,11 +4,11 @@ episodes: 800
 frames: 3
 conditions: ['low_light:2..5', 'weather:2..5', 'color_cast:3..5', 'lens_dirt:2..4']
 objects:
-  - {kind: any_eyebot, count: 2, at: [1700..3900, 900..2500, 0..360]}
-  - {kind: [eyebot_green, eyebot_blue, nothing], count: 3, at: [2000..4100, 600..2800, 0..360]}
-  - {kind: [crate, lookalike], count: 6, at: [1500..3600, 700..2700, 0..360]}
+  - {kind: any_eyebot, count: 2, at: [1400..2300, 1200..2200, 0..360]}
+  - {kind: [eyebot_green, eyebot_blue, nothing], count: 3, at: [1500..2800, 900..2500, 0..360]}
+  - {kind: [crate, lookalike], count: 6, at: [1400..2800, 900..2500, 0..360]}
 camera:
   robot: labbot
   start: [500..800, 1500..1900, -15..15]
   drive:
-    - straight: 500
+    - straight: 300

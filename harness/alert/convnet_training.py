@@ -62,7 +62,13 @@ def _orthogonal(step: Array) -> Array:
     return np.asarray(wide.T if tall else wide)
 
 
-def train(shapes: Sequence[Shape], layers: Layers, steps: int, draw: Callable[[], Batch], on_step: Callable[[int, int], None] = lambda done, total: None) -> None:
+def train(
+    shapes: Sequence[Shape],
+    layers: Layers,
+    steps: int,
+    draw: Callable[[], Batch],
+    on_step: Callable[[int, int], None] = lambda done, total: None,
+) -> None:
     """Changes `layers` in place: Muon for the hidden kernels, and Adam for the rest."""
     parameters = [part for layer in layers for part in layer]
     momentum, energy = ([np.zeros_like(part) for part in parameters] for _ in range(2))

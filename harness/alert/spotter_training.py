@@ -36,7 +36,9 @@ def band_for(objects: Objects) -> Band:
 
 def _targets(objects: Objects, pictures: int, band: Band) -> Array:
     targets = np.zeros((pictures, ROWS, COLUMNS, 2), bool)
-    column, row = np.clip(objects.centre * (COLUMNS, ROWS), 0, (COLUMNS - 1, ROWS - 1)).astype(int).T
+    column, row = (
+        np.clip(objects.centre * (COLUMNS, ROWS), 0, (COLUMNS - 1, ROWS - 1)).astype(int).T
+    )
     targets[objects.picture, row, column, np.where(objects.counted, COUNTED, EXCUSED)] = True
     return targets[:, band.top : band.bottom]
 
@@ -59,7 +61,13 @@ def _loss_gradient(centres: Array, logits: Array) -> Array:
 
 
 def train_spotter(
-    pixels: Array, rows: Array, objects: Objects, band: Band, epochs: float, seed: int, on_step: Callable[[int, int], None]
+    pixels: Array,
+    rows: Array,
+    objects: Objects,
+    band: Band,
+    epochs: float,
+    seed: int,
+    on_step: Callable[[int, int], None],
 ) -> Spotter:
     """`pixels` holds each picture's band, and `rows` says which to learn from."""
     rng, targets = np.random.default_rng(seed), _targets(objects, len(pixels), band)

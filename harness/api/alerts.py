@@ -9,8 +9,8 @@ from harness.api.arguments import JobOptions, PathLike, job_from
 from harness.detectors.card import ALERT_FILE
 from harness.errors import InputError
 from harness.files import safe_name
-from harness.networks.network import Network
 from harness.metrics.alerts import STAKES
+from harness.networks.network import Network
 from harness.runner.aim import BEST_FEATURES, Aim
 from harness.runner.fitting import FITTING_SUITE, fit_alerts
 from harness.runner.plan import make_plan

@@ -45,7 +45,9 @@ class Study:
     page: Page
 
 
-def _external(depths: Sequence[int], places365: Sequence[PathLike]) -> dict[int, dict[str, str | None]]:
+def _external(
+    depths: Sequence[int], places365: Sequence[PathLike]
+) -> dict[int, dict[str, str | None]]:
     """Loads every ResNet once, so that a bad file is found before hours of training."""
     if not (places365 or has_torch()):
         return {}
@@ -100,18 +102,25 @@ def alert_study(
     progress: Progress = silent,
     **options: Unpack[ScoringOptions],
 ) -> Study:
-    """Rahman's study on two sources. By default it trains a Faster R-CNN of each backbone on each."""
+    """Rahman's study on two sources. By default it trains a Faster R-CNN of each backbone on
+    each.
+    """
     check_names(options, ScoringOptions)
     folder, workers = Path(out).expanduser(), workers or all_cores()
     scoring = scoring_from({"frame_score": "coco", **options})
-    aim, size = Aim(failure_percentile=failure_percentile), Recipe(steps=steps, resolution=resolution).size
+    aim, size = (
+        Aim(failure_percentile=failure_percentile),
+        Recipe(steps=steps, resolution=resolution).size,
+    )
     depths: list[int] = list(dict.fromkeys(listed(backbones) or (() if networks else BACKBONES)))
     if (a is None) != (b is None):
         raise InputError("a study compares two sources. Give both, or none for the simulated two.")
     if not set(depths) <= set(BACKBONES):
         raise InputError("--backbone: give 18 or 50.")
     if (folder / _FINDINGS_FILE).exists() and not overwrite:
-        raise InputError(f"{folder} holds a finished study. Give another --out, or add --overwrite.")
+        raise InputError(
+            f"{folder} holds a finished study. Give another --out, or add --overwrite."
+        )
     if depths:
         require_torch("Training the paper's detector, which --network avoids,")
     given = load_networks(listed(networks), optional_path(labels)) if networks else []
@@ -125,7 +134,8 @@ def alert_study(
     if given:
         known = {one.name: one.classes for one in given}
         check_classes(scoring, known, {one.name: one.classes for one in domains})
-    external = _external([*depths, *BACKBONES[: bool(given)]], listed(places365))
+    files: list[PathLike] = listed(places365)
+    external = _external([*depths, *BACKBONES[: bool(given)]], files)
     design = Design(domains, scoring, aim, depths, given, external, steps, size, seed, workers)
 
     settings = conduct(design, folder / "detectors", progress)

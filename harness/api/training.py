@@ -5,17 +5,17 @@ from pathlib import Path
 
 from harness.api.arguments import PathLike, optional_path
 from harness.conditions.variants import parse_conditions
+from harness.detectors.card import CARD_FILE
+from harness.errors import InputError
 from harness.networks.saved_rcnn import RCNN_FILE, require_torch
+from harness.runner.progress import Progress, silent
 from harness.runner.samples import samples_of, with_fewer_variants
 from harness.runner.vocabulary import Vocabulary
 from harness.scenes.sources import open_all
 from harness.scoring.settings import Scoring
-from harness.workers import all_cores
-from harness.detectors.card import CARD_FILE
-from harness.errors import InputError
-from harness.runner.progress import Progress, silent
 from harness.training.recipe import RCNN_DEPTHS, Recipe
 from harness.training.schedule import total_steps
+from harness.workers import all_cores
 
 _NEEDED = ("torch", "litert_torch", "ai_edge_quantizer", "onnxscript")
 

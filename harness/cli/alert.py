@@ -26,7 +26,6 @@ def _two_numbers(text: str) -> tuple[float, float]:
     return success, failure
 
 
-
 @alert.command()
 def fit(
     sources: o.Sources = None,
@@ -127,7 +126,9 @@ def study(
         list[Path] | None,
         Option(metavar="FILE", help="A ResNet's Places365 weights. Repeat it for each backbone."),
     ] = None,
-    steps: Annotated[int, Option(help="Of each Faster R-CNN's training, two frames each.")] = RCNN_STEPS,
+    steps: Annotated[
+        int, Option(help="Of each Faster R-CNN's training, two frames each.")
+    ] = RCNN_STEPS,
     resolution: Annotated[str, Option(metavar="WxH", help="Its input.")] = Recipe.resolution,
     seed: o.Seed = 0,
     workers: o.Workers = None,

@@ -18,7 +18,11 @@ def train(
         str, Option(metavar="WxH", help="The network's input.")
     ] = Recipe.resolution,
     architecture: Annotated[
-        str, Option(metavar="NAME", help="ssd (MobileNet-v1), ssdlite (v2), faster-rcnn-18 or faster-rcnn-50.")
+        str,
+        Option(
+            metavar="NAME",
+            help="ssd (MobileNet-v1), ssdlite (v2), faster-rcnn-18 or faster-rcnn-50.",
+        ),
     ] = Recipe.architecture,
     data: Annotated[
         str | None,

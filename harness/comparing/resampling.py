@@ -89,13 +89,24 @@ class Resampler:
         envelope = np.maximum.accumulate(precision[..., ::-1], axis=2)[..., ::-1]
         return defined_mean(ratio((hits * envelope).sum(axis=2), self._hits_and_objects[1]))
 
-    def _auroc(self) -> Array:
+    @cached_property
+    def _by_alert(self) -> tuple[Array, Array]:
+        """Failures and successes, from the highest output down."""
         judged = self._judged
         frames = self._frames[~np.isnan(judged.alert[self._frames])]
         bins = _bins_from_highest(judged.alert[frames])
         failures, successes = (
             self._histogram(frames, bins, _BINS, judged.failure[frames] == kind) for kind in (1, 0)
         )
+        return failures, successes
+
+    def _auprc(self) -> Array:
+        failures, successes = self._by_alert
+        precision = failures.cumsum(axis=1) / np.maximum((failures + successes).cumsum(axis=1), 1)
+        return ratio((failures * precision).sum(axis=1), failures.sum(axis=1))
+
+    def _auroc(self) -> Array:
+        failures, successes = self._by_alert
         ordered_pairs = (successes * (failures.cumsum(axis=1) - failures / 2)).sum(axis=1)
         return ratio(ordered_pairs, failures.sum(axis=1) * successes.sum(axis=1))
 
@@ -110,6 +121,7 @@ class Resampler:
             ),
             "ap50": self._ap50,
             "auroc": self._auroc,
+            "auprc": self._auprc,
             "failure_rate": lambda: self._mean(failure),
             "points": lambda: self._mean(points(failure)),
             "points_with_alert": lambda: self._mean(points(failure, warning)),

@@ -75,7 +75,9 @@ def timeline(judged: Judged) -> pd.DataFrame:
     variants = Groups(judged.variant, int(judged.variant.max()) + 1)
     chosen = np.nan_to_num(np.abs(variants.mean(judged.failure) - 0.3), nan=1).argmin()
     frames = (
-        judged.frames.assign(frame_score=judged.frame_score)[judged.variant == chosen]
+        judged.frames.assign(frame_score=judged.frame_score)[
+            (judged.variant == chosen) & judged.labelled
+        ]
         .head(_TIMELINE_FRAMES)
         .reset_index(drop=True)
     )

@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from harness.comparing.ranking import Ranking
 from harness.comparing.realism import Realism
 from harness.comparing.verdicts import Comparison
-from harness.reports import details, plots
+from harness.reports import deployment, details, plots
 from harness.reports.charts import Chart
 from harness.reports.choice_plots import realism_charts, replay_charts
 from harness.reports.comparison import (
@@ -133,6 +133,12 @@ def _result_sections(ranking: Ranking) -> Iterable[Section]:
         "Brown is the alert's output; shaded frames were warned of."
     )
     yield Section("Timeline", note, charts=[*plots.timelines(result)])
+    yield Section(
+        "Warnings",
+        "These frames have no truth. The alert warns in the shaded band.",
+        charts=[*deployment.warning_timelines(result)],
+        folded=deployment.warning_spells(result),
+    )
     if len(result.latency):
         yield Section(
             "Latency",

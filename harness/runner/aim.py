@@ -27,7 +27,8 @@ class Aim:
             raise InputError(unknown_name("feature set", self.features, known))
         if self.true_warning_rate is not None and not 0 < self.true_warning_rate <= 1:
             raise InputError(
-                f"--true-warning-rate {self.true_warning_rate:g}: give a share above 0 and up to 1, "
+                f"--true-warning-rate {self.true_warning_rate:g}: give a share above 0 and up to "
+                "1, "
                 "such as 0.9."
             )
         if len(self.points) != 2 or not -math.inf < self.points[1] < 0 < self.points[0] < math.inf:
@@ -37,7 +38,8 @@ class Aim:
             )
         if self.failure_percentile is not None and not 0 < self.failure_percentile < 100:
             raise InputError(
-                f"--failure-percentile {self.failure_percentile:g}: give a number between 0 and 100."
+                f"--failure-percentile {self.failure_percentile:g}: give a number between 0 and "
+                "100."
             )
 
     def threshold(self, failure: Array, output: Array) -> float:

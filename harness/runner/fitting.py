@@ -149,7 +149,9 @@ def make_alert(
 
 
 def probes_for(names: Sequence[str], eyes: Eyes | None) -> dict[str, Probe]:
-    return {name: Probe(FEATURE_SETS[name], eyes if name == SECOND_LOOK else None) for name in names}
+    return {
+        name: Probe(FEATURE_SETS[name], eyes if name == SECOND_LOOK else None) for name in names
+    }
 
 
 def fit_alerts(plan: Plan, aim: Aim, workers: int, progress: Progress) -> Iterator[Alert]:

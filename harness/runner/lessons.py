@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +14,9 @@ from harness.alert.spotter import CELL_PIXELS, Band
 from harness.alert.spotter_training import Objects, band_for, train_spotter
 from harness.alert.verifier import CROP_SIDE, crop
 from harness.alert.verifier_training import train_verifier
-from harness.boxes import Array, intersection, iou
+from harness.boxes import Array, iou
 from harness.conditions.variants import Variant
 from harness.metrics.matching import MATCH_IOU
-from harness.names import known_as
 from harness.networks.network import Network
 from harness.runner.progress import Progress
 from harness.runner.samples import Sample, thinned
@@ -48,7 +47,10 @@ class Family:
             overlaps = iou(box[None], truth[:, :4])
             if overlaps.max(initial=0) >= MATCH_IOU:
                 actual = int(truth[overlaps.argmax(), 5])
-                yield crop(image, box.tolist()), int(label) if keys[label] == keys[actual] else actual
+                yield (
+                    crop(image, box.tolist()),
+                    int(label) if keys[label] == keys[actual] else actual,
+                )
             elif overlaps.any() or not self.vocabulary.scoring.partial_labels:
                 yield crop(image, box.tolist()), len(keys)
 
@@ -127,7 +129,9 @@ class Lessons:
         # The matrices are too small to share between threads.
         with threadpool_limits(1):
             return Eyes(
-                train_spotter(self.pixels, pictures, self.objects, self.band, epochs, seed, on_step),
+                train_spotter(
+                    self.pixels, pictures, self.objects, self.band, epochs, seed, on_step
+                ),
                 train_verifier(self.crops, self.answers, crops, self.classes, seed),
             )
 
@@ -198,7 +202,7 @@ def teach_eyes(
     progress: Progress,
 ) -> dict[str, Eyes]:
     """By network name."""
-    families, eyes = families_of(networks, scoring), {}
+    families, eyes = families_of(networks, scoring), dict[str, Eyes]()
     collected = collect_lessons(samples, families, seed, workers, progress)
     for family, lessons in zip(families, collected, strict=True):
         taught = lessons.teach(seed, on_step=partial(progress, "Teaching the alert's eyes"))

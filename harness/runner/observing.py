@@ -61,9 +61,9 @@ def _note(watch: Watch, frame: Frame, variant: Variant, image: Array) -> _Note:
         found = detect(network, image)
         columns = [found.boxes, found.confidences, found.labels]
         note.detections[network.name] = np.column_stack(columns).astype(np.float32)
-        for name, (describe, eyes) in watch.probes[network.name].items():
-            seen = Seen(found, image, network.confidence, eyes, look(eyes))
-            keep((network.name, name), describe(seen))
+        for name, probe in watch.probes[network.name].items():
+            seen = Seen(found, image, network.confidence, probe.eyes, look(probe.eyes))
+            keep((network.name, name), probe.describe(seen))
     return note
 
 

@@ -22,6 +22,7 @@ class Spool:
         self._file.write(np.ascontiguousarray(rows).data)
 
     def rows(self) -> Array:
+        assert self._row is not None
         self._file.flush()
         if not self._file.tell():
             return np.zeros(0, self._row)

@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
-import numpy as np
-
 from harness.alert.convnet import Layers
 from harness.alert.features import SECOND_LOOK
 from harness.alert.seen import Eyes

@@ -1,4 +1,6 @@
-"""The feature sets of the paper's Table II, and a baseline that knows only the picture's quality."""
+"""The feature sets of the paper's Table II, and a baseline that knows only the picture's
+quality.
+"""
 
 from collections.abc import Callable
 from functools import partial

@@ -37,7 +37,9 @@ def _pixels(frame: object, variant: object, image: Array) -> Array:
 
 
 def _examples(setting: Setting, seed: int, workers: int) -> Iterator[Array]:
-    """Failures at even steps from the most to the least warned of, so that none is cherry-picked."""
+    """Failures at even steps from the most to the least warned of, so that none is cherry-
+    picked.
+    """
     judged = setting.judged[OURS]
     failures = np.flatnonzero(judged.failure == 1)
     ranked = failures[np.argsort(-judged.alert[failures], kind="stable")]
@@ -53,7 +55,7 @@ def _examples(setting: Setting, seed: int, workers: int) -> Iterator[Array]:
 
 
 def _reach(rows: pd.DataFrame) -> Array:
-    return np.abs(rows[["low", "high"]].sub(rows["value"], axis=0).fillna(0).to_numpy().T)
+    return rows[["low", "high"]].sub(rows["value"], axis=0).fillna(0).abs().T.to_numpy()
 
 
 def _draw_points(findings: pd.DataFrame, axes: Axes) -> None:
@@ -62,7 +64,9 @@ def _draw_points(findings: pd.DataFrame, axes: Axes) -> None:
     for place, (feature, label) in enumerate(alerts.items()):
         rows = earned[earned["feature"] == feature]
         places = np.arange(len(rows)) + 0.27 * (place - 1)
-        axes.barh(places, rows["value"], 0.27, xerr=_reach(rows), label=label, color=palette[feature])
+        axes.barh(
+            places, rows["value"], 0.27, xerr=_reach(rows), label=label, color=palette[feature]
+        )
     axes.set_yticks(range(len(rows)), rows["setting"])
     axes.invert_yaxis()
     axes.set(xlabel="Points a frame")

@@ -45,7 +45,7 @@ def findings(settings: Sequence[Setting]) -> pd.DataFrame:
             *(row for name, one in setting.judged.items() for row in _rows(name, one, _OF_ALERT)),
             *(row for name in (PAPERS_BEST, OURS) for row in _declared(name, setting.judged[name])),
         ]
-        keys = {
+        keys: dict[str, str | bool] = {
             "setting": setting.name,
             "trained_on": setting.trained_on,
             "tested_on": setting.tested_on,

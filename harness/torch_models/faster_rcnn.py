@@ -52,7 +52,9 @@ def build_model(depth: int, classes: int, size: tuple[int, int]) -> FasterRCNN:
     """With a narrower pyramid and head than torchvision's own, so that a processor can train it."""
     resnet = {18: resnet18, 50: resnet50}[depth](norm_layer=_FrozenNorm)
     channels = [resnet.inplanes // 4, resnet.inplanes // 2, resnet.inplanes]
-    backbone = BackboneWithFPN(resnet, {name: name for name in _STAGES}, channels, _PYRAMID_CHANNELS)
+    backbone = BackboneWithFPN(
+        resnet, {name: name for name in _STAGES}, channels, _PYRAMID_CHANNELS
+    )
     backbone.body = _FastBody(dict(backbone.body.items())).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     return FasterRCNN(
         backbone,
@@ -81,7 +83,7 @@ def as_input(image: Array) -> torch.Tensor:
 class FasterRcnn:
     """Wraps any torchvision Faster R-CNN on a ResNet. `classes` leaves out the background.
 
-    The features are each convolution's mean, as a layer of one cell, and then the last three stages.
+    Its features are each convolution's mean, as a layer of one cell, then the last three stages.
     """
 
     def __init__(
@@ -124,9 +126,7 @@ def _keep(
     kept.append(Tensor((layer.mean((0, 1), keepdim=True) if averaged else layer).float().numpy()))
 
 
-def open_saved(
-    path: Path, depth: int, classes: Sequence[str], size: tuple[int, int]
-) -> FasterRcnn:
+def open_saved(path: Path, depth: int, classes: Sequence[str], size: tuple[int, int]) -> FasterRcnn:
     model = build_model(depth, len(classes), size)
     model.load_state_dict(load_file(path))
     return FasterRcnn(model, classes, size)

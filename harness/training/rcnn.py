@@ -74,13 +74,13 @@ def train_rcnn(
         torch.manual_seed(int(rng.integers(2**31)))
         chosen = rng.integers(len(examples), size=_BATCH)
         batch = [_sample(examples[place], rng.random() < 0.5, device) for place in chosen]
-        loss = sum(model(*zip(*batch, strict=True)).values())
+        loss = torch.stack([*model(*zip(*batch, strict=True)).values()]).sum()
         if not math.isfinite(loss.item()):
             raise InputError(f"training diverged at step {step}. Try another --seed or --start.")
         for group in optimizer.param_groups:
             group["lr"] = group["peak"] * min((step + 1) / _WARM_UP_STEPS, 1, 2 - 2 * step / steps)
         optimizer.zero_grad()
-        loss.backward()
+        torch.autograd.backward(loss)
         torch.nn.utils.clip_grad_norm_(model.parameters(), 5)
         optimizer.step()
         if (step + 1) % _CHECKPOINT_STEPS == 0:

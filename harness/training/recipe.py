@@ -9,7 +9,7 @@ from sim_bridge.scene import ROBOTS, SIGNS
 
 FAMILIES = {"signs": SIGNS, "eyebots": ROBOTS, "objects": ("ball", "can", "eyebot")}
 RCNN_DEPTHS = {"faster-rcnn-18": 18, "faster-rcnn-50": 50}
-RCNN_STEPS = 800  # in the study, where four are trained
+RCNN_STEPS = 600  # in the study, where four are trained
 ARCHITECTURES = ("ssd", "ssdlite", *RCNN_DEPTHS)
 FROM_SCRATCH = ("identity", "random")
 CAMERA = (320, 240)
