@@ -43,7 +43,7 @@ def _gradients(
     return gradients
 
 
-def _platt(scores: Array, failure: Array) -> tuple[float, float, float]:
+def platt(scores: Array, failure: Array) -> tuple[float, float, float]:
     """The slope and offset that turn scores into true log odds, and the loss that is left."""
     design, fitted = np.column_stack([scores, np.ones(len(scores))]), np.zeros(2)
     for _ in range(25):
@@ -97,7 +97,7 @@ def fit_classifier(
             second += 0.001 * (gradient**2 - second)
             part -= rate * (unbias * first / (np.sqrt(second) + 1e-8) + _WEIGHT_DECAY * part)
         if step % (steps // _CHECKS) == 0:
-            slope, offset, loss = _platt(logits(layers, checked), failure[calibration])
+            slope, offset, loss = platt(logits(layers, checked), failure[calibration])
             if loss < least_loss:
                 (first_w, first_b), *middle, (last_w, last_b) = layers
                 least_loss = loss

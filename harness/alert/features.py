@@ -11,7 +11,10 @@ from harness.detectors.protocol import Tensor
 from harness.errors import InputError
 
 _DOUBTFUL = 3
-SECOND_LOOK = "second_look"
+_SCORES, _CLASS_SCORES = 10, 4
+SECOND_LOOK, SCORES_AND_DOUBTS = "second_look", "scores_and_doubts"
+# How many of a set's first features are a few telling figures, before thousands of weak ones.
+LEADING_FIGURES = {SCORES_AND_DOUBTS: _SCORES + _CLASS_SCORES}
 
 
 def pooled(layer: Tensor) -> tuple[Array, Array, Array]:
@@ -90,8 +93,20 @@ def doubts(seen: Seen) -> Array:
     return np.concatenate(parts)
 
 
+def scores_and_doubts(seen: Seen) -> Array:
+    """Begins with the highest confidences, and the highest of each of the likeliest classes."""
+    confidences, by_class = seen.found.confidences.tolist(), dict[int, float]()
+    for label, confidence in zip(seen.found.labels.tolist(), confidences, strict=True):
+        by_class.setdefault(label, confidence)
+    scores = np.zeros(_SCORES + _CLASS_SCORES, np.float32)
+    scores[: min(len(confidences), _SCORES)] = confidences[:_SCORES]
+    scores[_SCORES : _SCORES + len(by_class)] = [*by_class.values()][:_CLASS_SCORES]
+    return np.concatenate([scores, doubts(seen)])
+
+
 FEATURE_SETS: dict[str, Callable[[Seen], Array]] = {
     SECOND_LOOK: second_look,
+    SCORES_AND_DOUBTS: scores_and_doubts,
     "doubts": doubts,
     "mean_max_std": mean_max_std,
 }

@@ -44,7 +44,8 @@ def fit(
         str,
         Option(
             metavar="NAME",
-            help="second_look, doubts or the paper's mean_max_std. best tries the first two.",
+            help="second_look, scores_and_doubts, doubts or the paper's mean_max_std. "
+            "best tries the first two.",
         ),
     ] = "best",
     true_warning_rate: Annotated[

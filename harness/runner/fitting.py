@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.alert.classifier import fit_classifier, sigmoid
 from harness.alert.convnet import Layers
-from harness.alert.features import FEATURE_SETS, SECOND_LOOK
+from harness.alert.features import FEATURE_SETS, LEADING_FIGURES, SCORES_AND_DOUBTS, SECOND_LOOK
 from harness.alert.model import Alert, logits
 from harness.alert.seen import Eyes
 from harness.boxes import Array
@@ -17,6 +17,7 @@ from harness.metrics.groups import Groups
 from harness.networks.network import Network
 from harness.runner.aim import BEST_FEATURES, Aim
 from harness.runner.lessons import teach_eyes
+from harness.runner.linear import fit_linear
 from harness.runner.observing import Observed, Probe, Watch, observe
 from harness.runner.plan import Plan, failure_meaning
 from harness.runner.progress import Progress
@@ -40,7 +41,7 @@ def candidates(features: str, frames: int) -> list[str]:
     """The feature sets to fit, of which the one that does best in calibration is kept."""
     if features != BEST_FEATURES:
         return [features]
-    return [SECOND_LOOK, "doubts"] if frames >= _LEAST_FRAMES_FOR_EYES else ["doubts"]
+    return [SECOND_LOOK] * (frames >= _LEAST_FRAMES_FOR_EYES) + [SCORES_AND_DOUBTS]
 
 
 @dataclass(frozen=True)
@@ -80,18 +81,26 @@ class Fitting:
                     "are needed. Give more frames, or other --conditions."
                 )
 
+    def _losses(self, layers: Layers, values: Array) -> Array:
+        """For each calibration episode."""
+        rows = self.parts["calibration"]
+        odds = logits(layers, values[rows].astype(np.float32))
+        episode = np.unique(self.judged.episode_rank[rows], return_inverse=True)[1]
+        return np.bincount(episode, np.logaddexp(0, odds) - self.judged.failure[rows] * odds)
+
+    def _classifier(self, name: str, values: Array, seed: int) -> Layers:
+        """The paper's, if it beats a linear one by more than a standard error."""
+        failure, rows = self.judged.failure, (self.parts["training"], self.parts["calibration"])
+        episodes = len(np.unique(self.judged.episode_rank[rows[0]]))
+        linear = fit_linear(values, failure, *rows, episodes, LEADING_FIGURES.get(name, 0))
+        papers = fit_classifier(values, failure, *rows, seed)
+        gains = self._losses(linear, values) - self._losses(papers, values)
+        return papers if gains.mean() > gains.std() / np.sqrt(len(gains)) else linear
+
     def best(self, features: Mapping[str, Array], seed: int) -> tuple[str, Layers]:
-        failure, rows = self.judged.failure, self.parts["calibration"]
-        fitted = {
-            name: fit_classifier(values, failure, self.parts["training"], rows, seed)
-            for name, values in features.items()
-        }
-
-        def loss(name: str) -> float:
-            odds = logits(fitted[name], features[name][rows].astype(np.float32))
-            return float(np.mean(np.logaddexp(0, odds) - failure[rows] * odds))
-
-        chosen = min(fitted, key=loss)
+        """The feature set with the least loss on the calibration episodes, and its classifier."""
+        fitted = {name: self._classifier(name, values, seed) for name, values in features.items()}
+        chosen = min(fitted, key=lambda name: self._losses(fitted[name], features[name]).sum())
         return chosen, fitted[chosen]
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import save
 
 from harness.errors import InputError
-from harness.files import replacing
+from harness.files import replacing, write_bytes
 from harness.networks.saved_rcnn import RECORD_KEY, RcnnRecord
 from harness.torch_models.faster_rcnn import as_input, build_model
 from harness.torch_models.resnet import resnet_weights
@@ -90,6 +90,5 @@ def train_rcnn(
         on_step(step + 1)
 
     weights = {name: value.cpu().contiguous() for name, value in model.state_dict().items()}
-    with replacing(path) as scratch:
-        save_file(weights, scratch, {RECORD_KEY: record.model_dump_json()})
+    write_bytes(path, save(weights, {RECORD_KEY: record.model_dump_json()}))
     checkpoint.unlink(missing_ok=True)

@@ -66,28 +66,3 @@ def test_another_networks_alert_is_not_used(scenario, tmp_path):
         .isna()
         .all()
     )
-
-
-def test_fitting_then_using_an_alert(scenario, tmp_path):
-    with pytest.raises(harness.InputError, match="too little to fit on"):
-        harness.fit_alert(scenario, networks="signs-0.25", out=tmp_path)
-    suite = tmp_path / "fitting.yaml"
-    suite.write_text(
-        "scenarios: [approach]\nseed: 77\nepisodes: 20\nframes: 4\nconditions: [clean, "
-        "'camera:1', 'camera:5']"
-    )
-    fitted = harness.fit_alert(suite, networks="signs-0.25", out=tmp_path).loc["signs-0.25"]
-    assert fitted["auroc"] > 0.7
-    assert len(Alert.read(tmp_path / "signs-0.25.alert.npz").fitted_on) == 18
-
-    options = {
-        "networks": "signs-0.25",
-        "alerts": fitted["file"],
-        "latency": False,
-        "conditions": "clean",
-    }
-    assert (
-        harness.run(scenario, out=tmp_path / "fresh", **options).frames["alert"].between(0, 1).all()
-    )
-    with pytest.raises(harness.InputError, match="fitted on 18 of these episodes"):
-        harness.run(suite, out=tmp_path / "seen", **options)

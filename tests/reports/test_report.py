@@ -8,8 +8,11 @@ from playwright.sync_api import sync_playwright
 
 import harness
 from harness.comparing import history
+from harness.conditions.variants import parse_conditions
+from harness.drawing import write_video
 from harness.reports.comparison import verdict_page
 from harness.reports.formats import as_junit, as_markdown
+from harness.scenes.sources import open_all
 from tests.coco_files import scored
 from tests.degrading import losing_objects
 
@@ -124,3 +127,15 @@ def test_boxes_are_never_drawn_on_a_changed_source(scenario, tmp_path):
     mine.write_text(scenario.read_text() + "seed: 5\n")
     with pytest.raises(harness.InputError, match="no longer gives the frames"):
         harness.annotate(result, tmp_path / "frames")
+
+
+def test_an_unlabelled_video_gets_a_timeline_of_its_warnings(browser, scenario, tmp_path):
+    frame = next(open_all([scenario])[0].clips[0].frames([3]))
+    (blurred,) = (variant.apply(frame, 0) for variant in parse_conditions(["defocus:5"]))
+    write_video([frame.image] * 410 + [blurred] * 10, tmp_path / "drive.avi", 10)
+    result = harness.run(
+        tmp_path / "drive.avi", networks="signs-0.25", latency=False, out=tmp_path / "result"
+    )
+    page = opened(browser, harness.report(result))
+    assert "signs-0.25 on drive, clean: 10 warnings in 420 frames" in page.inner_text("main")
+    assert "at 41.0 s" in page.locator("tbody tr", has_text="at 41.9 s").inner_text()

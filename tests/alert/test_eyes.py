@@ -1,0 +1,110 @@
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import harness
+from harness.alert.convnet import Shape, forward
+from harness.alert.convnet_training import gradients, random_layers
+from harness.alert.model import Alert
+from harness.alert.spotter import COUNTED, Band
+from harness.alert.spotter_training import Objects, band_for, train_spotter
+from harness.alert.verifier import crop
+from harness.alert.verifier_training import train_verifier
+from harness.locations import NETWORKS
+
+SHAPES = (Shape(4, 2, 5), Shape(1, 1, 4), Shape(3, 1, 4), Shape(2, 2, 2))
+COMMITTED = NETWORKS / "signs-0.25" / "alert.npz"
+
+
+def test_a_layer_is_a_convolution():
+    rng = np.random.default_rng(0)
+    image, (layer,) = rng.random((1, 6, 8, 3), np.float32), random_layers(SHAPES[:1], 0.5, rng)
+    padded = np.pad(image[0], ((1, 1), (1, 1), (0, 0)))
+    expected = [
+        [padded[y : y + 4, x : x + 4].ravel() @ layer[0] + layer[1] for x in range(0, 8, 2)]
+        for y in range(0, 6, 2)
+    ]
+    np.testing.assert_allclose(forward(SHAPES[:1], (layer,), image)[0][0], expected, rtol=1e-5)
+
+
+def test_gradients_agree_with_finite_differences():
+    rng = np.random.default_rng(0)
+    layers = tuple(
+        (w.astype(float), b + rng.random(b.shape)) for w, b in random_layers(SHAPES, 0, rng)
+    )
+    images = rng.standard_normal((2, 8, 12, 3))
+    found = gradients(SHAPES, layers, (images, lambda outputs: 2 * outputs))
+    for part, gradient in zip([p for layer in layers for p in layer], found, strict=True):
+        step, before = 1e-7 * rng.standard_normal(part.shape), forward(SHAPES, layers, images)[0]
+        part += step
+        change = (forward(SHAPES, layers, images)[0] ** 2 - before**2).sum()
+        assert change == pytest.approx((gradient * step).sum(), rel=1e-3)
+
+
+def test_a_spotter_learns_where_things_are_whatever_the_contrast():
+    rng, band, count = np.random.default_rng(0), Band(6, 8), 400
+    centres = rng.uniform((0.05, 0.43), (0.95, 0.5), (count, 2))
+    images = rng.integers(100, 130, (count, 240, 320, 1), np.uint8).repeat(3, axis=3)
+    for image, (x, y) in zip(images, (centres * (320, 240)).astype(int), strict=True):
+        image[y - 6 : y + 6, x - 6 : x + 6, 0] = 250
+    pixels = np.stack([*map(band.of, images)])
+    objects = Objects(np.arange(count), centres, np.ones(count, bool))
+    spotter = train_spotter(pixels, np.arange(380), objects, band, 12, 0, lambda *_: None)
+    for image, (x, _) in zip(images[380:], centres[380:], strict=True):
+        logits = spotter.look(image // 4 + 150).logits[..., COUNTED]
+        assert logits.max(axis=0).argmax() == pytest.approx(20 * x - 0.5, abs=1.5)
+
+
+def test_the_band_covers_the_objects_with_a_row_to_spare():
+    centres = np.column_stack([np.zeros(50), np.linspace(0.41, 0.52, 50)])
+    assert band_for(Objects(np.arange(50), centres, np.ones(50, bool))) == Band(5, 9)
+    assert band_for(Objects(np.arange(50), centres, np.zeros(50, bool))) == Band(0, 15)
+
+
+def test_a_verifier_learns_what_a_box_holds():
+    rng, box = np.random.default_rng(0), [10, 10, 30, 30]
+    answers, images = (
+        rng.integers(3, size=2000),
+        rng.integers(60, size=(2000, 40, 40, 3), dtype=np.uint8),
+    )
+    images[answers == 0, 10:30, 18:22] = 255
+    images[answers == 1, 18:22, 10:30] = 255
+    crops = np.stack([crop(image, box) for image in images])
+    verifier = train_verifier(crops, answers, np.arange(1950), 2, 0)
+    said = [np.argmax(verifier.chances(image, [box])) for image in images[1950:]]
+    assert said == answers[1950:].tolist()
+
+
+@pytest.fixture(scope="module")
+def alert():
+    return Alert.read(COMMITTED)
+
+
+@given(st.integers(1, 700), st.integers(1, 700), st.integers(0, 12), st.integers(0, 2**16))
+def test_any_picture_and_any_boxes_give_a_probability(alert, width, height, count, seed):
+    rng = np.random.default_rng(seed)
+    image = rng.integers(1 + seed % 256, size=(height, width, 3), dtype=np.uint8)
+    corners = np.sort(rng.uniform(-0.2, 1.2, (count, 2, 2)).round(1), axis=1) * (width, height)
+    confidences = np.sort(rng.random(count).round(1))[::-1]
+    found = harness.Detections(corners.reshape(-1, 4), confidences, rng.integers(6, size=count))
+    assert 0 <= alert.probability(found, image[:, ::-1]) <= 1
+
+
+def test_the_eyes_are_stored_and_fingerprinted(alert):
+    again = Alert.from_bytes(alert.to_bytes(), COMMITTED)
+    again.eyes.verifier.layers[0][1][0] += 1
+    assert again.fingerprint != alert.fingerprint
+    assert Alert.from_bytes(alert.to_bytes(), COMMITTED).fingerprint == alert.fingerprint
+
+
+@pytest.mark.parametrize(
+    "damage", [{"spotter_band": np.array([9, 3])}, {"spotter_weights_2": np.zeros((3, 3))}]
+)
+def test_damaged_eyes_are_refused(damage):
+    buffer = io.BytesIO()
+    np.savez(buffer, **dict(np.load(COMMITTED)) | damage)
+    with pytest.raises(harness.InputError, match="not an alert file"):
+        Alert.from_bytes(buffer.getvalue(), COMMITTED)

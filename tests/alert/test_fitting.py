@@ -1,0 +1,121 @@
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import harness
+from harness.alert.model import Alert
+from harness.conditions.variants import parse_conditions
+from harness.metrics.alerts import threshold_catching
+from harness.runner.aim import Aim
+from harness.runner.samples import Sample, split, thinned
+from harness.scoring.settings import Scoring
+
+VARIANTS = parse_conditions(["all"])
+
+
+@pytest.fixture(scope="module")
+def suite(tmp_path_factory):
+    """Recorded, so that the fits share one rendering."""
+    path = tmp_path_factory.mktemp("fitting") / "fitting.yaml"
+    path.write_text(
+        "scenarios: [approach]\nseed: 77\nepisodes: 30\nframes: 3\n"
+        "conditions: [clean, 'camera:1', 'camera:5']"
+    )
+    harness.record(path, out=path.with_suffix(".eyerec"))
+    return path.with_suffix(".eyerec")
+
+
+def test_a_second_look_is_fitted_used_and_never_scored_on_what_it_saw(suite, scenario, tmp_path):
+    fitted = harness.fit_alert(
+        suite, networks="signs-0.25", features="second_look", points=(1, -3), out=tmp_path
+    ).loc["signs-0.25"]
+    assert fitted["auroc"] > 0.7
+    assert fitted["threshold"] == 0.25
+    assert len(Alert.read(tmp_path / "signs-0.25.alert.npz").fitted_on) == 29
+
+    options = {"networks": "signs-0.25", "alerts": fitted["file"], "conditions": "clean"}
+    fresh = harness.run(scenario, latency=False, out=tmp_path / "fresh", **options)
+    assert fresh.frames["alert"].between(0, 1).all()
+    with pytest.raises(harness.InputError, match="fitted on 29 of these episodes"):
+        harness.run(suite, latency=False, out=tmp_path / "seen", **options)
+
+
+def test_the_command_sets_lambda_and_the_threshold(eyechart, suite, scenario, tmp_path):
+    words = ["--true-warning-rate", 0.95, "--failure-percentile", 20, "--out", "."]
+    said = eyechart("alert", "fit", suite, "-n", "signs-0.25", *words).stdout
+    assert "--alert signs-0.25.alert.npz --failure-threshold 0\n" in said
+    alert = Alert.read(tmp_path / "signs-0.25.alert.npz")
+    assert alert.eyes is None  # too few frames to teach them
+    assert alert.held_out["true_warning_rate"] > 0.7
+    assert alert.threshold != pytest.approx(2 / 3)
+
+
+def test_too_little_is_refused(scenario, suite, tmp_path):
+    with pytest.raises(harness.InputError, match="too little to fit on: 2 episodes"):
+        harness.fit_alert(scenario, networks="signs-0.25", out=tmp_path)
+    with pytest.raises(harness.InputError, match=r"too little to fit on. The \w+ episodes hold"):
+        harness.fit_alert(suite, networks="signs-0.25", conditions="clean", out=tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"features": "doubt"},
+        {"true_warning_rate": 90},
+        {"points": (1, 2)},
+        {"points": (1, float("nan"))},
+        {"failure_percentile": 100},
+    ],
+)
+def test_an_impossible_aim_is_refused(wrong):
+    with pytest.raises(harness.InputError, match=next(iter(wrong)).replace("_", "-")[:7]):
+        Aim(**wrong)
+
+
+def test_a_percentile_keeps_its_side_of_a_tie_or_says_that_a_class_is_empty():
+    scores, coco = np.repeat([0, 1 / 3, 1], [2, 3, 5]), Scoring(frame_score="coco")
+
+    def threshold(percentile, scoring):
+        return Aim(failure_percentile=percentile).scoring(scoring, scores, "n").failure_threshold
+
+    assert (threshold(40, Scoring()), threshold(40, coco)) == (0.3334, 0.3333)
+    with pytest.raises(harness.InputError, match=r"50% of .* exactly 1, .* no success"):
+        threshold(80, Scoring())
+    with pytest.raises(harness.InputError, match=r"20% of .* exactly 0, .* no failure"):
+        threshold(10, coco)
+
+
+@given(st.lists(st.floats(0, 1, width=32), min_size=1), st.floats(0.01, 1))
+def test_the_threshold_is_the_highest_that_catches_enough(outputs, rate):
+    outputs = np.array(outputs)
+    threshold = threshold_catching(np.ones(len(outputs)), outputs, rate)
+    assert (outputs > threshold).mean() >= rate - 1e-9
+    assert (outputs > outputs[outputs > threshold].min()).mean() < rate
+
+
+@given(
+    st.lists(st.lists(st.sampled_from("abcdefghijkl"), min_size=1), min_size=1), st.integers(0, 9)
+)
+def test_a_split_loses_no_frame_and_parts_no_episode(clips, seed):
+    samples = [Sample(n, tuple(range(len(k))), tuple(k), VARIANTS) for n, k in enumerate(clips)]
+    homes, frames = defaultdict(set), []
+    for number, part in enumerate(split(samples, (0.6, 0.2, 0.2), seed)):
+        for sample in part:
+            for place, key in zip(sample.places, sample.episodes, strict=True):
+                homes[clips[sample.clip][place]].add(number)
+                frames.append((sample.clip, place, key))
+    assert all(len(parts) == 1 for parts in homes.values())
+    assert sorted(frames) == [
+        (n, *pair) for n, keys in enumerate(clips) for pair in enumerate(keys)
+    ]
+
+
+def test_thinning_drops_variants_before_scenes():
+    samples = [replace(Sample(0, (0, 1), ("a", "a"), VARIANTS), clip=n) for n in range(100)]
+    assert [len(one) for one in thinned(samples, 1000, 0)] == [10] * 100
+    assert sum(map(len, thinned(samples, 100, 0))) <= 110
