@@ -64,9 +64,13 @@ def annotated(
     return drawn
 
 
+def fitting_scale(image: Array, width: int, height: int) -> float:
+    return float(min(width / image.shape[1], height / image.shape[0]))
+
+
 def fitted(image: Array, width: int, height: int) -> Array:
     """Scaled to fit, on black."""
-    scale = min(width / image.shape[1], height / image.shape[0])
+    scale = fitting_scale(image, width, height)
     size = (max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale)))
     canvas = np.zeros((height, width, 3), np.uint8)
     canvas[: size[1], : size[0]] = cv2.resize(image, size, interpolation=cv2.INTER_AREA)

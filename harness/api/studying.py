@@ -95,7 +95,7 @@ def alert_study(
     places365: PathLike | Sequence[PathLike] | None = None,
     failure_percentile: float | None = None,
     steps: int = RCNN_STEPS,
-    resolution: str = Recipe.resolution,
+    resolution: str | None = None,
     seed: int = 0,
     overwrite: bool = False,
     workers: int | None = None,
@@ -108,10 +108,9 @@ def alert_study(
     check_names(options, ScoringOptions)
     folder, workers = Path(out).expanduser(), workers or all_cores()
     scoring = scoring_from({"frame_score": "coco", **options})
-    aim, size = (
-        Aim(failure_percentile=failure_percentile),
-        Recipe(steps=steps, resolution=resolution).size,
-    )
+    aim = Aim(failure_percentile=failure_percentile)
+    recipe = Recipe(steps=steps, resolution=resolution or Recipe.resolution)  # which checks both
+    size = recipe.size if resolution else None
     depths: list[int] = list(dict.fromkeys(listed(backbones) or (() if networks else BACKBONES)))
     if (a is None) != (b is None):
         raise InputError("a study compares two sources. Give both, or none for the simulated two.")

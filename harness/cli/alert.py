@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer, echo
 import harness
 from harness.cli import options as o
 from harness.errors import InputError
-from harness.training.recipe import RCNN_STEPS, Recipe
+from harness.training.recipe import RCNN_STEPS
 
 alert = Typer(help="Fit failure alerts, or repeat the paper's study.", no_args_is_help=True)
 
@@ -130,7 +130,9 @@ def study(
     steps: Annotated[
         int, Option(help="Of each Faster R-CNN's training, two frames each.")
     ] = RCNN_STEPS,
-    resolution: Annotated[str, Option(metavar="WxH", help="Its input.")] = Recipe.resolution,
+    resolution: Annotated[
+        str | None, Option(metavar="WxH", help="Its input. By default, half the frames' size.")
+    ] = None,
     seed: o.Seed = 0,
     workers: o.Workers = None,
     out: Annotated[Path, Option(metavar="DIR")] = Path("results/study"),

@@ -80,8 +80,9 @@ class _Study:
             yield network.name, BACKBONES[0], network
         if design.backbones:
             vocabulary = Vocabulary(shared_classes(*design.domains, design.scoring), design.scoring)
+            size = design.size or domain.half_size
             data = RcnnData.of(
-                domain.training, vocabulary, design.size, design.seed, design.workers, self.progress
+                domain.training, vocabulary, size, design.seed, design.workers, self.progress
             )
         for depth in design.backbones:
             home = folder / f"{safe_name(domain.name)}-{depth}"

@@ -51,6 +51,11 @@ class Domain:
         return domain
 
     @property
+    def half_size(self) -> tuple[int, int]:
+        (frame,) = self.training[0].clip.frames([0])
+        return frame.image.shape[1] // 2, frame.image.shape[0] // 2
+
+    @property
     def episodes(self) -> set[str]:
         samples = (*self.training, *self.evaluation, *self.testing)
         return {key for sample in samples for key in sample.episodes}
@@ -87,6 +92,6 @@ class Design:
     networks: Sequence[Network] = ()  # used as they are
     external: Mapping[int, Mapping[str, str | None]] = field(default_factory=dict)  # ResNet weights
     steps: int = RCNN_STEPS
-    size: tuple[int, int] = (320, 240)
+    size: tuple[int, int] | None = None  # by default, half that of the training frames
     seed: int = 0
     workers: int = 1

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-import cv2
 import numpy as np
 import torch
 from safetensors.torch import load_file
@@ -18,11 +17,12 @@ from torchvision.ops import FrozenBatchNorm2d, MultiScaleRoIAlign
 
 from harness.boxes import Array
 from harness.detectors.protocol import LOWEST_CONFIDENCE, MOST_DETECTIONS, Detections, Tensor
+from harness.drawing import fitted, fitting_scale
 from harness.torch_models.resnet import MEAN, STD, fastest_precision
 
 _STAGES = ("layer2", "layer3", "layer4")  # at strides 8, 16 and 32
 _PYRAMID_CHANNELS, _HEAD_CHANNELS, _POOLED_SIDE = 64, 256, 7
-_ANCHOR_SIDES = ((16, 28), (48, 72), (112, 160), (240, 360))  # the last level is pooled
+_ANCHOR_SIDES = ((10, 20), (36, 64), (100, 150), (220, 330))  # the last level is pooled
 
 
 class _FastBody(nn.ModuleDict):
@@ -103,16 +103,16 @@ class FasterRcnn:
             ),
             *(body[name].register_forward_hook(partial(_keep, stages, False)) for name in _STAGES),
         ]
-        given = cv2.resize(image, self._size) if self._size else image
+        given = fitted(image, *self._size) if self._size else image
         try:
             with torch.inference_mode():
                 (found,) = self._model([as_input(given)])
         finally:
             for hook in hooks:
                 hook.remove()
-        scale = np.tile(np.divide(image.shape[1::-1], given.shape[1::-1]), 2)
+        scale = fitting_scale(image, *self._size) if self._size else 1
         return Detections(
-            found["boxes"].numpy() * scale,
+            np.minimum(found["boxes"].numpy() / scale, image.shape[1::-1] * 2),
             found["scores"].numpy(),
             found["labels"].numpy() - 1,
             (*means, *stages),

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from harness.boxes import Array
 from harness.conditions.variants import Variant
 from harness.digests import digest
+from harness.drawing import fitted, fitting_scale
 from harness.errors import InputError
 from harness.networks.saved_rcnn import RCNN_FILE, RcnnRecord, read_record
 from harness.runner.progress import Progress
@@ -26,9 +26,9 @@ def _resized(
     vocabulary: Vocabulary, size: tuple[int, int], frame: Frame, variant: Variant, image: Array
 ) -> tuple[Array, Array]:
     truth = vocabulary.truth(frame)
-    truth[:, :4] *= np.tile(np.divide(size, image.shape[1::-1]), 2)
+    truth[:, :4] *= fitting_scale(image, *size)
     wanted = (truth[:, 4] == 0) & (truth[:, 2:4] - truth[:, :2] >= 1).all(axis=1)
-    return cv2.resize(image, size), truth[wanted]
+    return fitted(image, *size), truth[wanted]
 
 
 @dataclass(frozen=True)
