@@ -3,6 +3,7 @@
 import json
 import os
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
@@ -65,17 +66,27 @@ def labelled_frames(count):
     ]
 
 
-def write_data_set(writer, top, frames):
+def _link_images(folder, frames, first):
     """Links to a few images are far quicker to make than a file for each."""
+    paths = [f"{folder}/{first + number:06}.png" for number in range(len(frames))]
+    for start in range(0, len(paths), _LINKS_A_FILE):
+        original = writers.write(Path(paths[start]), frames[start][0])
+        for path in paths[start + 1 : start + _LINKS_A_FILE]:
+            os.link(original, path)
 
-    def link_images(folder, frames, first=0):
-        paths = [folder / f"{first + number:06}.png" for number in range(len(frames))]
-        for start in range(0, len(paths), _LINKS_A_FILE):
-            original = writers.write(paths[start], frames[start][0])
-            for path in paths[start + 1 : start + _LINKS_A_FILE]:
-                os.link(original, path)
 
-    with patch.object(writers, "_images", link_images):
+def write_data_set(writer, top, frames):
+    """Formats that keep their images apart share one folder of them, beside `top`."""
+
+    def place_images(folder, frames, first=0):
+        own = folder if folder == top else top.with_name(f"images-from-{first}")
+        if not own.exists():
+            _link_images(own, frames, first)
+        if own != folder:
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            folder.symlink_to(own)
+
+    with patch.object(writers, "_images", place_images):
         return writer(top, frames)
 
 
