@@ -149,7 +149,6 @@ def assemble(
     notes = [
         *dict.fromkeys(note for clip in clips if isinstance(clip, PhotoClip) for note in clip.notes)
     ]
-    if not done.units[0].features:  # a pass that only feeds an alert is shown to nobody
-        notes += diagnose(working, manifest.settings, done, builder.variants[0], workers)
+    notes += diagnose(working, manifest.settings, done, builder.variants[0], workers)
     update = {"networks": records, "notes": (*manifest.notes, *notes)}
     return build_result(manifest.model_copy(update=update), builder, outputs)

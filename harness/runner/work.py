@@ -2,13 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-import numpy as np
-
-from harness.alert.features import FEATURE_SETS, Seen
 from harness.alert.monitor import Monitor
-from harness.boxes import Array
 from harness.conditions.variants import Variant
 from harness.digests import digest
 from harness.networks.network import Network
@@ -37,7 +33,6 @@ class Unit:
     seed: int
     cache: Cache | None = None
     hang_seconds: float = 120
-    features: tuple[str, ...] = ()  # sets to bring back, for fitting an alert; never cached
 
 
 @dataclass
@@ -49,7 +44,6 @@ class UnitResult:
     outputs: dict[str, Outputs]
     errors: dict[str, str]
     computed: int  # network runs that the cache did not save
-    features: dict[tuple[str, str], Array] = field(default_factory=dict)  # by network and set
 
 
 @contextmanager
@@ -74,7 +68,6 @@ def do_unit(unit: Unit) -> UnitResult:
     known = unit.cache.get(clip_key, [_FACTS, *keys.values()]) if unit.cache else {}
     fresh: dict[str, bytes] = {}
     errors: dict[str, str] = {}
-    features: dict[tuple[str, str], list[Array]] = {}
 
     monitors: dict[str, Monitor] = {}
     for network in unit.networks:
@@ -92,20 +85,12 @@ def do_unit(unit: Unit) -> UnitResult:
         ]
         images = [variant.apply(frame, unit.seed) for frame in frames] if waiting else []
         for network in waiting:
-            if keys[network.name, variant] in fresh and not unit.features:
+            if keys[network.name, variant] in fresh:
                 continue  # the same network under another name
             with _guarded(network.name, unit.hang_seconds, errors):
                 readings = [monitors[network.name].read(image) for image in images]
-            if network.name in errors:
-                continue
-            fresh[keys[network.name, variant]] = pack_readings(readings)
-            for name in unit.features:
-                seen = [
-                    Seen(one.detections, image.shape[1::-1], network.confidence)
-                    for one, image in zip(readings, images, strict=True)
-                ]
-                rows = [FEATURE_SETS[name](one).astype(np.float16) for one in seen]
-                features.setdefault((network.name, name), []).extend(rows)
+            if network.name not in errors:
+                fresh[keys[network.name, variant]] = pack_readings(readings)
     if unit.cache and fresh:
         unit.cache.put(clip_key, fresh)
 
@@ -121,5 +106,4 @@ def do_unit(unit: Unit) -> UnitResult:
         if name not in errors
     }
     computed = len(fresh.keys() - {_FACTS}) * len(unit.clip)
-    stacked = {key: np.stack(rows) for key, rows in features.items()}
-    return UnitResult(clip_key, unpack_facts(known[_FACTS]), outputs, errors, computed, stacked)
+    return UnitResult(clip_key, unpack_facts(known[_FACTS]), outputs, errors, computed)

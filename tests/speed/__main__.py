@@ -3,7 +3,19 @@
 import subprocess
 import sys
 
-NAMES = ("peer", "limit", "memory", "large", "link", "verdicts", "alert", "kills", "installs")
+NAMES = (
+    "peer",
+    "limit",
+    "memory",
+    "large",
+    "link",
+    "verdicts",
+    "alert",
+    "breaking",
+    "silent",
+    "kills",
+    "installs",
+)
 
 
 def main(words):
