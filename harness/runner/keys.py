@@ -21,7 +21,9 @@ _RESULT_CODE = (
     "conditions/**/*.py",
     "detectors/**/*.py",
     "alert/**/*.py",
+    "torch_models/**/*.py",
     "networks/network.py",
+    "networks/saved_rcnn.py",
     "runner/diagnoses.py",
     "runner/guard.py",
     "runner/keys.py",
@@ -39,6 +41,7 @@ class StandIn(NamedTuple):
     """As good as its network wherever the answers are cached, or the network is open."""
 
     name: str
+    confidence: float
     key: str
 
     def open(self, threads: int) -> NoReturn:

@@ -15,10 +15,14 @@ _MOST_IN_FLIGHT = 1024
 _waiters = ThreadPoolExecutor(_MOST_IN_FLIGHT)
 
 
+def without_models(unit: Unit) -> Unit:
+    stand_ins = (StandIn(one.name, one.confidence, network_key(one)) for one in unit.networks)
+    return replace(unit, networks=cast(tuple[Network], tuple(stand_ins)))
+
+
 def submit_lightly(pool: Executor, unit: Unit) -> Future[UnitResult]:
     """A worker that lacks a model says so before it does any work, and the whole unit follows."""
-    stand_ins = (StandIn(one.name, network_key(one)) for one in unit.networks)
-    first = pool.submit(do_unit, replace(unit, networks=cast(tuple[Network], tuple(stand_ins))))
+    first = pool.submit(do_unit, without_models(unit))
 
     def outcome() -> UnitResult:
         try:

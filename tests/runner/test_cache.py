@@ -1,5 +1,4 @@
 from dataclasses import fields, replace
-from importlib.util import find_spec
 from pathlib import Path
 
 import grimp
@@ -129,10 +128,12 @@ def test_the_code_key_covers_all_that_a_unit_can_import():
     graph = grimp.build_graph(
         "harness", "sim_bridge", exclude_type_checking_imports=True, cache_dir=None
     )
-    # The diagnoses bring a condition of their own.
-    tops = {"harness.runner.work", "harness.scenes.sources"}
+    # The R-CNN is imported by name, and the diagnoses bring a condition of their own.
+    tops = {"harness.runner.work", "harness.scenes.sources", "harness.torch_models.faster_rcnn"}
     used = tops.union(["harness.runner.diagnoses"], *map(graph.find_upstream_modules, tops))
-    assert {Path(find_spec(name).origin) for name in used} - set(keys.code_files()) == set()
+    root = Path(harness.__file__).parents[1]
+    covered = (".".join(path.relative_to(root).with_suffix("").parts) for path in keys.code_files())
+    assert used - {name.removesuffix(".__init__") for name in covered} == set()
 
 
 def test_all_of_a_card_is_in_the_key_but_what_changes_no_answer():
