@@ -24,6 +24,8 @@ def _candidates(scores: Tensor, logits: bool) -> tuple[Array, Array, Array]:
     floor = floor / scores.scale + scores.zero_point
     flat = scores.values.reshape(-1)
     (places,) = (flat >= (floor if flat.dtype.kind == "f" else math.ceil(floor))).nonzero()
+    if not len(places):
+        return places, places, _NOTHING[1]
     values = Tensor(flat, scores.scale, scores.zero_point).real(places)
     anchors, labels = np.divmod(places, scores.values.shape[1])
     return anchors, labels, 1 / (1 + np.exp(-values)) if logits else values

@@ -1,5 +1,7 @@
 """Turns an image into a network's input."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
@@ -21,6 +23,15 @@ def _input_table(spec: Preprocessing, wanted: Tensor) -> Array:
         return (pixels + limits.min).astype(dtype)
     steps = (pixels - spec.mean) / spec.std / wanted.scale + wanted.zero_point
     return np.asarray(np.clip(steps.round(), limits.min, limits.max), dtype)
+
+
+@lru_cache(maxsize=64)
+def _way_back(
+    given: tuple[int, int], inner: tuple[int, int], corner: tuple[int, int], size: tuple[int, int]
+) -> tuple[Array, Array, Array]:
+    """A box's scale, offset and limit, for an image of `size` that lay in an input of `given`."""
+    stretch = np.divide(size, inner)
+    return np.tile(given * stretch, 2), np.tile(corner * stretch, 2), np.tile(size, 2).astype(float)
 
 
 class Preparer:
@@ -49,14 +60,11 @@ class Preparer:
 
     def to_image(self, boxes: Array, image: Array) -> Array:
         """From shares of the network's input to the image's pixels, clipped."""
-        (width, height), (left, top) = self._layout(image)
-        rows, columns = image.shape[:2]
-        across, down = columns / width, rows / height
-        pixels = (
-            boxes * ((self._spec.width * across, self._spec.height * down) * 2)
-            - (left * across, top * down) * 2
-        )
-        return np.asarray(np.minimum(np.maximum(pixels, 0), (columns, rows) * 2), np.float32)
+        if not len(boxes):
+            return np.zeros((0, 4), np.float32)
+        given = self._spec.width, self._spec.height
+        scale, offset, limit = _way_back(given, *self._layout(image), image.shape[1::-1])
+        return np.asarray(np.minimum(np.maximum(boxes * scale - offset, 0), limit), np.float32)
 
     def _layout(self, image: Array) -> tuple[tuple[int, int], tuple[int, int]]:
         """The size of the image inside the input, and its top-left corner there."""
