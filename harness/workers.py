@@ -26,7 +26,7 @@ _ONE_THREAD = {
 # glibc would hand each frame's memory back to the system, and fault it in again for the next.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 _IDLE_SECONDS = 60
-_pools: list[Any] = []
+_pools: dict[int, Any] = {}  # the one that is running, by its size
 
 
 def all_cores() -> int:
@@ -65,14 +65,21 @@ def _settings() -> dict[str, Any]:
 def stop_workers() -> None:
     """Ends work in progress at once. The next `worker_pool` starts afresh."""
     while _pools:
-        _pools.pop().shutdown(wait=True, kill_workers=True)
+        _pools.popitem()[1].shutdown(wait=True, kill_workers=True)
 
 
 def worker_pool(workers: int | None = None) -> Executor:
     """The process's shared pool, which outlives a run so that the next one starts warm."""
-    pool = loky.get_reusable_executor(workers or all_cores(), **_settings())
-    _pools[:] = [pool]
+    size = workers or all_cores()
+    pool = loky.get_reusable_executor(size, **_settings())
+    _pools.clear()
+    _pools[size] = pool
     return cast(Executor, pool)
+
+
+def any_pool() -> Executor:
+    """For one small job: the shared pool at the size that it has."""
+    return worker_pool(next(iter(_pools), 1))
 
 
 def lone_worker() -> Any:

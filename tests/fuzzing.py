@@ -44,6 +44,7 @@ from sim_bridge.link.messages import decode, encode
 from sim_bridge.link.server import Responder
 from sim_bridge.protocol import Observation, Sighting
 from sim_bridge.scene import Camera, Pose, Scene, World
+from tests.networks import tiny_models
 from tests.scenes.formats import writers
 
 PHOTOS = [(writers.image(n), [("stop", 5, 5, 30, 30), ("parking", 9, 2, 60, 20)]) for n in range(2)]
@@ -113,6 +114,16 @@ def _damaged_zip(content, rng):
                 name, damaged(archive.read(name), rng) if name == chosen else archive.read(name)
             )
     return copy.getvalue()
+
+
+def _flipped(content, rng):
+    """A model is full of offsets, so its length stays."""
+    place = rng.randrange(len(content))
+    return (
+        content[:place]
+        + bytes([rng.choice((0, 1, 255, rng.randrange(256)))])
+        + content[place + 1 :]
+    )
 
 
 def _files(folder, texts):
@@ -192,6 +203,15 @@ def card(folder):
     return [folder / "card.json"], use
 
 
+def models(folder):
+    table, names = np.zeros((7, 9)), writers.write(folder / "labels.txt", "a\nb\nc")
+    files = [
+        tiny_models.colour_model(folder / "a.tflite"),
+        tiny_models.onnx_model(folder / "b.onnx", (table, table), names="abc"),
+    ]
+    return files, lambda path: load_networks([path], names)
+
+
 def labels(folder):
     texts = {
         "lines.txt": "???\nstop\nparking\n",
@@ -249,7 +269,18 @@ def link(folder):
 # Each writes its samples, and gives them and the function that reads one.
 TARGETS = {
     target.__name__: target
-    for target in (scenario, card, labels, eyesim, link, recording, manifest, conditions, images)
+    for target in (
+        scenario,
+        card,
+        models,
+        labels,
+        eyesim,
+        link,
+        recording,
+        manifest,
+        conditions,
+        images,
+    )
 } | {writer.__name__: partial(data_set, writer) for writer in writers.WRITERS}
 
 
@@ -257,8 +288,10 @@ def try_seed(files, use, seed):
     rng = random.Random(seed)
     path = rng.choice(files)
     sound = path.read_bytes()
-    inside = path.suffix == ".eyerec" and rng.random() < 0.7
-    path.write_bytes((_damaged_zip if inside else damaged)(sound, rng))
+    ways = {".eyerec": _damaged_zip, ".tflite": _flipped, ".onnx": _flipped}
+    path.write_bytes(
+        (ways.get(path.suffix, damaged) if rng.random() < 0.8 else damaged)(sound, rng)
+    )
     try:
         with suppress(InputError, SimulatorError), warnings.catch_warnings(action="ignore"):
             use(path)

@@ -5,6 +5,7 @@ from typer import Exit, Option
 
 import harness
 from harness.cli import options as o
+from harness.cli.head_start import start_workers
 from harness.cli.keys import Keys
 
 
@@ -50,6 +51,7 @@ def run(
     overwrite: o.Overwrite = False,
 ) -> None:
     """Run networks over scenes and conditions. With no source, the `quick` suite."""
+    start_workers(workers)
     from harness.cli.progress import shown_progress
 
     with shown_progress() as progress:

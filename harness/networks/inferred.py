@@ -5,21 +5,21 @@ import zipfile
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import cv2
-import numpy as np
 
 from harness.detectors.card import CARD_FILE, Card, Preprocessing
-from harness.detectors.model import ModelDetector
 from harness.detectors.protocol import Tensor
-from harness.detectors.runtime import is_onnx, open_runtime
+from harness.detectors.runtime import is_onnx
+from harness.digests import digest
 from harness.errors import InputError
 from harness.networks.given import GivenCard, GivenPreprocessing
 from harness.networks.labels import fitted_labels, parse_labels, read_labels
 from harness.networks.layouts import Unknown, infer_layout
 from harness.networks.model_files import ModelFile, OnnxFile, TfliteFile
 from harness.networks.network import Network, UnnamedClasses
+from harness.networks.trial import Crashed, trial_outputs, try_card
 
 # How a damaged model shows itself, in our readers and in the runtimes.
 _FAULTS = (
@@ -34,6 +34,13 @@ _FAULTS = (
 )
 _YOLO_NORMALISATION = ((0.0,), (255.0,))
 _NOTHING_NEEDED = "the pixels themselves, since the input is quantized"
+
+
+class _Broken(Network):
+    """It has no card. A run records it as broken, and goes on with the others."""
+
+    def open(self, threads: int = 1) -> NoReturn:
+        raise InputError(self.inferred["fault"])
 
 
 class _Inference:
@@ -61,10 +68,6 @@ class _Inference:
                 "Give that size, or none."
             )
         return size
-
-    def _trial(self, size: tuple[int, int]) -> list[Tensor]:
-        runtime = open_runtime(self.file.path.name, self.file.content)
-        return runtime.invoke(np.zeros((size[1], size[0], 3), runtime.input.values.dtype))
 
     def _preprocessing(self, size: tuple[int, int], is_yolo: bool) -> Preprocessing:
         spec = self.given.preprocessing
@@ -128,19 +131,33 @@ class _Inference:
             )
         return found[0]
 
+    @property
+    def _name(self) -> str:
+        is_named_card = self.home not in (self.file.path, self.home.with_name(CARD_FILE))
+        return self.given.name or (self.home if is_named_card else self.file.path).stem
+
     def network(self, labels: Path | None) -> Network:
+        try:
+            return self._working(labels)
+        except Crashed as crash:
+            fault = f"{self.file.path}: {crash}. Export or copy it again."
+            if not (classes := self._classes(labels, None)):
+                raise InputError(fault) from crash
+            fingerprint, confidence = digest(self.file.content), self.given.confidence
+            return _Broken(self._name, classes, fingerprint, confidence, inferred={"fault": fault})
+
+    def _working(self, labels: Path | None) -> Network:
         given, file = self.given, self.file
         size = self._size(given.preprocessing)
-        outputs = self._trial(size)
+        outputs = trial_outputs(file.path.name, file.content, size)
         decoding, count, nms_iou = infer_layout(given.decoding, file, outputs, size)
         if given.decoding.kind is None:
             self.sources["decoding"] = (
                 "embedded metadata" if file.ssd_options else "the graph's outputs"
             )
         model, features = self._tapped(outputs, decoding.options.get("max_detections"))
-        is_named_card = self.home not in (file.path, self.home.with_name(CARD_FILE))
         card: Card = given.filled(
-            name=given.name or (self.home if is_named_card else file.path).stem,
+            name=self._name,
             model=given.model or file.path.name,
             preprocessing=self._preprocessing(size, decoding.kind in ("yolo", "rows")),
             classes=self._classes(labels, count),
@@ -161,7 +178,7 @@ class _Inference:
                 network,
             )
         # A card that does not fit its model is refused here, before any work is done.
-        ModelDetector(card, model).detect(np.zeros((size[1], size[0], 3), np.uint8))
+        try_card(card, model)
         return network
 
 
