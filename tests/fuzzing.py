@@ -45,6 +45,7 @@ from sim_bridge.link.server import Responder
 from sim_bridge.protocol import Observation, Sighting
 from sim_bridge.scene import Camera, Pose, Scene, World
 from tests.networks import tiny_models
+from tests.networks.test_inferred import yolo_table
 from tests.scenes.formats import writers
 
 PHOTOS = [(writers.image(n), [("stop", 5, 5, 30, 30), ("parking", 9, 2, 60, 20)]) for n in range(2)]
@@ -204,12 +205,12 @@ def card(folder):
 
 
 def models(folder):
-    table, names = np.zeros((7, 9)), writers.write(folder / "labels.txt", "a\nb\nc")
+    table, names = yolo_table().T, writers.write(folder / "labels.txt", "a\nb\nc")
     files = [
         tiny_models.colour_model(folder / "a.tflite"),
-        tiny_models.onnx_model(folder / "b.onnx", (table, table), names="abc"),
+        tiny_models.onnx_model(folder / "b.onnx", (table, table), names="ab"),
     ]
-    return files, lambda path: load_networks([path], names)
+    return files, lambda path: load_networks([path], names if path == files[0] else None)
 
 
 def labels(folder):
