@@ -73,7 +73,11 @@ def _episode(scenario: Scenario, name: str, number: int, setting: Setting) -> Ep
     )
 
 
-def expand(scenario: Scenario, name: str, setting: Setting | None = None) -> Iterator[Episode]:
+def drawn_in_turn(scenario: Scenario, name: str, setting: Setting | None) -> Iterator[Episode]:
     """Episode n is the same however many are asked for."""
     setting = setting or Setting(camera=CAMERAS[scenario.camera.robot or "s4"])
     return (_episode(scenario, name, number, setting) for number in range(scenario.episodes))
+
+
+def expand(scenario: Scenario, name: str, setting: Setting | None = None) -> list[Episode]:
+    return list(drawn_in_turn(scenario, name, setting))

@@ -7,7 +7,7 @@ from pathlib import Path
 from harness.errors import InputError, unknown_name
 from harness.locations import SCENARIOS, SUITES
 from harness.scenes.episodes import Episode
-from harness.scenes.expand import expand
+from harness.scenes.expand import drawn_in_turn
 from harness.scenes.frames import Source, clip_ranges
 from harness.scenes.schema import Mover, Scenario, Suite
 from harness.scenes.setting import Setting, read_setting
@@ -55,7 +55,7 @@ class Script:
             f"{MOST_FRAMES:,} frames. Lower `episodes` or `fps`, or raise `speed`."
         )
         try:
-            for episode in expand(self.scenario, self.name, self.setting):
+            for episode in drawn_in_turn(self.scenario, self.name, self.setting):
                 if count * episode.frames > MOST_FRAMES or not math.isfinite(episode.interval_s):
                     raise too_long
                 episodes.append(episode)

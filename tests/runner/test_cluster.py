@@ -17,9 +17,11 @@ import pytest
 
 import harness
 from harness.locations import NETWORKS
-from harness.runner.cluster import outfit
+from harness.networks.network import Network
+from harness.networks.saved_rcnn import SavedRcnn
+from harness.runner.cluster import outfit, parcels
 from harness.runner.cluster.connecting import check_address, connected
-from harness.runner.cluster.parcels import Parcel, do_parcel, pack, with_own_code, without_models
+from harness.runner.cluster.parcels import Parcel, do_parcel, pack, pack_networks, without_models
 from harness.runner.plan import Job, make_plan
 from harness.store.cache import Cache
 from tests.isolation import with_empty_disk
@@ -158,7 +160,7 @@ def test_workers_with_other_software_are_refused(cluster, monkeypatch, name, her
 
 def test_cached_work_is_not_sent_and_other_hardwares_is_kept_apart(tmp_path):
     (unit,) = make_plan(Job([writers.coco(tmp_path, PHOTOS)], ["signs-0.25"])).units(1)
-    networks = with_own_code(unit.networks)
+    networks = pack_networks(unit.networks)
     unit = replace(without_models(unit), cache=Cache(tmp_path / "cache"))
     parcel = pack(unit, "another processor")
     unit.cache.put(parcel.clip_key, do_parcel(parcel.content, networks)[1])
@@ -166,7 +168,14 @@ def test_cached_work_is_not_sent_and_other_hardwares_is_kept_apart(tmp_path):
     assert isinstance(pack(unit, ""), Parcel)
 
     with pytest.raises(harness.InputError, match=r"cannot be sent .*lock"):
-        with_own_code(threading.Lock())
+        pack_networks([Network("a", (), "", 1, detector=threading.Lock())])
+
+
+def test_weights_that_a_network_knows_by_path_travel_with_it(tmp_path):
+    path = writers.write(tmp_path / "mine.safetensors", "weights")
+    packed = pack_networks([Network("a", (), "f", 1, detector=SavedRcnn(path, None, "f"))])
+    path.unlink()
+    assert parcels._unpacked(packed)[0].detector.path.read_text() == "weights"
 
 
 def test_only_loopback_may_do_without_tls():

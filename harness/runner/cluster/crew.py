@@ -16,7 +16,7 @@ from harness.errors import InputError
 from harness.runner.cluster import outfit
 from harness.runner.cluster.connecting import connected
 from harness.runner.cluster.outpost import Reply, relay
-from harness.runner.cluster.parcels import Parcel, pack, with_own_code, without_models
+from harness.runner.cluster.parcels import Parcel, pack, pack_networks, without_models
 from harness.runner.guard import cause
 from harness.runner.work import Unit, UnitResult
 from harness.workers import worker_pool
@@ -130,7 +130,7 @@ class Cluster:
         clip_key, content = packed
         answer = self._reply(self._send(content, b"")).answer
         if answer is None:
-            networks = local.submit(with_own_code, unit.networks).result()
+            networks = local.submit(pack_networks, unit.networks).result()
             answer = self._reply(self._send(content, networks)).answer
         assert answer is not None
         result, fresh = answer

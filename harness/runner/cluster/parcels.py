@@ -4,7 +4,9 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import ModuleType
 from typing import NamedTuple, cast
 
@@ -12,7 +14,9 @@ import cloudpickle
 
 from harness.digests import digest
 from harness.errors import InputError
+from harness.files import read_bytes, write_bytes
 from harness.networks.network import Network
+from harness.networks.saved_rcnn import RCNN_FILE, SavedRcnn
 from harness.runner.guard import cause
 from harness.runner.keys import ModelNeeded, StandIn, network_key
 from harness.runner.work import Unit, UnitResult, do_unit
@@ -83,7 +87,7 @@ def _is_users_own(module: ModuleType) -> bool:
     )
 
 
-def with_own_code(content: object) -> bytes:
+def _with_own_code(content: object) -> bytes:
     """Installed libraries go by name, and the user's own functions and classes as code."""
     with ExitStack() as stack:
         for module in {*filter(_is_users_own, list(sys.modules.values()))}:
@@ -118,14 +122,39 @@ def pack(unit: Unit, other_hardware: str) -> Parcel | UnitResult:
     except (_NotCached, ModelNeeded):
         pocket = cast(Cache, _Pocket(None, known=asked.known))
         sent = replace(unit, clip=replace(clip, content=_content(unit.clip)), cache=pocket)
-        return Parcel(asked.clip_key, with_own_code(sent))
+        return Parcel(asked.clip_key, _with_own_code(sent))
+
+
+def pack_networks(networks: Sequence[Network]) -> bytes:
+    """A saved Faster R-CNN is the one kind that holds only the path of its weights."""
+    weights = [
+        read_bytes(one.detector.path) if isinstance(one.detector, SavedRcnn) else None
+        for one in networks
+    ]
+    return _with_own_code(list(zip(networks, weights, strict=True)))
+
+
+@cache
+def _own_folder() -> TemporaryDirectory[str]:
+    return TemporaryDirectory(prefix="eyechart-")
+
+
+def _unpacked(packed: bytes) -> tuple[Network, ...]:
+    networks = []
+    for network, weights in cloudpickle.loads(packed):
+        if weights is not None:
+            path = Path(_own_folder().name, f"{network.fingerprint}-{RCNN_FILE}")
+            write_bytes(path, weights)
+            network = replace(network, detector=replace(network.detector, path=path))
+        networks.append(network)
+    return tuple(networks)
 
 
 def do_parcel(content: bytes, networks: bytes) -> tuple[UnitResult, dict[str, bytes]] | None:
     """Also gives the new entries for the cache. None asks for the networks."""
     unit = cloudpickle.loads(content)
     try:
-        whole = replace(unit, networks=cloudpickle.loads(networks)) if networks else unit
+        whole = replace(unit, networks=_unpacked(networks)) if networks else unit
         return do_unit(whole), unit.cache.fresh
     except ModelNeeded:
         return None
