@@ -20,6 +20,7 @@ FEWEST_TRIALS, MOST_TRIALS = 50, 5000
 TRIALS_PER_VIEW = 20
 # Of the budget: the first spread, each guided round, and each round that eases what was found.
 _SPREAD, _GUIDED, _EASING = 0.12, [0.04] * 20, [0.04] * 2
+_SMALLEST_ROUND = 20
 _CANDIDATES = 1500
 _NEAR_MISS = 0.3
 _COST_OF_HARSHNESS = 0.01
@@ -55,7 +56,8 @@ def outcomes(bench: Bench, network: Network, trials: Sequence[Trial]) -> dict[Tr
     for row in run_trials(bench, network, named.values()).frames.to_dict("records"):
         failed, alert = row["failure"] is True, row["alert"]
         silent = failed and not row["warning"]
-        nearness = (1 - alert) / (1 - threshold) if failed else min(alert / threshold, 1)
+        # A failure that was barely warned of comes near, and so does a success that looked unsure.
+        nearness = float(np.interp(alert, (0, threshold, 1), (0, 1, 0 if failed else 1)))
         found[named[row["scenario"], row["condition"], row["severity"]]] = Outcome(
             silent,
             1 if silent else _NEAR_MISS * nearness,
@@ -109,11 +111,10 @@ class SilentSearch:
         trials = list(self.tried)
         return [trials[n] for n in self._rng.choice(len(trials), count, p=weights / weights.sum())]
 
-    def _scouts(self) -> list[Trial]:
+    def _scouts(self, count: int) -> list[Trial]:
         """New views near those of promising trials: clean, and under that trial's conditions."""
-        allowed = self._budget // TRIALS_PER_VIEW
-        rng, per_round = self._rng, math.ceil(allowed / 2 / len(_GUIDED))
-        parents = self._promising(min(per_round, allowed - len(self._views)))
+        rng, left = self._rng, self._budget // TRIALS_PER_VIEW - len(self._views)
+        parents = self._promising(min(count // TRIALS_PER_VIEW, left))
         views = self._new_views(
             (rng.random(), *rng.normal(position(one.view), 0.15)) for one in parents
         )
@@ -151,7 +152,7 @@ class SilentSearch:
         worth = predicted(list(self.tried), scores, novel) if novel else np.zeros(0)
         worth -= _COST_OF_HARSHNESS * np.array([one.harshness for one in novel])
         chosen, uses = dict[object, Trial](), Counter[View]()
-        scouts = self._scouts()
+        scouts = self._scouts(count)
         for trial in (novel[place] for place in np.argsort(-worth)):
             if trial.cell not in chosen and uses[trial.view] < count * _MOST_FROM_A_VIEW:
                 chosen[trial.cell] = trial
@@ -171,6 +172,8 @@ class SilentSearch:
         for propose, share in rounds:
             spent += share
             count = round(spent * self._budget) - len(self.tried)
+            if propose == self._guided and count < _SMALLEST_ROUND:
+                continue  # its share passes to the next
             fresh = [one for one in dict.fromkeys(propose(count)) if one not in self.tried]
             if fresh[:count]:
                 self.tried |= outcomes(bench, network, fresh[:count])
