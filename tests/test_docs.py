@@ -11,7 +11,9 @@ from typer.testing import CliRunner
 import harness
 from harness.cli.app import app
 from harness.networks.catalog import load_networks
+from harness.runner.plan import failure_meaning
 from harness.scenes.sources import open_sources
+from harness.scoring.settings import Scoring
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -41,8 +43,10 @@ def test_the_guide_leads_to_a_decision(tmp_path, monkeypatch):
     )
     harness.export("small.yaml", out="photos", format="voc")
     # With an alert that never warns, there is sure to be a silent failure.
-    replace(load_networks(["signs-0.25"])[0].alert, threshold=1.0).write(Path("mute.npz"))
-    less = ["--conditions", "occluder:3", "--classes", "stop", "--workers", "1"]
+    (network,) = load_networks(["signs-0.25"])
+    meaning = failure_meaning(network, Scoring(classes=("stop",)))
+    replace(network.alert, meaning=meaning, threshold=1.0).write(Path("mute.npz"))
+    less = ["--conditions", "occluder:3", "--classes", "stop"]
     extra = {
         "limits": [*less, "--trials", "50", "--harshest", "5", "--alert", "mute.npz", "small.yaml"]
     }

@@ -59,7 +59,7 @@ def _silent_table(limits: Limits) -> TextTable:
             network,
             one.label,
             one.conditions,
-            ("misread" if one.false_detections else "missed") if one.missed else "false box",
+            ", ".join(["missed"] * one.missed + ["false box"] * bool(one.false_detections)),
             one.scenario,
             f"{one.distance_m:.2f}",
             f"{one.angle_deg:g}°",

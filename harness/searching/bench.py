@@ -21,7 +21,7 @@ from harness.store.manifest import Manifest
 from harness.store.result_set import ResultSet
 from sim_bridge.scene import CLASSES
 
-_MOST_REMEMBERED = 400  # frames in each worker: 150 MB
+_MOST_REMEMBERED = 300  # frames in each worker: 115 MB
 _remembered: dict[str, list[Frame]] = {}
 
 

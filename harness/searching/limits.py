@@ -132,7 +132,10 @@ def find_limits(job: Job, question: Question, how: Execution) -> Limits:
     first = run_plan(replace(plan, variants=variants), replace(how, out=folder))
 
     limits = Limits(
-        created=first.manifest.created, requirement=str(question.requirement), path=folder
+        created=first.manifest.created,
+        requirement=str(question.requirement),
+        notes=list(first.manifest.notes),
+        path=folder,
     )
     cache = Cache(cache_folder()) if how.cache else None
     bench = Bench(first.manifest, how.workers or all_cores(), cache, first.broken)

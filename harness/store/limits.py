@@ -112,5 +112,5 @@ class Limits(BaseModel):
         except ValidationError as error:
             first = error.errors()[0]
             raise InputError(
-                f"{path}: damaged ({first['loc']}: {first['msg']}). Run `eyechart limits` again."
+                f"{path}: damaged ({first['loc']}: {first['msg']}). Remove it, and search again."
             ) from error

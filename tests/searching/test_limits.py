@@ -40,7 +40,6 @@ def found(stops, tmp_path_factory):
         trials=100,
         harshest=5,
         seed=3,
-        workers=1,
         out=tmp_path_factory.mktemp("limits"),
     )
 
@@ -52,7 +51,6 @@ def test_a_breaking_point_is_the_sweeps(found, stops, tmp_path):
         conditions=["clean", *(f"motion_blur:{tenth / 10}" for tenth in range(10, 51))],
         seed=3,
         latency=False,
-        workers=1,
         out=tmp_path,
     ).by("severity")
     first = sweep.loc[sweep["sensitivity"] < 0.9 * sweep["sensitivity"][0], "severity"].min()
@@ -73,7 +71,6 @@ def test_each_saved_failure_reproduces_even_in_a_suite_with_settings_of_its_own(
             tmp_path / "nightly.yaml",
             networks=NETWORK,
             latency=False,
-            workers=1,
             out=tmp_path / str(number),
         ).frames
         assert (frames["failure"] & ~frames["warning"]).all()
@@ -94,10 +91,13 @@ def test_the_record_reads_back_and_names_nothing_outside_its_folder(found, tmp_p
 
 
 def test_what_cannot_be_searched_is_named(stops, tmp_path):
-    how = {"networks": FailsInTheDark(), "only": "breaking,silent", "workers": 1}
+    how = {"networks": FailsInTheDark(), "only": "breaking,silent"}
     blind = harness.limits(stops, conditions="jpeg", out=tmp_path / "a", **how)
-    assert ["sensitivity is 0" in blind.notes[0], "needs an alert" in blind.notes[1]] == [True] * 2
-    broken = harness.limits(stops, conditions="low_light", out=tmp_path / "b", **how)
+    assert "sensitivity is 0" in blind.notes[-2]
+    assert "needs an alert" in blind.notes[-1]
+    broken = harness.limits(
+        stops, conditions="low_light", out=tmp_path / "a", overwrite=True, **how
+    )
     assert broken.broken == {"FailsInTheDark": "RuntimeError: too dark"}
 
 
