@@ -37,12 +37,13 @@ def at_random(bench, network, space, seed):
 
 
 def counts(silent):
-    """Distinct failures, the mild ones among them, and the views that they are on."""
+    """Distinct failures, the mild ones among them, their views, and the mildest ten's harshness."""
     cells = {}
     for trial in sorted(silent, key=lambda trial: trial.harshness):
         cells.setdefault(trial.cell, trial.harshness)
     mild = sum(harshness <= MILD for harshness in cells.values())
-    return len(cells), mild, len({trial.view for trial in silent})
+    mildest = round(float(np.mean(list(cells.values())[:10])), 1)
+    return len(cells), mild, len({trial.view for trial in silent}), mildest
 
 
 def run_saved(folder, network):
@@ -56,7 +57,7 @@ def main(name="signs-0.25", seeds=SEEDS):
     bench, rows = Bench(new_manifest(Scoring()), workers=1), []
     with tempfile.TemporaryDirectory() as folder:
         limits = Limits(created="", path=Path(folder))
-        print(f"(distinct, with severities that sum to {MILD} or less, views)")
+        print(f"(distinct, with severities that sum to {MILD} or less, views, mildest ten)")
         for seed in seeds:
             space = silent_space(bench, network, list(CONDITIONS), seed)
             search = SilentSearch(space, DEFAULT_TRIALS, seed)
