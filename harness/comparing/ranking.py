@@ -22,13 +22,6 @@ DEFAULT_BUDGET_MS = 200.0
 _TIE = 0.01
 
 
-def latencies(result: ResultSet, typed: Mapping[str, float]) -> dict[str, float]:
-    """Each network's, as typed in or else its measured p90. One with neither is left out."""
-    measured = result.latency.groupby("network")["total_ms"].quantile(0.9)
-    known = {str(name): p90 for name, p90 in measured.items()} | dict(typed)
-    return {name: float(known[name]) for name in result.networks if name in known}
-
-
 def _best(rivals: pd.DataFrame) -> str:
     """By the replay, where there is one."""
     if rivals["in_time"].isna().all():
@@ -52,7 +45,7 @@ class Ranking:
 
     @cached_property
     def replay(self) -> Replay:
-        return Replay(self.result, latencies(self.result, self.typed_latency), self.driving)
+        return Replay(self.result, self.typed_latency, self.driving)
 
     def _row(self, name: str) -> dict[str, object]:
         judged = self.result.judged[name]

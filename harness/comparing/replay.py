@@ -34,8 +34,15 @@ def _span(values: "pd.Series[float]") -> str:
 @dataclass(eq=False)
 class Replay:
     result: ResultSet
-    latency_ms: Mapping[str, float]  # of the networks to replay
+    typed_latency: Mapping[str, float] = field(default_factory=dict)
     driving: Driving = field(default_factory=Driving)
+
+    @cached_property
+    def latency_ms(self) -> dict[str, float]:
+        """Each network's, as typed in or else its measured p90. One with neither is left out."""
+        measured = self.result.latency.groupby("network")["total_ms"].quantile(0.9)
+        known = {str(name): p90 for name, p90 in measured.items()} | dict(self.typed_latency)
+        return {name: float(known[name]) for name in self.result.networks if name in known}
 
     @cached_property
     def _timed(self) -> pd.DataFrame:
@@ -127,6 +134,12 @@ class Replay:
         if sparse := self._timed.loc[~self._timed["dense"], "drive"].nunique():
             notes.append(
                 f"The replay leaves out {sparse:,} episodes with under {LEAST_FPS} frames a second."
+            )
+        measured = [name for name in self.latency_ms if name not in self.typed_latency]
+        if measured and (self.result.manifest.timing or {}).get("device") == "host":
+            notes.append(
+                "Replayed at host latency, which says nothing about a robot: "
+                f"{', '.join(measured)}. Give --latency-ms, or run with --device."
             )
         if untimed := [name for name in self.result.networks if name not in self.latency_ms]:
             notes.append(f"Not replayed, for want of a latency: {', '.join(untimed)}.")

@@ -139,6 +139,13 @@ def _parse(entry: str) -> list[Variant]:
     return [Variant(), *degraded] if name in (CLEAN, "all") else degraded
 
 
+def built_in_variant(name: str, severity: float) -> Variant | None:
+    """From a result set's two columns. None for a user's own condition."""
+    if not all(_built_in(part.partition(":")[0]) for part in name.split("+")):
+        return None
+    return _parse(f"{name}:{severity!r}" if severity else name)[0]
+
+
 def in_order(variants: Iterable[Variant]) -> tuple[Variant, ...]:
     """Each once: clean, then as the catalog lists them."""
     rank = {name: place for place, name in enumerate([CLEAN, *CONDITIONS])}

@@ -5,7 +5,7 @@ import pytest
 
 import harness
 from harness.conditions.catalog import CONDITIONS
-from harness.conditions.variants import parse_conditions
+from harness.conditions.variants import built_in_variant, parse_conditions
 from harness.runner.keys import variant_key
 from harness.scenes.frames import Frame, FrameInfo
 
@@ -28,7 +28,8 @@ def test_a_combination_is_its_parts_in_the_order_that_light_meets_them():
 def test_every_condition_combines_and_a_name_spells_its_variant():
     everything = one("+".join(f"{name}:1.23456789" for name in CONDITIONS))
     assert len(everything.beneath) == len(CONDITIONS) - 1
-    assert one(f"{everything.name}:{everything.severity!r}") == everything
+    assert built_in_variant(everything.name, everything.severity) == everything
+    assert built_in_variant("sepia", 3) is None
     assert len(parse_conditions(["weather:3+noise"])) == 9
 
 
