@@ -41,14 +41,14 @@ def _label(image: Array, text: str, left: int, bottom: int, color: Sequence[int]
 def annotated(
     image: Array, marks: Iterable[Mark], caption: str, widest: int | None = None
 ) -> Array:
-    scale = min(1, (widest or math.inf) / image.shape[1])
+    scale = min(1, max((widest or math.inf) / image.shape[1], 1 / image.shape[0]))
     drawn = (
         cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         if scale < 1
         else image.copy()
     )
     for mark in marks:
-        x1, y1, x2, y2 = (round(edge * scale) for edge in mark.box)
+        x1, y1, x2, y2 = (round(min(max(edge * scale, -1e6), 1e6)) for edge in mark.box)
         cv2.rectangle(drawn, (x1 - 1, y1 - 1), (x2, y2), COLORS[mark.kind], 1)
         if mark.text:
             # A miss and a wrong name share a box, so one label goes below it.

@@ -25,6 +25,8 @@ _ONE_THREAD = {
 }
 # glibc would hand each frame's memory back to the system, and fault it in again for the next.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
+# Where psutil is installed, loky takes the networks that a worker opens for a leak, and ends it.
+_NO_RECYCLING = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
 _IDLE_SECONDS = 60
 _pools: dict[int, Any] = {}  # the one that is running, by its size
 
@@ -56,7 +58,7 @@ def _settings() -> dict[str, Any]:
     chosen_gl = {name: os.environ[name] for name in ("MUJOCO_GL",) if name in os.environ}
     return {
         "timeout": _IDLE_SECONDS,
-        "env": _ONE_THREAD | _KEEP_MEMORY | chosen_gl,
+        "env": _ONE_THREAD | _KEEP_MEMORY | _NO_RECYCLING | chosen_gl,
         "initializer": _start_worker,
         "initargs": _lifeline()[:1],
     }

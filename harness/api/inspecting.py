@@ -8,6 +8,7 @@ from typing import Any, cast
 from harness.api.arguments import PathLike, optional_path
 from harness.api.eyesim import inspect_eyesim_file, is_eyesim_file
 from harness.detectors.card import CARD_FILE
+from harness.errors import InputError
 from harness.networks.catalog import builtin_networks, load_networks
 from harness.networks.given import MODEL_SUFFIXES, is_card
 from harness.networks.network import UnnamedClasses
@@ -85,7 +86,8 @@ def _network(name: PathLike, labels: Path | None) -> dict[str, Any]:
         (network,), needs = load_networks([name], labels), None
     except UnnamedClasses as error:
         network, needs = error.network, str(error)
-    assert network.card is not None
+    if network.card is None:
+        raise InputError(network.inferred.get("fault", f"{name}: has no card to show."))
     alert = network.alert
     card = asdict(network.card)
     if anchors := card["decoding"]["options"].get("anchors"):

@@ -1,6 +1,6 @@
 """`harness.nightly` and `harness.promote`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Unpack
@@ -47,6 +47,7 @@ def nightly(
     cache: bool = True,
     latency: bool = True,
     workers: int | None = None,
+    scheduler: str | None = None,
     progress: Progress = silent,
     **options: Unpack[JobOptions],
 ) -> Night:
@@ -68,9 +69,8 @@ def nightly(
     job = job_from(sources, options)
     # Microseconds keep apart two runs that share a history.
     folder = nights / datetime.now(UTC).strftime("%Y-%m-%dT%H%M%S.%f")
-    result = run_job(
-        job, Execution(folder, workers=workers, cache=cache, latency=latency, progress=progress)
-    )
+    how = Execution(folder, workers=workers, cache=cache, latency=latency, progress=progress)
+    result = run_job(job, replace(how, scheduler=scheduler))
 
     comparison = compare(baseline, result, tolerances=limits) if baseline else None
     if baseline is None and not result.broken:

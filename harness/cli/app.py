@@ -9,6 +9,7 @@ from harness.cli.cache import cache
 from harness.cli.compare import compare
 from harness.cli.export import export
 from harness.cli.eyesim import eyesim
+from harness.cli.head_start import collect_seldom
 from harness.cli.inspect import inspect
 from harness.cli.keys import keys
 from harness.cli.limits import limits
@@ -60,6 +61,7 @@ app.add_typer(cache, name="cache")
 
 
 def main() -> None:
+    collect_seldom()
     try:
         app(prog_name="eyechart")
     except (InputError, SimulatorError, OSError) as error:

@@ -22,6 +22,7 @@ def nightly(
     no_latency: o.NoLatency = False,
     no_cache: o.NoCache = False,
     workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
     results: o.Results = Path("results"),
 ) -> None:
     """Run, compare with the baseline, add to the history and write the report.
@@ -49,6 +50,7 @@ def nightly(
             latency=not no_latency,
             cache=not no_cache,
             workers=workers,
+            scheduler=scheduler,
             results=results,
             progress=progress,
         )

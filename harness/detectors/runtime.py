@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from importlib import import_module
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -34,6 +35,7 @@ def is_onnx(file: str) -> bool:
     return file.lower().endswith(".onnx")
 
 
+@cache
 def runtime_name(file: str = "") -> str:
     """Of the runtime for a model file of this name."""
     if is_onnx(file):

@@ -41,7 +41,6 @@ class StandIn(NamedTuple):
     """As good as its network wherever the answers are cached, or the network is open."""
 
     name: str
-    confidence: float
     key: str
 
     def open(self, threads: int) -> NoReturn:

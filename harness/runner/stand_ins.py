@@ -16,7 +16,7 @@ _waiters = ThreadPoolExecutor(_MOST_IN_FLIGHT)
 
 
 def without_models(unit: Unit) -> Unit:
-    stand_ins = (StandIn(one.name, one.confidence, network_key(one)) for one in unit.networks)
+    stand_ins = (StandIn(one.name, network_key(one)) for one in unit.networks)
     return replace(unit, networks=cast(tuple[Network], tuple(stand_ins)))
 
 

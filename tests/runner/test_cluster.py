@@ -21,8 +21,9 @@ from harness.networks.network import Network
 from harness.networks.saved_rcnn import SavedRcnn
 from harness.runner.cluster import outfit, parcels
 from harness.runner.cluster.connecting import check_address, connected
-from harness.runner.cluster.parcels import Parcel, do_parcel, pack, pack_networks, without_models
+from harness.runner.cluster.parcels import Parcel, do_parcel, pack, pack_networks
 from harness.runner.plan import Job, make_plan
+from harness.runner.stand_ins import without_models
 from harness.store.cache import Cache
 from tests.isolation import with_empty_disk
 from tests.scenes.formats import writers

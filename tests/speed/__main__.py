@@ -1,26 +1,25 @@
-"""`python -m tests.speed` runs every benchmark, and `... NAME [OPTION...]` runs one."""
+"""`python -m tests.speed` runs the timed benchmarks, and `... NAME [OPTION...]` runs one."""
 
 import subprocess
 import sys
 
-NAMES = (
-    "peer",
-    "limit",
-    "memory",
-    "large",
-    "link",
-    "verdicts",
-    "alert",
-    "breaking",
-    "silent",
+NAMES = ("peer", "limit", "memory", "large", "link", "verdicts", "alert")
+# These measure no speed, and take from minutes to an hour.
+BY_NAME_ONLY = (
     "kills",
     "installs",
+    "alert_accuracy",
+    "alert_photos",
+    "breaking",
+    "silent",
+    "replay",
+    "realism",
 )
 
 
 def main(words):
-    if words and words[0] not in NAMES:
-        sys.exit(f"There is no benchmark called {words[0]}. Give one of: {', '.join(NAMES)}.")
+    if words and words[0] not in (known := NAMES + BY_NAME_ONLY):
+        sys.exit(f"There is no benchmark called {words[0]}. Give one of: {', '.join(known)}.")
     missed = []
     for name, *options in [words] if words else [[name] for name in NAMES]:
         print(f"\n== {name}", flush=True)

@@ -16,8 +16,9 @@ from harness.errors import InputError
 from harness.runner.cluster import outfit
 from harness.runner.cluster.connecting import connected
 from harness.runner.cluster.outpost import Reply, relay
-from harness.runner.cluster.parcels import Parcel, pack, pack_networks, without_models
+from harness.runner.cluster.parcels import Parcel, pack, pack_networks
 from harness.runner.guard import cause
+from harness.runner.stand_ins import without_models
 from harness.runner.work import Unit, UnitResult
 from harness.workers import worker_pool
 

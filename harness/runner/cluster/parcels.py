@@ -18,7 +18,7 @@ from harness.files import read_bytes, write_bytes
 from harness.networks.network import Network
 from harness.networks.saved_rcnn import RCNN_FILE, SavedRcnn
 from harness.runner.guard import cause
-from harness.runner.keys import ModelNeeded, StandIn, network_key
+from harness.runner.keys import ModelNeeded
 from harness.runner.work import Unit, UnitResult, do_unit
 from harness.scenes.frames import Clip, Frame
 from harness.scenes.simulated import SimulatedClip
@@ -105,11 +105,6 @@ def _with_own_code(content: object) -> bytes:
 def _content(clip: Clip) -> SimulatedClip | list[Frame]:
     """A scene holds its own assets. Any other clip reads files, so its frames are made here."""
     return clip if isinstance(clip, SimulatedClip) else list(clip.frames())
-
-
-def without_models(unit: Unit) -> Unit:
-    stand_ins = (StandIn(one.name, one.confidence, network_key(one)) for one in unit.networks)
-    return replace(unit, networks=cast(tuple[Network], tuple(stand_ins)))
 
 
 def pack(unit: Unit, other_hardware: str) -> Parcel | UnitResult:
