@@ -43,4 +43,5 @@ def fit_linear(
     weights = fitted[1:] * scale
     bias = fitted[0] - mean @ weights
     slope, offset, _ = platt(features[calibration] @ weights + bias, failure[calibration])
-    return ((np.float32(slope * weights)[:, None], np.float32([slope * bias + offset])),)
+    weights, bias = slope * weights[:, None], [slope * bias + offset]
+    return ((np.array(weights, np.float32), np.array(bias, np.float32)),)

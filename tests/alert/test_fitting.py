@@ -22,7 +22,7 @@ def suite(tmp_path_factory):
     """Recorded, so that the fits share one rendering."""
     path = tmp_path_factory.mktemp("fitting") / "fitting.yaml"
     path.write_text(
-        "scenarios: [approach]\nseed: 77\nepisodes: 30\nframes: 3\n"
+        "scenarios: [approach]\nseed: 77\nepisodes: 30\nframes: 5\n"
         "conditions: [clean, 'camera:1', 'camera:5']"
     )
     harness.record(path, out=path.with_suffix(".eyerec"))

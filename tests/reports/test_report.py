@@ -131,7 +131,7 @@ def test_boxes_are_never_drawn_on_a_changed_source(scenario, tmp_path):
 
 def test_an_unlabelled_video_gets_a_timeline_of_its_warnings(browser, scenario, tmp_path):
     frame = next(open_all([scenario])[0].clips[0].frames([3]))
-    (blurred,) = (variant.apply(frame, 0) for variant in parse_conditions(["defocus:5"]))
+    (blurred,) = (variant.apply(frame, 0) for variant in parse_conditions(["motion_blur:5"]))
     write_video([frame.image] * 410 + [blurred] * 10, tmp_path / "drive.avi", 10)
     result = harness.run(
         tmp_path / "drive.avi", networks="signs-0.25", latency=False, out=tmp_path / "result"

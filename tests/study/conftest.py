@@ -6,7 +6,7 @@ import pytest
 
 from harness.scenes.sources import open_all
 
-PHOTOS = 300
+PHOTOS = 700
 
 
 def _data_set(folder, frames, spoil, seed):
@@ -17,9 +17,9 @@ def _data_set(folder, frames, spoil, seed):
         frame, shift = frames[number % len(frames)], int(rng.integers(-30, 10))
         image = np.roll(frame.image, shift, axis=1).astype(float)
         image = (spoil(image, rng) if rng.random() < 0.5 else image).clip(0, 255).astype(np.uint8)
-        image[0, :2] = rng.integers(256, size=(2, 3))
-        cv2.imwrite(str(folder / f"{number}.png"), image[..., ::-1])
-        images.append({"id": number, "file_name": f"{number}.png", "width": 320, "height": 240})
+        image[:8, :8] = rng.integers(256, size=3)  # no two are the same photo
+        cv2.imwrite(str(folder / f"{number}.jpg"), image[..., ::-1])
+        images.append({"id": number, "file_name": f"{number}.jpg", "width": 320, "height": 240})
         (box,) = frame.info.truth
         bbox = [box.x1 + shift, box.y1, box.x2 - box.x1, box.y2 - box.y1]
         annotations.append(
