@@ -19,6 +19,11 @@ from harness.workers import all_cores
 
 
 def _destination(network: Network, out: PathLike | None, overwrite: bool) -> Path:
+    if network.fingerprint == network.run_key:
+        raise InputError(
+            f"{network.name}: an alert is bound to its network, so a Python detector needs a "
+            "`fingerprint`: a string that you change whenever its answers would change."
+        )
     path = (
         network.alert_file if out is None else Path(out, f"{safe_name(network.name)}.{ALERT_FILE}")
     )

@@ -27,8 +27,15 @@ from harness.runner.progress import Progress, silent
 from harness.scoring.classes import check_classes
 from harness.store.spreadsheet import write_csv
 from harness.study.conduct import Setting, conduct
-from harness.study.design import BACKBONES, DEFAULT_DOMAINS, Design, Domain, distinct
-from harness.study.features import EXTERNAL
+from harness.study.design import (
+    BACKBONES,
+    DEFAULT_DOMAINS,
+    Design,
+    Domain,
+    distinct,
+    shared_classes,
+)
+from harness.study.features import EXTERNAL, OURS
 from harness.study.figures import paper_figures
 from harness.study.findings import findings
 from harness.study.tables import paper_tables
@@ -67,13 +74,17 @@ def _external(
 
 def _notes(settings: Sequence[Setting], design: Design) -> list[str]:
     chosen = {f"{one.trained_on}/{one.detector}: {one.ours}" for one in settings}
+    classes = dict.fromkeys(name for one in settings for name in one.judged[OURS].classes)
     notes = [
         "A/B/C: fitted on A and tested on B, with detector C. Intervals are 95%, and resample the "
         f"test episodes. A failure is by the {design.scoring.frame_score} frame score.",
+        f"The classes are {', '.join(classes)}.",
         f"Ours is what `eyechart alert fit` chose: {', '.join(sorted(chosen))}.",
     ]
     if design.networks:
-        notes.append("The networks that you gave were not trained on A. Only their alerts were.")
+        notes.append(
+            "The networks that you gave are used as they are. A is where their alerts were fitted."
+        )
     needs = dict(zip(EXTERNAL, ("the torch extra", "--places365 FILE"), strict=True))
     return notes + [
         f"{name} is empty where it lacks {remedy}."
@@ -130,9 +141,15 @@ def alert_study(
             for source, default, found in zip((a, b), DEFAULT_DOMAINS, images, strict=True)
         )
     )
-    if given:
-        known = {one.name: one.classes for one in given}
-        check_classes(scoring, known, {one.name: one.classes for one in domains})
+    known = {one.name: one.classes for one in given}
+    if depths:
+        known["Faster R-CNN"] = shared_classes(*domains, scoring)
+    check_classes(scoring, known, {one.name: one.classes for one in domains})
+    for network in given:
+        if network.card and not network.card.features:
+            raise InputError(
+                f"{network.name}: has no backbone layer to pool. Name one in its card's `features`."
+            )
     files: list[PathLike] = listed(places365)
     external = _external([*depths, *BACKBONES[: bool(given)]], files)
     design = Design(domains, scoring, aim, depths, given, external, steps, size, seed, workers)

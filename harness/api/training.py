@@ -4,12 +4,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from harness.api.arguments import PathLike, optional_path
-from harness.conditions.variants import parse_conditions
 from harness.detectors.card import CARD_FILE
 from harness.errors import InputError
 from harness.networks.saved_rcnn import RCNN_FILE, require_torch
 from harness.runner.progress import Progress, silent
-from harness.runner.samples import samples_of, with_fewer_variants
+from harness.runner.samples import each_frame_once
 from harness.runner.vocabulary import Vocabulary
 from harness.scenes.sources import open_all
 from harness.scoring.settings import Scoring
@@ -47,8 +46,7 @@ def _train_rcnn(recipe: Recipe, folder: Path, progress: Progress) -> None:
     from harness.training.rcnn_data import RcnnData
 
     sources = open_all([recipe.data or ""], optional_path(recipe.images))
-    variants = {source.name: parse_conditions(source.conditions) for source in sources}
-    samples = with_fewer_variants(samples_of(sources, variants, all_cores()), 0, recipe.seed)
+    samples = each_frame_once(sources, None, recipe.seed, all_cores())
     classes = Scoring().scored(name for source in sources for name in source.classes)
     vocabulary = Vocabulary(tuple(classes.values()), Scoring())
     data = RcnnData.of(samples, vocabulary, recipe.size, recipe.seed, all_cores(), progress)

@@ -13,6 +13,7 @@ from harness.detectors.custom import CheckedDetector
 from harness.detectors.model import ModelDetector
 from harness.detectors.protocol import Detector
 from harness.detectors.runtime import runtime_name
+from harness.digests import digest
 from harness.errors import InputError
 from harness.networks.saved_rcnn import RCNN_FILE, SavedRcnn
 
@@ -32,6 +33,7 @@ class Network:
     most_boxes: int | None = None  # the cap that the model itself puts on a frame's detections
     inferred: dict[str, str] = field(default_factory=dict)  # what was worked out, and from what
     threads: int = 1  # in the latency pass; the accuracy pass gives each worker one
+    run_key: str = ""  # for a Python detector; also its fingerprint, unless it states one
 
     @classmethod
     def of_model(
@@ -69,8 +71,11 @@ class Network:
         refresh_workers()
         name = getattr(detector, "name", type(detector).__name__)
         confidence = getattr(detector, "confidence", Card.confidence)
-        # Nothing shows when a Python object has changed, so it never matches an earlier one.
-        return cls(name, tuple(detector.classes), uuid.uuid4().hex, confidence, detector=detector)
+        # Nothing shows when a Python object has changed, so no earlier run's answers are reused.
+        run_key, stated = uuid.uuid4().hex, getattr(detector, "fingerprint", None)
+        classes = tuple(detector.classes)
+        fingerprint = digest(str(stated), classes) if stated else run_key
+        return cls(name, classes, fingerprint, confidence, detector=detector, run_key=run_key)
 
     @classmethod
     def of_rcnn(cls, saved: SavedRcnn) -> "Network":

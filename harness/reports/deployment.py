@@ -63,12 +63,28 @@ def _place(frame: "pd.Series[str]") -> str:
     return frame["file"] or f"{frame['episode']}/{frame['frame']}"
 
 
+def _spells(frames: pd.DataFrame) -> list[tuple[int, int]]:
+    """Each one's start and stop. A spell runs on through photos, but not into another video."""
+    warned = frames["warning"].to_numpy(bool)
+    new_video = frames["time_s"].notna() & (frames["episode"] != frames["episode"].shift())
+    joined = np.append(warned & np.append(False, warned[:-1]) & ~new_video.to_numpy(), False)
+    starts, lasts = np.flatnonzero(warned & ~joined[:-1]), np.flatnonzero(warned & ~joined[1:])
+    return list(zip(starts.tolist(), (lasts + 1).tolist(), strict=True))
+
+
+def warnings_note(result: ResultSet) -> str:
+    note, runs = (
+        "These frames have no truth. The alert warns in the shaded band.",
+        len([*_runs(result)]),
+    )
+    return note + f" Only {_MOST_CHARTS} of {runs} timelines are shown." * (runs > _MOST_CHARTS)
+
+
 def warning_spells(result: ResultSet) -> dict[str, list[TextTable]]:
     """The longest runs of warned frames, in order."""
     tables = {}
     for _, (title, _, frames) in zip(range(_MOST_CHARTS), _runs(result), strict=False):
-        edges = np.flatnonzero(np.diff(frames["warning"].to_numpy(int), prepend=0, append=0))
-        spells = sorted(edges.reshape(-1, 2).tolist(), key=lambda spell: spell[0] - spell[1])
+        spells = sorted(_spells(frames), key=lambda spell: spell[0] - spell[1])
         rows = [
             [
                 _place(frames.iloc[start]),

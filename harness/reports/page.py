@@ -135,7 +135,7 @@ def _result_sections(ranking: Ranking) -> Iterable[Section]:
     yield Section("Timeline", note, charts=[*plots.timelines(result)])
     yield Section(
         "Warnings",
-        "These frames have no truth. The alert warns in the shaded band.",
+        deployment.warnings_note(result),
         charts=[*deployment.warning_timelines(result)],
         folded=deployment.warning_spells(result),
     )

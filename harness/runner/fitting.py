@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from harness.runner.linear import fit_linear
 from harness.runner.observing import Observed, Probe, Watch, observe
 from harness.runner.plan import Plan, failure_meaning
 from harness.runner.progress import Progress
-from harness.runner.samples import count_frames, deal_episodes, samples_of, split, thinned
+from harness.runner.samples import Sample, deal_episodes, episodes_in, samples_of, split, thinned
 from harness.scoring.judged import Judged
 from harness.scoring.settings import Scoring
 
@@ -30,18 +31,54 @@ EYES_AND_CLASSIFIER = (2 / 3, 1 / 3)
 SHARES = {"training": 0.76, "calibration": 0.14, "held-out": 0.1}
 MOST_PICTURES = 40_000
 _LEAST_OF_EACH = 10
-_LEAST_FRAMES_FOR_EYES = 1500
+_LEAST_EPISODES = 7  # with fewer, a part would get none
 
 
 def at_operating_point(network: Network, scoring: Scoring) -> Network:
     return replace(network, confidence=failure_meaning(network, scoring).confidence)
 
 
-def candidates(features: str, frames: int) -> list[str]:
+def _enough_for_eyes(samples: Sequence[Sample]) -> bool:
+    """To teach them, and for the third that is left to fill every part."""
+    frames, pictures = sum(len(one.places) for one in samples), sum(map(len, samples))
+    return len(episodes_in(samples)) >= 60 and frames >= 1500 and pictures >= 6000
+
+
+class Candidates(NamedTuple):
     """The feature sets to fit, of which the one that does best in calibration is kept."""
-    if features != BEST_FEATURES:
-        return [features]
-    return [SECOND_LOOK] * (frames >= _LEAST_FRAMES_FOR_EYES) + [SCORES_AND_DOUBTS]
+
+    names: list[str]
+    eyes: Mapping[str, Eyes]  # by network
+    taught_on: set[str]  # episodes
+    rest: Sequence[Sample]
+
+    def probes(self, network: Network) -> dict[str, Probe]:
+        return probes_for(self.names, self.eyes.get(network.name))
+
+
+def candidates(
+    features: str,
+    samples: Sequence[Sample],
+    networks: Sequence[Network],
+    scoring: Scoring,
+    seed: int,
+    workers: int,
+    progress: Progress,
+) -> Candidates:
+    """Teaches the eyes, where one of them needs those."""
+    best = [SECOND_LOOK] * _enough_for_eyes(samples) + [SCORES_AND_DOUBTS]
+    names = best if features == BEST_FEATURES else [features]
+    least = _LEAST_EPISODES * (3 if SECOND_LOOK in names else 1)
+    if (episodes := len(episodes_in(samples))) < least:
+        raise InputError(
+            f"too little to fit on: {episodes} episodes or photos, where {least} are needed. "
+            "All frames of one video are one episode."
+        )
+    if SECOND_LOOK not in names:
+        return Candidates(names, {}, set(), samples)
+    teaching, rest = split(samples, EYES_AND_CLASSIFIER, seed)
+    eyes = teach_eyes(teaching, networks, scoring, seed, workers, progress)
+    return Candidates(names, eyes, episodes_in(teaching), rest)
 
 
 @dataclass(frozen=True)
@@ -135,8 +172,7 @@ def make_alert(
     network: Network,
     fitting: Fitting,
     features: Mapping[str, Array],
-    eyes: Eyes | None,
-    taught_on: Sequence[str],
+    tried: Candidates,
     aim: Aim,
     seed: int,
 ) -> Alert:
@@ -151,9 +187,9 @@ def make_alert(
         name,
         layers,
         threshold,
-        frozenset([*used, *(taught_on if name == SECOND_LOOK else ())]),
+        frozenset([*used, *(tried.taught_on if name == SECOND_LOOK else ())]),
         _figures(judged, held_out, output[held_out], threshold, aim),
-        eyes if name == SECOND_LOOK else None,
+        tried.eyes[network.name] if name == SECOND_LOOK else None,
     )
 
 
@@ -168,21 +204,12 @@ def fit_alerts(plan: Plan, aim: Aim, workers: int, progress: Progress) -> Iterat
     scoring, seed = plan.job.scoring, plan.job.seed
     networks = [at_operating_point(one, scoring) for one in plan.networks]
     samples = samples_of(plan.sources, plan.variants, workers)
-    if (episodes := len({key for one in samples for key in one.episodes})) < _LEAST_OF_EACH:
-        raise InputError(
-            f"too little to fit on: {episodes} episodes or photos, where {_LEAST_OF_EACH} are "
-            "needed. All frames of one video are one episode."
-        )
-    names, eyes, taught_on = candidates(aim.features, count_frames(samples)), {}, []
-    if SECOND_LOOK in names:
-        teaching, samples = split(samples, EYES_AND_CLASSIFIER, seed)
-        eyes = teach_eyes(teaching, networks, scoring, seed, workers, progress)
-        taught_on = [key for one in teaching for key in one.episodes]
-    watch = Watch(networks, {one.name: probes_for(names, eyes.get(one.name)) for one in networks})
-    observed = observe(thinned(samples, MOST_PICTURES, seed), watch, seed, workers, progress)
+    tried = candidates(aim.features, samples, networks, scoring, seed, workers, progress)
+    watch = Watch(networks, {one.name: tried.probes(one) for one in networks})
+    observed = observe(thinned(tried.rest, MOST_PICTURES, seed), watch, seed, workers, progress)
     for done, network in enumerate(networks):
         progress("Fitting", done, len(networks))
         fitting = Fitting.of(observed, network, scoring, aim, SHARES, seed)
-        features = {name: observed.features[network.name, name] for name in names}
-        yield make_alert(network, fitting, features, eyes.get(network.name), taught_on, aim, seed)
+        features = {name: observed.features[network.name, name] for name in tried.names}
+        yield make_alert(network, fitting, features, tried, aim, seed)
     progress("Fitting", len(networks), len(networks))

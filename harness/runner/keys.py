@@ -66,7 +66,9 @@ def network_key(network: Network | StandIn) -> str:
     if isinstance(network, StandIn):
         return network.key
     return digest(
-        network.fingerprint, network.runtime, network.alert.fingerprint if network.alert else None
+        network.run_key or network.fingerprint,
+        network.runtime,
+        network.alert.fingerprint if network.alert else None,
     )
 
 

@@ -14,7 +14,7 @@ from harness.alert.spotter import CELL_PIXELS, Band
 from harness.alert.spotter_training import Objects, band_for, train_spotter
 from harness.alert.verifier import CROP_SIDE, crop
 from harness.alert.verifier_training import train_verifier
-from harness.boxes import Array, iou
+from harness.boxes import Array, area, intersection, iou
 from harness.conditions.variants import Variant
 from harness.metrics.matching import MATCH_IOU
 from harness.networks.network import Network
@@ -22,7 +22,7 @@ from harness.runner.progress import Progress
 from harness.runner.samples import Sample, thinned
 from harness.runner.spool import Spool
 from harness.runner.surveying import detect, survey
-from harness.runner.vocabulary import Vocabulary
+from harness.runner.vocabulary import REGION, Vocabulary
 from harness.scenes.frames import Frame
 from harness.scoring.settings import Scoring
 
@@ -43,14 +43,15 @@ class Family:
     def crops(self, truth: Array, image: Array, turn: int) -> Iterator[tuple[Array, int]]:
         """One network's likeliest boxes, each with what it really holds."""
         found, keys = detect(self.networks[turn % len(self.networks)], image), self.vocabulary.keys
+        objects, regions = truth[truth[:, 5] != REGION], truth[truth[:, 5] == REGION, :4]
         for box, label in zip(found.boxes[:_CROPS_A_PICTURE], found.labels, strict=False):
-            overlaps = iou(box[None], truth[:, :4])
+            overlaps = iou(box[None], objects[:, :4])
             if overlaps.max(initial=0) >= MATCH_IOU:
-                actual = int(truth[overlaps.argmax(), 5])
-                yield (
-                    crop(image, box.tolist()),
-                    int(label) if keys[label] == keys[actual] else actual,
-                )
+                actual = int(objects[overlaps.argmax(), 5])
+                answer = int(label) if keys[label] == keys[actual] else actual
+                yield crop(image, box.tolist()), answer
+            elif (intersection(box[None], regions) >= MATCH_IOU * area(box)).any():
+                continue  # nobody has said what is there
             elif overlaps.any() or not self.vocabulary.scoring.partial_labels:
                 yield crop(image, box.tolist()), len(keys)
 

@@ -1,12 +1,12 @@
 """Labelled frames chosen for fitting, and their division by episode."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from harness.boxes import Array
-from harness.conditions.variants import Variant
+from harness.conditions.variants import Variant, parse_conditions
 from harness.errors import InputError
 from harness.scenes.frames import Clip, Frame, Source
 from harness.scenes.simulated import SimulatedClip
@@ -39,8 +39,8 @@ class Sample:
         )
 
 
-def count_frames(samples: Sequence[Sample]) -> int:
-    return sum(len(sample.places) for sample in samples)
+def episodes_in(samples: Iterable[Sample]) -> set[str]:
+    return {key for sample in samples for key in sample.episodes}
 
 
 def _episode_keys(clip: Clip) -> tuple[str, ...]:
@@ -89,7 +89,7 @@ def split(samples: Sequence[Sample], shares: Sequence[float], seed: int) -> list
     return parts
 
 
-def with_fewer_variants(samples: Sequence[Sample], share: float, seed: int) -> list[Sample]:
+def _with_fewer_variants(samples: Sequence[Sample], share: float, seed: int) -> list[Sample]:
     """Each keeps a random share of its own, and one at least."""
     rng = np.random.default_rng(seed)
     fewer = []
@@ -99,9 +99,17 @@ def with_fewer_variants(samples: Sequence[Sample], share: float, seed: int) -> l
     return fewer
 
 
+def each_frame_once(
+    sources: Sequence[Source], variants: tuple[Variant, ...] | None, seed: int, workers: int
+) -> list[Sample]:
+    """As in a data set: under one of `variants`, or else of its source's conditions."""
+    own = {one.name: variants or parse_conditions(one.conditions) for one in sources}
+    return _with_fewer_variants(samples_of(sources, own, workers), 0, seed)
+
+
 def thinned(samples: Sequence[Sample], most_pictures: int, seed: int) -> list[Sample]:
     """Variants go first: many scenes under a few conditions teach more than a few under all."""
-    fewer = with_fewer_variants(samples, most_pictures / max(1, sum(map(len, samples))), seed)
+    fewer = _with_fewer_variants(samples, most_pictures / max(1, sum(map(len, samples))), seed)
     order = np.random.default_rng(seed).permutation(len(fewer))
     within = np.cumsum([len(fewer[place]) for place in order]) <= 1.1 * most_pictures
     return [fewer[place] for place in sorted(order[within])]

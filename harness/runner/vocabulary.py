@@ -10,6 +10,8 @@ from harness.names import known_as
 from harness.scenes.frames import Frame
 from harness.scoring.settings import Scoring
 
+REGION = -1  # an ignore region that is no object of a scored class, such as KITTI's DontCare
+
 
 @dataclass(frozen=True)
 class Vocabulary:
@@ -24,11 +26,16 @@ class Vocabulary:
     def _scored(self) -> dict[str, str]:
         return self.scoring.scored(self.classes)
 
+    def _place(self, name: str) -> int | None:
+        key = known_as(self.scoring.key(name), self._scored)
+        return self.keys.index(key) if key else None
+
     def truth(self, frame: Frame) -> Array:
-        """Rows of x1, y1, x2, y2, ignore and a place in `classes`, for the scored classes."""
-        rows = [
-            (*box[1:6], self.keys.index(key))
-            for box in frame.info.truth
-            if (key := known_as(self.scoring.key(box.label), self._scored))
-        ]
+        """Rows of x1, y1, x2, y2, ignore and a place in `classes`, which is REGION for none."""
+        rows = []
+        for box in frame.info.truth:
+            if (place := self._place(box.label)) is not None:
+                rows.append((*box[1:6], place))
+            elif not box.label or self._place(box.covers) is not None:
+                rows.append((*box[1:5], True, REGION))
         return np.array(rows, float).reshape(-1, 6)

@@ -6,8 +6,6 @@ from functools import cache, partial
 from pathlib import Path
 
 from harness.alert.convnet import Layers
-from harness.alert.features import SECOND_LOOK
-from harness.alert.seen import Eyes
 from harness.boxes import Array
 from harness.files import safe_name
 from harness.metrics.alerts import break_even
@@ -15,17 +13,14 @@ from harness.networks.every_layer import with_every_layer
 from harness.networks.network import Network
 from harness.networks.saved_rcnn import SavedRcnn
 from harness.runner.fitting import (
-    EYES_AND_CLASSIFIER,
     Fitting,
     at_operating_point,
     candidates,
     forecast,
-    probes_for,
 )
-from harness.runner.lessons import teach_eyes
 from harness.runner.observing import Observed, Probe, Watch, observe
 from harness.runner.progress import Progress
-from harness.runner.samples import Sample, count_frames, split
+from harness.runner.samples import Sample
 from harness.runner.vocabulary import Vocabulary
 from harness.scoring.judged import Judged
 from harness.study import features
@@ -89,20 +84,19 @@ class _Study:
             path = data.train(depth, home, design.steps, design.seed, None, self.progress)
             yield str(depth), depth, Network.of_rcnn(SavedRcnn.read(path))
 
-    def _eyes(self, domain: Domain, network: Network) -> tuple[Eyes, list[str]]:
-        design = self.design
-        teaching, _ = split(domain.evaluation, EYES_AND_CLASSIFIER, design.seed)
-        eyes = teach_eyes(
-            teaching, [network], design.scoring, design.seed, design.workers, self.progress
-        )
-        return eyes[network.name], [key for one in teaching for key in one.episodes]
-
     def settings(self, home: Domain, name: str, depth: int, network: Network) -> Iterator[Setting]:
         design, network = self.design, at_operating_point(network, self.design.scoring)
-        own = candidates(design.aim.features, count_frames(home.evaluation))
-        eyes, taught_on = self._eyes(home, network) if SECOND_LOOK in own else (None, [])
+        ours = candidates(
+            design.aim.features,
+            home.evaluation,
+            [network],
+            design.scoring,
+            design.seed,
+            design.workers,
+            self.progress,
+        )
         papers = {feature: Probe(describe) for feature, describe in features.OF_DETECTOR.items()}
-        probes = {network.name: papers | probes_for(own, eyes)}
+        probes = {network.name: papers | ours.probes(network)}
         networks = [network]
         if tapped := with_every_layer(network):
             networks.append(replace(tapped, name=f"{network.name}, every layer"))
@@ -114,14 +108,17 @@ class _Study:
             return observed, values | self.of_pictures(domain.name, part, depth)
 
         observed, values = look(home, "evaluation")
-        fitting = Fitting.of(observed, network, design.scoring, design.aim, _SHARES, design.seed)
+        # By the eyes' seed, they would take nearly all the training episodes and no others.
+        fitting = Fitting.of(
+            observed, network, design.scoring, design.aim, _SHARES, design.seed + 1
+        )
         fitted: dict[str, tuple[str, Layers]] = {}
         for done, feature in enumerate(wanted := [n for n in features.IN_ORDER if n in values]):
             self.progress("Fitting", done, len(wanted))
             fitted[feature] = fitting.best({feature: values[feature]}, design.seed)
-        fresh = ~observed.frames["episode_key"].isin(taught_on).to_numpy()
+        fresh = ~observed.frames["episode_key"].isin(ours.taught_on).to_numpy()
         unseen = replace(fitting, parts={n: rows[fresh[rows]] for n, rows in fitting.parts.items()})
-        fitted[features.OURS] = unseen.best({one: values[one] for one in own}, design.seed)
+        fitted[features.OURS] = unseen.best({one: values[one] for one in ours.names}, design.seed)
         self.progress("Fitting", len(wanted), len(wanted))
 
         threshold = break_even()
@@ -133,8 +130,8 @@ class _Study:
                 )
                 for feature, (source, layers) in fitted.items()
             }
-            ours = fitted[features.OURS][0]
-            yield Setting(home.name, domain.name, name, domain.testing, judged, ours)
+            chosen = fitted[features.OURS][0]
+            yield Setting(home.name, domain.name, name, domain.testing, judged, chosen)
 
 
 def conduct(design: Design, folder: Path, progress: Progress) -> list[Setting]:

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from harness.conditions.variants import Variant, parse_conditions
+from harness.conditions.variants import Variant
 from harness.errors import InputError
 from harness.networks.network import Network
 from harness.runner.aim import Aim
-from harness.runner.samples import Sample, samples_of, split, with_fewer_variants
+from harness.runner.samples import Sample, each_frame_once, episodes_in, split
 from harness.scenes.sources import open_all
 from harness.scoring.settings import Scoring
 from harness.training.recipe import RCNN_STEPS
@@ -16,7 +16,8 @@ from harness.training.recipe import RCNN_STEPS
 DEFAULT_DOMAINS = ("daylight", "dusk")
 BACKBONES = (18, 50)
 _SHARES = (0.6, 0.2, 0.2)
-_LEAST_EPISODES = 25
+_LEAST_EPISODES = 35
+_LONGEST_SIDE = 640
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,7 @@ class Domain:
     ) -> "Domain":
         """Like a data set, it has each frame once: under one of its source's conditions."""
         sources = open_all([source], images)
-        own = {one.name: variants or parse_conditions(one.conditions) for one in sources}
-        samples = with_fewer_variants(samples_of(sources, own, workers), 0, seed)
+        samples = each_frame_once(sources, variants, seed, workers)
         classes = tuple(dict.fromkeys(name for one in sources for name in one.classes))
         name = sources[0].name if len(sources) == 1 else Path(source).stem
         domain = cls(name, classes, *split(samples, _SHARES, seed))
@@ -53,12 +53,13 @@ class Domain:
     @property
     def half_size(self) -> tuple[int, int]:
         (frame,) = self.training[0].clip.frames([0])
-        return frame.image.shape[1] // 2, frame.image.shape[0] // 2
+        height, width, _ = frame.image.shape
+        scale = min(0.5, _LONGEST_SIDE / max(width, height))
+        return round(scale * width), round(scale * height)
 
     @property
     def episodes(self) -> set[str]:
-        samples = (*self.training, *self.evaluation, *self.testing)
-        return {key for sample in samples for key in sample.episodes}
+        return episodes_in([*self.training, *self.evaluation, *self.testing])
 
 
 def distinct(a: Domain, b: Domain) -> tuple[Domain, Domain]:
@@ -75,10 +76,10 @@ def distinct(a: Domain, b: Domain) -> tuple[Domain, Domain]:
 def shared_classes(a: Domain, b: Domain, scoring: Scoring) -> tuple[str, ...]:
     ours, theirs = scoring.scored(a.classes), scoring.scored(b.classes)
     shared = tuple(name for key, name in ours.items() if key in theirs)
-    if not shared:
+    if not shared or len(shared) < len({*map(scoring.key, scoring.classes)}):
         raise InputError(
             f"{a.name} has {', '.join(a.classes)}, and {b.name} has {', '.join(b.classes)}. "
-            "They need a scored class in common: rename one with --map."
+            "Both need each of --classes, and one class at least: pair names with --map."
         )
     return shared
 

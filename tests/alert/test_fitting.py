@@ -1,6 +1,7 @@
 from collections import defaultdict
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,6 +13,8 @@ from harness.conditions.variants import parse_conditions
 from harness.metrics.alerts import threshold_catching
 from harness.runner.aim import Aim
 from harness.runner.samples import Sample, split, thinned
+from harness.runner.vocabulary import REGION, Vocabulary
+from harness.scenes.frames import EVERY_CLASS, Frame, FrameInfo, Truth
 from harness.scoring.settings import Scoring
 
 VARIANTS = parse_conditions(["all"])
@@ -119,3 +122,49 @@ def test_thinning_drops_variants_before_scenes():
     samples = [replace(Sample(0, (0, 1), ("a", "a"), VARIANTS), clip=n) for n in range(100)]
     assert [len(one) for one in thinned(samples, 1000, 0)] == [10] * 100
     assert sum(map(len, thinned(samples, 100, 0))) <= 110
+
+
+class Brightness:
+    """Finds the one box that every photo has, unless the photo is dark."""
+
+    classes = ("thing",)
+
+    def detect(self, image):
+        found = int(image.mean() > 100)
+        return harness.Detections(np.tile([2, 2, 9, 9], (found, 1)), [0.9] * found, [0] * found)
+
+
+def test_a_python_detector_gets_an_alert_by_its_fingerprint(tmp_path):
+    for name, count in (("fitting", 320), ("other", 20)):
+        rng = np.random.default_rng(count)
+        for part in ("images", "labels"):
+            (tmp_path / name / part).mkdir(parents=True)
+        (tmp_path / name / "classes.txt").write_text("thing\n")
+        for n in range(count):
+            image = rng.integers(50, size=(16, 16, 3), dtype=np.uint8) + 150 * (n % 2)
+            cv2.imwrite(str(tmp_path / name / f"images/{n}.png"), image)
+            (tmp_path / name / f"labels/{n}.txt").write_text("0 0.35 0.35 0.44 0.44\n")
+    detector, fitting = Brightness(), tmp_path / "fitting"
+    with pytest.raises(harness.InputError, match="needs a `fingerprint`"):
+        harness.fit_alert(fitting, networks=detector, out=tmp_path)
+    detector.fingerprint = "first weights"
+    (file,) = harness.fit_alert(fitting, networks=detector, out=tmp_path)["file"]
+    options = {"networks": detector, "alerts": file, "latency": False}
+    assert (
+        harness.run(tmp_path / "other", out=tmp_path / "a", **options).overall["auroc"].item() == 1
+    )
+    detector.fingerprint = "second weights"
+    with pytest.raises(harness.InputError, match="fitted for another network"):
+        harness.run(tmp_path / "other", out=tmp_path / "b", **options)
+
+
+def test_the_eyes_are_told_of_ignore_regions():
+    truth = (
+        Truth("Car", 0, 0, 1, 1),
+        Truth("Van", 1, 1, 2, 2, covers="Car"),
+        Truth("", 2, 2, 3, 3, True, EVERY_CLASS),
+        Truth("Tram", 3, 3, 4, 4, True, EVERY_CLASS),
+    )
+    frame = Frame(FrameInfo("s", "e", 0, "key", truth), np.zeros((4, 4, 3), np.uint8))
+    rows = Vocabulary((None, "car"), Scoring()).truth(frame)
+    assert rows[:, [0, 4, 5]].tolist() == [[0, 0, 1], [1, 1, REGION], [2, 1, REGION]]
