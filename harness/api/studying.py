@@ -79,7 +79,7 @@ def _notes(settings: Sequence[Setting], design: Design) -> list[str]:
         "A/B/C: fitted on A and tested on B, with detector C. Intervals are 95%, and resample the "
         f"test episodes. A failure is by the {design.scoring.frame_score} frame score.",
         f"The classes are {', '.join(classes)}.",
-        f"Ours is what `eyechart alert fit` chose: {', '.join(sorted(chosen))}.",
+        f"Ours is what alert fit would choose: {', '.join(sorted(chosen))}.",
     ]
     if design.networks:
         notes.append(

@@ -144,7 +144,8 @@ class Fitting:
 def forecast(layers: Layers, features: Array) -> Array:
     """In pieces, since the features may be far larger than memory."""
     pieces = np.array_split(features, 1 + len(features) // 2000)
-    return np.concatenate([sigmoid(logits(layers, one.astype(np.float32))) for one in pieces])
+    odds = np.concatenate([logits(layers, one.astype(np.float32)) for one in pieces])
+    return sigmoid(odds.astype(float))  # in single precision, sure answers would tie
 
 
 def _figures(
