@@ -15,7 +15,7 @@ import numpy as np
 from harness.alert.convnet import Layers, Shape, weight_shapes
 from harness.alert.features import FEATURE_SETS, SECOND_LOOK
 from harness.alert.seen import Eyes, Seen
-from harness.alert.spotter import ROWS, SHAPES, Band, Spotter
+from harness.alert.spotter import ROWS, SHAPES, Band, Looks, Spotter
 from harness.alert.verifier import Verifier, verifier_shapes
 from harness.boxes import Array
 from harness.detectors.protocol import Detections
@@ -90,9 +90,9 @@ class Alert:
     held_out: dict[str, float]
     eyes: Eyes | None = None  # for `second_look`
 
-    def probability(self, found: Detections, image: Array) -> float:
+    def probability(self, found: Detections, image: Array, looks: Looks | None = None) -> float:
         """That the detector has failed on this frame."""
-        seen = Seen(found, image, self.meaning.confidence, self.eyes)
+        seen = Seen(found, image, self.meaning.confidence, self.eyes, looks)
         logit = float(logits(self.layers, FEATURE_SETS[self.features](seen)))
         return 0.5 + 0.5 * math.tanh(logit / 2)
 

@@ -5,6 +5,7 @@ from time import perf_counter
 from typing import NamedTuple
 
 from harness.alert.model import Alert
+from harness.alert.spotter import Looks
 from harness.boxes import Array
 from harness.detectors.custom import CheckedDetector
 from harness.detectors.model import ModelDetector
@@ -26,11 +27,11 @@ class Monitor:
     ) -> None:
         self.detector, self.alert = detector, alert
 
-    def read(self, image: Array) -> Reading:
+    def read(self, image: Array, looks: Looks | None = None) -> Reading:
         found = self.detector.detect(image)
         if self.alert is None:
             return Reading(found, nan, False, (*self.detector.stages, 0.0))
         start = perf_counter()
-        probability = self.alert.probability(found, image)
+        probability = self.alert.probability(found, image, looks)
         seconds = (*self.detector.stages, perf_counter() - start)
         return Reading(found, probability, probability > self.alert.threshold, seconds)

@@ -62,7 +62,8 @@ def _unclaimed(spots: Spots, claims: list[list[float]]) -> tuple[list[float], Ar
 
 def second_look(seen: Seen) -> Array:
     assert seen.eyes is not None
-    found, spots = seen.found, seen.spots or seen.eyes.spotter.look(seen.image)
+    found, looks = seen.found, {} if seen.looks is None else seen.looks
+    spots = seen.eyes.spotter.look_once(seen.image, looks)
     boxes, confidences, labels = seen.shares, found.confidences.tolist(), found.labels.tolist()
     accepted = sum(confidence >= seen.confidence for confidence in confidences)
     # Detections come in falling confidence: the weakest that pass, and the strongest that does not.

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from harness.alert.spotter import Spots, Spotter
+from harness.alert.spotter import Looks, Spotter
 from harness.alert.verifier import Verifier
 from harness.boxes import Array
 from harness.detectors.protocol import Detections
@@ -23,7 +23,7 @@ class Seen(NamedTuple):
     image: Array
     confidence: float  # the operating point
     eyes: Eyes | None = None
-    spots: Spots | None = None  # where the spotter has looked already
+    looks: Looks | None = None
 
     @property
     def shares(self) -> list[list[float]]:

@@ -5,12 +5,14 @@ the pixels again, with their contrast restored, and was trained on frames as bad
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
 
 from harness.alert.convnet import Layers, Shape, forward, standardised
 from harness.boxes import Array
+from harness.digests import digest
 
 ROWS, COLUMNS = 15, 20  # cells over the whole picture, whatever its size
 CELL_PIXELS = 8
@@ -49,11 +51,24 @@ class Spots(NamedTuple):
     hidden: Array  # (rows, COLUMNS, channels): the last layer before them
 
 
+# What each spotter saw in one picture, by fingerprint. Networks of a family share theirs.
+Looks = dict[str, Spots]
+
+
 @dataclass(frozen=True, eq=False)
 class Spotter:
     band: Band
     layers: Layers
 
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest(self.band, *(part.tobytes() for layer in self.layers for part in layer))
+
     def look(self, image: Array) -> Spots:
         logits, inputs = forward(SHAPES, self.layers, standardised(self.band.of(image))[None])
         return Spots(self.band, logits[0], inputs[-1][0])
+
+    def look_once(self, image: Array, looks: Looks) -> Spots:
+        if self.fingerprint not in looks:
+            looks[self.fingerprint] = self.look(image)
+        return looks[self.fingerprint]

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from harness.alert.seen import Eyes, Seen
+from harness.alert.spotter import Looks
 from harness.boxes import Array
 from harness.conditions.variants import Variant
 from harness.networks.network import Network
@@ -49,7 +50,7 @@ class _Note(NamedTuple):
 
 
 def _note(watch: Watch, frame: Frame, variant: Variant, image: Array) -> _Note:
-    info, look = frame.info, cache(lambda eyes: eyes and eyes.spotter.look(image))
+    info, looks = frame.info, Looks()
     note = _Note((info.episode_key, info.frame, variant.name, variant.severity), info.truth, {}, {})
 
     def keep(key: FeatureKey, values: Array) -> None:
@@ -62,7 +63,7 @@ def _note(watch: Watch, frame: Frame, variant: Variant, image: Array) -> _Note:
         columns = [found.boxes, found.confidences, found.labels]
         note.detections[network.name] = np.column_stack(columns).astype(np.float32)
         for name, probe in watch.probes[network.name].items():
-            seen = Seen(found, image, network.confidence, probe.eyes, look(probe.eyes))
+            seen = Seen(found, image, network.confidence, probe.eyes, looks)
             keep((network.name, name), probe.describe(seen))
     return note
 

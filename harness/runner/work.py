@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from harness.alert.monitor import Monitor
+from harness.alert.spotter import Looks
 from harness.conditions.variants import Variant
 from harness.digests import digest
 from harness.networks.network import Network
@@ -84,11 +85,12 @@ def do_unit(unit: Unit) -> UnitResult:
             if one.name not in errors and keys[one.name, variant] not in known
         ]
         images = [variant.apply(frame, unit.seed) for frame in frames] if waiting else []
+        shared = [(image, Looks()) for image in images]
         for network in waiting:
             if keys[network.name, variant] in fresh:
                 continue  # the same network under another name
             with _guarded(network.name, unit.hang_seconds, errors):
-                readings = [monitors[network.name].read(image) for image in images]
+                readings = [monitors[network.name].read(image, looks) for image, looks in shared]
             if network.name not in errors:
                 fresh[keys[network.name, variant]] = pack_readings(readings)
     if unit.cache and fresh:

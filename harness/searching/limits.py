@@ -26,6 +26,7 @@ from harness.store.result_set import ResultSet
 from harness.workers import all_cores
 
 SEARCHES = ("breaking", "distance", "silent")
+_SEARCHING = ".searching"
 
 
 @dataclass(frozen=True)
@@ -123,13 +124,17 @@ def find_limits(job: Job, question: Question, how: Execution) -> Limits:
     folder = how.out or next_folder(Path("results"), "limits")
     earlier = Limits.read(folder) if (folder / LIMITS_FILE).exists() else None
     for name in (LIMITS_FILE, SILENT_FOLDER, SILENT_SUITE):
-        if (folder / name).exists() and not how.overwrite:
+        if (folder / name).exists() and not (how.overwrite or (folder / _SEARCHING).exists()):
             raise InputError(
                 f"{folder} already holds {name}. Give another --out, or add --overwrite."
             )
     degraded = first_variants(conditions) if "breaking" in question.searches else []
     variants = dict.fromkeys(plan.variants, in_order([Variant(), *degraded]))
-    first = run_plan(replace(plan, variants=variants), replace(how, out=folder))
+    # The result set is finished long before the searches are, so this says that it is ours to redo.
+    searching = folder / _SEARCHING
+    how = replace(how, out=folder, overwrite=how.overwrite or searching.exists())
+    first = run_plan(replace(plan, variants=variants), how)
+    searching.touch()
 
     limits = Limits(
         created=first.manifest.created,
@@ -158,4 +163,5 @@ def find_limits(job: Job, question: Question, how: Execution) -> Limits:
             ]
         limits.broken = bench.broken
         limits.write()
+        searching.unlink()
     return limits

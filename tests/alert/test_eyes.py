@@ -14,6 +14,7 @@ from harness.alert.spotter_training import Objects, band_for, train_spotter
 from harness.alert.verifier import crop
 from harness.alert.verifier_training import train_verifier
 from harness.locations import NETWORKS
+from harness.networks.catalog import load_networks
 
 SHAPES = (Shape(4, 2, 5), Shape(1, 1, 4), Shape(3, 1, 4), Shape(2, 2, 2))
 COMMITTED = NETWORKS / "signs-0.25" / "alert.npz"
@@ -108,3 +109,11 @@ def test_damaged_eyes_are_refused(damage):
     np.savez(buffer, **dict(np.load(COMMITTED)) | damage)
     with pytest.raises(harness.InputError, match="not an alert file"):
         Alert.from_bytes(buffer.getvalue(), COMMITTED)
+
+
+def test_networks_that_share_a_spotter_answer_as_they_do_alone():
+    image = np.random.default_rng(0).integers(256, size=(240, 320, 3), dtype=np.uint8)
+    monitors, looks = [one.open() for one in load_networks(["signs-0.[25]*", "eyebots-0.25"])], {}
+    together = [monitor.read(image, looks).alert for monitor in monitors]
+    assert together == [monitor.read(image).alert for monitor in monitors]
+    assert len(looks) == 2

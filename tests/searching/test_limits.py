@@ -115,3 +115,16 @@ def test_bad_input_changes_nothing(found, stops, options, words):
     with pytest.raises(harness.InputError, match=words):
         harness.limits(stops, networks=NETWORK, out=found.path, **options)
     assert harness.load_limits(found.path) == found
+
+
+def test_an_interrupted_search_goes_on_and_a_finished_one_is_kept(stops, tmp_path):
+    def interrupt(stage, done, total):
+        if stage.startswith("Breaking"):
+            raise KeyboardInterrupt
+
+    options = {"networks": NETWORK, "conditions": "fog", "only": "breaking", "out": tmp_path}
+    with pytest.raises(KeyboardInterrupt):
+        harness.limits(stops, progress=interrupt, **options)
+    assert len(harness.limits(stops, **options).breaking) == 1
+    with pytest.raises(harness.InputError, match="--overwrite"):
+        harness.limits(stops, **options)
