@@ -29,9 +29,7 @@ def _drawn(frame: Frame, variant: Variant, widest: int | None) -> Array:
     if variant.condition is None:
         caption = info.file or f"{info.scenario} {info.episode}, frame {info.frame}"
     else:
-        caption = (
-            f"{variant}  {variant.condition.describe(variant.severity, frame.depth is not None)}"
-        )
+        caption = f"{variant}  {variant.describe(frame.depth is not None)}"
     return annotated(variant.apply(frame, 0), marks, caption.replace("×", "x"), widest)
 
 

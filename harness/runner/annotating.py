@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from harness.conditions.catalog import CLEAN, CONDITIONS
-from harness.conditions.variants import Variant, parse_conditions
+from harness.conditions.variants import Variant, built_in_variant
 from harness.drawing import VIDEO_CODECS, write_video
 from harness.errors import InputError
 from harness.files import safe_name, write_bytes
@@ -56,22 +55,16 @@ def _clips(result: ResultSet) -> list[Clip]:
 
 
 def _batches(result: ResultSet, networks: Sequence[str]) -> Iterator[ClipStills]:
+    variants = {}
     for record in result.manifest.conditions:
-        if (
-            record.name != CLEAN
-            and getattr(CONDITIONS.get(record.name), "version", None) != record.version
-        ):
+        variant = built_in_variant(record.name, record.severity)
+        if variant is None or variant.version != record.version:
             raise InputError(
                 f"{record.name} is not a built-in condition of this version, so its frames cannot "
                 "be made again. Choose others with --conditions."
             )
+        variants[record.name, record.severity] = variant
     clips = _clips(result)
-    variants = {
-        (one.name, one.severity): parse_conditions(
-            [f"{one.name}:{one.severity!r}" if one.severity else one.name]
-        )[0]
-        for one in result.manifest.conditions
-    }
     for network in networks:
         judged = result.judged[network]
         for variant in range(int(judged.variant.max()) + 1):
