@@ -1,15 +1,13 @@
-"""Runs tiny convolutional networks in NumPy, which is all that a Pi is sure to have."""
+"""Tiny convolutional networks as NumPy arrays: the form in which they are trained."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from harness.boxes import Array
 
 Layers = tuple[tuple[Array, Array], ...]  # weights and biases, with ReLU between layers
-_LEAST_CONTRAST = 2.0
 
 
 class Shape(NamedTuple):
@@ -21,15 +19,6 @@ class Shape(NamedTuple):
 def weight_shapes(shapes: Sequence[Shape]) -> list[tuple[int, int]]:
     given = [3, *(shape.channels for shape in shapes)]
     return [(shape.side**2 * given[n], shape.channels) for n, shape in enumerate(shapes)]
-
-
-def standardised(pixels: Array) -> Array:
-    """Takes out brightness, tint and lost contrast."""
-    mean, spread = cv2.meanStdDev(pixels)
-    (red,), (green,), (blue,) = mean.tolist()
-    gain = 1 / (float(spread.sum()) / 3 + _LEAST_CONTRAST)
-    affine = np.array([[1, 0, 0, -red], [0, 1, 0, -green], [0, 0, 1, -blue]]) * gain
-    return cv2.transform(pixels.astype(np.float32), affine)
 
 
 def patches(maps: Array, side: int, stride: int) -> Array:

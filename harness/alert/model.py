@@ -4,7 +4,7 @@ import io
 import json
 import math
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,11 +12,11 @@ from typing import BinaryIO
 
 import numpy as np
 
-from harness.alert.convnet import Layers, Shape, weight_shapes
+from harness.alert.convnet import Layers
 from harness.alert.features import FEATURE_SETS, SECOND_LOOK
 from harness.alert.seen import Eyes, Seen
-from harness.alert.spotter import ROWS, SHAPES, Band, Looks, Spotter
-from harness.alert.verifier import Verifier, verifier_shapes
+from harness.alert.spotter import ROWS, Band, Looks, Spotter
+from harness.alert.verifier import Verifier
 from harness.boxes import Array
 from harness.detectors.protocol import Detections
 from harness.digests import digest
@@ -46,37 +46,14 @@ def logits(layers: Layers, features: Array) -> Array:
     return np.asarray((features @ weights + biases)[..., 0])
 
 
-def _named(prefix: str, layers: Layers) -> dict[str, Array]:
-    return {
-        f"{prefix}{name}_{number}": part
-        for number, layer in enumerate(layers)
-        for name, part in zip(("weights", "biases"), layer, strict=True)
-    }
-
-
-def _layers(arrays: Mapping[str, Array], prefix: str, count: int) -> Layers:
-    return tuple(
-        (arrays[f"{prefix}weights_{n}"], arrays[f"{prefix}biases_{n}"]) for n in range(count)
-    )
-
-
-def _convnet(arrays: Mapping[str, Array], prefix: str, shapes: Sequence[Shape]) -> Layers:
-    layers = _layers(arrays, prefix, len(shapes))
-    if [(*weights.shape, *biases.shape) for weights, biases in layers] != [
-        (inputs, outputs, outputs) for inputs, outputs in weight_shapes(shapes)
-    ]:
-        raise ValueError(f"the {prefix}* arrays have the wrong shapes")
-    return layers
-
-
 def _eyes(arrays: Mapping[str, Array]) -> Eyes:
-    band, classes = Band(*map(int, arrays["spotter_band"])), len(arrays["verifier_biases_2"]) - 1
+    band = Band(*map(int, arrays["spotter_band"]))
     if not 0 <= band.top < band.bottom <= ROWS:
         raise ValueError("the spotter's band lies outside the picture")
-    return Eyes(
-        Spotter(band, _convnet(arrays, "spotter_", SHAPES)),
-        Verifier(_convnet(arrays, "verifier_", verifier_shapes(classes))),
-    )
+    models = arrays["spotter"].tobytes(), arrays["verifier"].tobytes()
+    if any(model[4:8] != b"TFL3" for model in models):
+        raise ValueError("its spotter or verifier is no TFLite model")
+    return Eyes(Spotter(models[0], band), Verifier(models[1]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,11 +83,13 @@ class Alert:
         )
 
     def _arrays(self) -> dict[str, Array]:
-        arrays = _named("", self.layers)
+        arrays = {}
+        for number, (weights, biases) in enumerate(self.layers):
+            arrays |= {f"weights_{number}": weights, f"biases_{number}": biases}
         if self.eyes:
-            spotter, verifier = self.eyes
-            arrays |= {"spotter_band": np.array(spotter.band, np.int32)}
-            arrays |= _named("spotter_", spotter.layers) | _named("verifier_", verifier.layers)
+            arrays["spotter_band"] = np.array(self.eyes.spotter.band, np.int32)
+            for name, eye in self.eyes._asdict().items():
+                arrays[name] = np.frombuffer(eye.model, np.uint8)
         return arrays
 
     def to_bytes(self) -> bytes:
@@ -169,7 +148,7 @@ class Alert:
             record["network"],
             meaning,
             record["features"],
-            _layers(arrays, "", record["layers"]),
+            tuple((arrays[f"weights_{n}"], arrays[f"biases_{n}"]) for n in range(record["layers"])),
             record["threshold"],
             frozenset(record["fitted_on"]),
             record["held_out"],

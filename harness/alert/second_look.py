@@ -6,9 +6,9 @@ import numpy as np
 
 from harness.alert.seen import BOX_FIGURES, Seen, box_figures, log_odds
 from harness.alert.spotter import COLUMNS, COUNTED, EXCUSED, ROWS, Spots
+from harness.alert.verifier import MOST_BOXES
 from harness.boxes import Array
 
-_WEAKEST = 3  # accepted detections that are verified
 _PEAKS = 3
 _FAINTEST, _CLAIMED = -9.0, -18.0  # logits
 _NO_DETECTION = [0.0] * (5 + 5 + BOX_FIGURES)
@@ -63,11 +63,11 @@ def _unclaimed(spots: Spots, claims: list[list[float]]) -> tuple[list[float], Ar
 def second_look(seen: Seen) -> Array:
     assert seen.eyes is not None
     found, looks = seen.found, {} if seen.looks is None else seen.looks
-    spots = seen.eyes.spotter.look_once(seen.image, looks)
+    spots = seen.eyes.spotter.look(seen.image, looks)
     boxes, confidences, labels = seen.shares, found.confidences.tolist(), found.labels.tolist()
     accepted = sum(confidence >= seen.confidence for confidence in confidences)
     # Detections come in falling confidence: the weakest that pass, and the strongest that does not.
-    first = max(0, accepted - _WEAKEST)
+    first = max(0, accepted + 1 - MOST_BOXES)
     chances = seen.eyes.verifier.chances(seen.image, found.boxes[first : accepted + 1].tolist())
     examined = [
         _verdict(own, labels[place], confidences[place])

@@ -5,27 +5,15 @@ the pixels again, with their contrast restored, and was trained on frames as bad
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import cv2
 
-from harness.alert.convnet import Layers, Shape, forward, standardised
+from harness.alert.eye import Eye, standardised
 from harness.boxes import Array
-from harness.digests import digest
 
 ROWS, COLUMNS = 15, 20  # cells over the whole picture, whatever its size
 CELL_PIXELS = 8
-SHAPES = (  # the strides multiply to CELL_PIXELS
-    Shape(4, 4, 32),
-    Shape(1, 1, 16),
-    Shape(4, 2, 48),
-    Shape(1, 1, 16),
-    Shape(3, 1, 48),
-    Shape(1, 1, 16),
-    Shape(3, 1, 48),
-    Shape(1, 1, 2),
-)
 COUNTED, EXCUSED = 0, 1  # the outputs: an object to find, and one that may be missed
 
 
@@ -51,24 +39,17 @@ class Spots(NamedTuple):
     hidden: Array  # (rows, COLUMNS, channels): the last layer before them
 
 
-# What each spotter saw in one picture, by fingerprint. Networks of a family share theirs.
-Looks = dict[str, Spots]
+# What each spotter saw in one picture. Networks of a family share theirs.
+Looks = dict[tuple[str, Band], Spots]
 
 
 @dataclass(frozen=True, eq=False)
-class Spotter:
+class Spotter(Eye):
     band: Band
-    layers: Layers
 
-    @cached_property
-    def fingerprint(self) -> str:
-        return digest(self.band, *(part.tobytes() for layer in self.layers for part in layer))
-
-    def look(self, image: Array) -> Spots:
-        logits, inputs = forward(SHAPES, self.layers, standardised(self.band.of(image))[None])
-        return Spots(self.band, logits[0], inputs[-1][0])
-
-    def look_once(self, image: Array, looks: Looks) -> Spots:
-        if self.fingerprint not in looks:
-            looks[self.fingerprint] = self.look(image)
-        return looks[self.fingerprint]
+    def look(self, image: Array, looks: Looks) -> Spots:
+        key = self.fingerprint, self.band
+        if key not in looks:
+            logits, hidden = self.runtime.invoke(standardised(self.band.of(image)))
+            looks[key] = Spots(self.band, logits.values, hidden.values)
+        return looks[key]

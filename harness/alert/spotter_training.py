@@ -7,11 +7,22 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from harness.alert.convnet import standardised
+from harness.alert.convnet import Layers, Shape
 from harness.alert.convnet_training import Batch, random_layers, train
-from harness.alert.spotter import COLUMNS, COUNTED, EXCUSED, ROWS, SHAPES, Band, Spotter
+from harness.alert.eye import standardised
+from harness.alert.spotter import COLUMNS, COUNTED, EXCUSED, ROWS, Band
 from harness.boxes import Array
 
+SHAPES = (  # the strides multiply to CELL_PIXELS
+    Shape(4, 4, 32),
+    Shape(1, 1, 16),
+    Shape(4, 2, 48),
+    Shape(1, 1, 16),
+    Shape(3, 1, 48),
+    Shape(1, 1, 16),
+    Shape(3, 1, 48),
+    Shape(1, 1, 2),
+)
 _BATCH = 32
 _EMPTY_CELL = -4.5  # the logit to start from
 _OUTPUT_WEIGHTS = np.array([1, 0.3], np.float32)  # COUNTED, EXCUSED
@@ -68,7 +79,7 @@ def train_spotter(
     epochs: float,
     seed: int,
     on_step: Callable[[int, int], None],
-) -> Spotter:
+) -> Layers:
     """`pixels` holds each picture's band, and `rows` says which to learn from."""
     rng, targets = np.random.default_rng(seed), _targets(objects, len(pixels), band)
 
@@ -81,4 +92,4 @@ def train_spotter(
 
     layers = random_layers(SHAPES, _EMPTY_CELL, rng)
     train(SHAPES, layers, int(epochs * len(rows) / _BATCH), draw, on_step)
-    return Spotter(band, layers)
+    return layers

@@ -1,21 +1,17 @@
 """The verifier: a tiny classifier that takes a close look at a box which the detector drew."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from harness.alert.convnet import Layers, Shape, forward, standardised
+from harness.alert.eye import Eye, standardised
 from harness.boxes import Array
 
 CROP_SIDE = 20
+MOST_BOXES = 4
 _CONTEXT = 1.2  # the crop's size, in boxes
-
-
-def verifier_shapes(classes: int) -> tuple[Shape, ...]:
-    """The output after the last class stands for no object."""
-    return Shape(4, 4, 32), Shape(5, 5, 64), Shape(1, 1, classes + 1)
 
 
 def crop(image: Array, box: Sequence[float]) -> Array:
@@ -32,20 +28,22 @@ def crop(image: Array, box: Sequence[float]) -> Array:
     )
 
 
-def softmax(logits: Array) -> Array:
-    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
-
-
-@dataclass(frozen=True, eq=False)
-class Verifier:
-    layers: Layers
+class Verifier(Eye):
+    """Its model takes MOST_BOXES crops, one below the other."""
 
     def chances(self, image: Array, boxes: Sequence[Sequence[float]]) -> list[list[float]]:
         """For each box, of each class and then of no object."""
         if not boxes:
             return []
-        crops = np.array([standardised(crop(image, box)) for box in boxes])
-        logits, _ = forward(verifier_shapes(len(self.layers[-1][1]) - 1), self.layers, crops)
-        chances: list[list[float]] = softmax(logits[:, 0, 0]).tolist()
-        return chances
+        crops = np.zeros((MOST_BOXES * CROP_SIDE, CROP_SIDE, 3), np.float32)
+        for top, box in zip(range(0, len(crops), CROP_SIDE), boxes, strict=False):
+            crops[top : top + CROP_SIDE] = standardised(crop(image, box))
+        logits = self.runtime.invoke(crops)[0].values.tolist()
+        return [_softmax(own) for (own,) in logits[: len(boxes)]]
+
+
+def _softmax(logits: list[float]) -> list[float]:
+    highest = max(logits)
+    odds = [math.exp(logit - highest) for logit in logits]
+    total = sum(odds)
+    return [one / total for one in odds]

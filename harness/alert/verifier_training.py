@@ -4,22 +4,27 @@ from functools import partial
 
 import numpy as np
 
-from harness.alert.convnet import standardised
+from harness.alert.convnet import Layers, Shape
 from harness.alert.convnet_training import Batch, random_layers, train
-from harness.alert.verifier import Verifier, softmax, verifier_shapes
+from harness.alert.eye import standardised
 from harness.boxes import Array
 
 _BATCH = 256
 _EPOCHS = 12
 
 
+def verifier_shapes(classes: int) -> tuple[Shape, ...]:
+    """The output after the last class stands for no object."""
+    return Shape(4, 4, 32), Shape(5, 5, 64), Shape(1, 1, classes + 1)
+
+
 def _loss_gradient(answers: Array, logits: Array) -> Array:
-    error = softmax(logits)
+    error: Array = np.exp(logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True))
     error[np.arange(len(answers)), 0, 0, answers] -= 1
     return error / len(answers)
 
 
-def train_verifier(crops: Array, answers: Array, rows: Array, classes: int, seed: int) -> Verifier:
+def train_verifier(crops: Array, answers: Array, rows: Array, classes: int, seed: int) -> Layers:
     """An answer is a class's place, or `classes` for no object."""
     rng, shapes = np.random.default_rng(seed), verifier_shapes(classes)
 
@@ -30,4 +35,4 @@ def train_verifier(crops: Array, answers: Array, rows: Array, classes: int, seed
 
     layers = random_layers(shapes, 0, rng)
     train(shapes, layers, _EPOCHS * len(rows) // _BATCH, draw)
-    return Verifier(layers)
+    return layers

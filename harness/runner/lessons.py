@@ -10,13 +10,14 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from harness.alert.seen import Eyes
-from harness.alert.spotter import CELL_PIXELS, Band
-from harness.alert.spotter_training import Objects, band_for, train_spotter
-from harness.alert.verifier import CROP_SIDE, crop
-from harness.alert.verifier_training import train_verifier
+from harness.alert.spotter import CELL_PIXELS, Band, Spotter
+from harness.alert.spotter_training import SHAPES, Objects, band_for, train_spotter
+from harness.alert.verifier import CROP_SIDE, MOST_BOXES, Verifier, crop
+from harness.alert.verifier_training import train_verifier, verifier_shapes
 from harness.boxes import Array, area, intersection, iou
 from harness.conditions.variants import Variant
 from harness.metrics.matching import MATCH_IOU
+from harness.networks.convnet_file import as_tflite
 from harness.networks.network import Network
 from harness.runner.progress import Progress
 from harness.runner.samples import Sample, thinned
@@ -129,12 +130,15 @@ class Lessons:
         pictures, crops = np.flatnonzero(used), np.flatnonzero(used[self.crop_pictures])
         # The matrices are too small to share between threads.
         with threadpool_limits(1):
-            return Eyes(
-                train_spotter(
-                    self.pixels, pictures, self.objects, self.band, epochs, seed, on_step
-                ),
-                train_verifier(self.crops, self.answers, crops, self.classes, seed),
+            spotter = train_spotter(
+                self.pixels, pictures, self.objects, self.band, epochs, seed, on_step
             )
+            verifier = train_verifier(self.crops, self.answers, crops, self.classes, seed)
+        crop_column = MOST_BOXES * CROP_SIDE, CROP_SIDE
+        return Eyes(
+            Spotter(as_tflite(SHAPES, spotter, *self.pixels.shape[1:3]), self.band),
+            Verifier(as_tflite(verifier_shapes(self.classes), verifier, *crop_column)),
+        )
 
 
 def _bands(

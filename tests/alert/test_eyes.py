@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,29 +7,31 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import harness
+from harness.alert import spotter_training
 from harness.alert.convnet import Shape, forward
 from harness.alert.convnet_training import gradients, random_layers
 from harness.alert.model import Alert
-from harness.alert.spotter import COUNTED, Band
+from harness.alert.spotter import COUNTED, Band, Spotter
 from harness.alert.spotter_training import Objects, band_for, train_spotter
-from harness.alert.verifier import crop
-from harness.alert.verifier_training import train_verifier
+from harness.alert.verifier import Verifier, crop
+from harness.alert.verifier_training import train_verifier, verifier_shapes
+from harness.detectors.runtime import TfliteRuntime
 from harness.locations import NETWORKS
 from harness.networks.catalog import load_networks
+from harness.networks.convnet_file import as_tflite
 
 SHAPES = (Shape(4, 2, 5), Shape(1, 1, 4), Shape(3, 1, 4), Shape(2, 2, 2))
 COMMITTED = NETWORKS / "signs-0.25" / "alert.npz"
 
 
-def test_a_layer_is_a_convolution():
+def test_the_runtime_computes_what_was_trained():
     rng = np.random.default_rng(0)
-    image, (layer,) = rng.random((1, 6, 8, 3), np.float32), random_layers(SHAPES[:1], 0.5, rng)
-    padded = np.pad(image[0], ((1, 1), (1, 1), (0, 0)))
-    expected = [
-        [padded[y : y + 4, x : x + 4].ravel() @ layer[0] + layer[1] for x in range(0, 8, 2)]
-        for y in range(0, 6, 2)
-    ]
-    np.testing.assert_allclose(forward(SHAPES[:1], (layer,), image)[0][0], expected, rtol=1e-5)
+    image, layers = rng.random((8, 12, 3), np.float32), random_layers(SHAPES, 0.5, rng)
+    outputs, _ = forward(SHAPES, layers, image[None])
+    hidden, _ = forward(SHAPES[:-1], layers[:-1], image[None])
+    last, before = TfliteRuntime(as_tflite(SHAPES, layers, 8, 12)).invoke(image)
+    np.testing.assert_allclose(last.values, outputs[0], atol=1e-5)
+    np.testing.assert_allclose(before.values, np.maximum(hidden[0], 0), atol=1e-5)
 
 
 def test_gradients_agree_with_finite_differences():
@@ -53,9 +56,10 @@ def test_a_spotter_learns_where_things_are_whatever_the_contrast():
         image[y - 6 : y + 6, x - 6 : x + 6, 0] = 250
     pixels = np.stack([*map(band.of, images)])
     objects = Objects(np.arange(count), centres, np.ones(count, bool))
-    spotter = train_spotter(pixels, np.arange(380), objects, band, 12, 0, lambda *_: None)
+    layers = train_spotter(pixels, np.arange(380), objects, band, 12, 0, lambda *_: None)
+    spotter = Spotter(as_tflite(spotter_training.SHAPES, layers, 16, 160), band)
     for image, (x, _) in zip(images[380:], centres[380:], strict=True):
-        logits = spotter.look(image // 4 + 150).logits[..., COUNTED]
+        logits = spotter.look(image // 4 + 150, {}).logits[..., COUNTED]
         assert logits.max(axis=0).argmax() == pytest.approx(20 * x - 0.5, abs=1.5)
 
 
@@ -74,7 +78,8 @@ def test_a_verifier_learns_what_a_box_holds():
     images[answers == 0, 10:30, 18:22] = 255
     images[answers == 1, 18:22, 10:30] = 255
     crops = np.stack([crop(image, box) for image in images])
-    verifier = train_verifier(crops, answers, np.arange(1950), 2, 0)
+    layers = train_verifier(crops, answers, np.arange(1950), 2, 0)
+    verifier = Verifier(as_tflite(verifier_shapes(2), layers, 80, 20))
     said = [np.argmax(verifier.chances(image, [box])) for image in images[1950:]]
     assert said == answers[1950:].tolist()
 
@@ -95,14 +100,17 @@ def test_any_picture_and_any_boxes_give_a_probability(alert, width, height, coun
 
 
 def test_the_eyes_are_stored_and_fingerprinted(alert):
-    again = Alert.from_bytes(alert.to_bytes(), COMMITTED)
-    again.eyes.verifier.layers[0][1][0] += 1
-    assert again.fingerprint != alert.fingerprint
+    other = Alert.read(NETWORKS / "eyebots-0.25" / "alert.npz").eyes
+    for eyes in (
+        alert.eyes._replace(spotter=other.spotter),
+        alert.eyes._replace(verifier=other.verifier),
+    ):
+        assert replace(alert, eyes=eyes).fingerprint != alert.fingerprint
     assert Alert.from_bytes(alert.to_bytes(), COMMITTED).fingerprint == alert.fingerprint
 
 
 @pytest.mark.parametrize(
-    "damage", [{"spotter_band": np.array([9, 3])}, {"spotter_weights_2": np.zeros((3, 3))}]
+    "damage", [{"spotter_band": np.array([9, 3])}, {"spotter": np.zeros((3, 3))}]
 )
 def test_damaged_eyes_are_refused(damage):
     buffer = io.BytesIO()
