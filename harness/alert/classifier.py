@@ -17,6 +17,7 @@ _LEAST_STEPS = 400
 _CHECKS = 14
 _LEARNING_RATE = 2e-3
 _WEIGHT_DECAY = 0.1
+_PART_WEIGHT = 2
 
 
 def sigmoid(values: Array) -> Array:
@@ -107,3 +108,21 @@ def fit_classifier(
                     (last_w * slope, last_b * slope + offset),
                 )
     return best
+
+
+def averaged(
+    whole: Layers, part: Layers, columns: Array, features: Array, failure: Array
+) -> Layers:
+    """One classifier for a weighted mean of two's log odds, calibrated on these rows.
+
+    `part` reads only `columns` of the features, and counts double.
+    """
+    spread_out = np.zeros((len(whole[0][0]), len(part[0][1])), np.float32)
+    spread_out[columns] = part[0][0]
+    layers = [(np.hstack([whole[0][0], spread_out]), np.append(whole[0][1], part[0][1]))]
+    for (a, a_biases), (b, b_biases) in zip(whole[1:-1], part[1:-1], strict=True):
+        side_by_side = np.block([[a, np.zeros_like(a)], [np.zeros_like(b), b]])
+        layers.append((side_by_side, np.append(a_biases, b_biases)))
+    weights, bias = np.vstack([whole[-1][0], _PART_WEIGHT * part[-1][0]]), whole[-1][1]
+    slope, offset, _ = platt(logits((*layers, (weights, bias)), features), failure)
+    return (*layers, (weights * slope, bias * slope + offset))

@@ -11,7 +11,12 @@ from harness.boxes import Array
 
 _PEAKS = 3
 _FAINTEST, _CLAIMED = -9.0, -18.0  # logits
-_NO_DETECTION = [0.0] * (5 + 5 + BOX_FIGURES)
+_COUNTS, _VERDICT, _BACKING = 5, 5, 5  # how many figures each is
+_NO_DETECTION = [0.0] * (_VERDICT + _BACKING + BOX_FIGURES)
+# The features that owe nothing to the spotter.
+WITHOUT_SPOTTER = np.flatnonzero(
+    [True] * _COUNTS + 3 * ([True] * _VERDICT + [False] * _BACKING + [True] * BOX_FIGURES)
+)
 
 
 def _both_scales(logit: float) -> list[float]:
@@ -32,7 +37,7 @@ def _round_centre(box: list[float], top: int) -> tuple[slice, slice]:
 def _backing(spots: Spots, box: list[float]) -> list[float]:
     under = spots.logits[_round_centre(box, spots.band.top)]
     if not under.size:
-        return [0] * 5  # outside its band the spotter has no opinion
+        return [0] * _BACKING  # outside its band the spotter has no opinion
     counted, excused = under.max(axis=(0, 1)).tolist()
     return [1, *_both_scales(counted), *_both_scales(excused)]
 

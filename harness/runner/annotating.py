@@ -67,8 +67,8 @@ def _batches(result: ResultSet, networks: Sequence[str]) -> Iterator[ClipStills]
     clips = _clips(result)
     for network in networks:
         judged = result.judged[network]
-        for variant in range(int(judged.variant.max()) + 1):
-            places = np.flatnonzero(judged.variant == variant)
+        for number in range(int(judged.variant.max()) + 1):
+            places = np.flatnonzero(judged.variant == number)
             for part in np.array_split(places, 1 + len(places) // _STILLS_AT_ONCE):
                 names = [
                     f"{safe_name(network)}/{safe_name(row['condition'])}-{row['severity']:g}/{row['frame_id']:06}-{safe_name(row['scenario'])}.jpg"

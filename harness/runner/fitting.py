@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness.alert.classifier import fit_classifier, sigmoid
+from harness.alert.classifier import averaged, fit_classifier, sigmoid
 from harness.alert.convnet import Layers
 from harness.alert.features import FEATURE_SETS, LEADING_FIGURES, SCORES_AND_DOUBTS, SECOND_LOOK
 from harness.alert.model import Alert, logits
+from harness.alert.second_look import WITHOUT_SPOTTER
 from harness.alert.seen import Eyes
 from harness.boxes import Array
 from harness.errors import InputError
@@ -132,7 +133,14 @@ class Fitting:
         linear = fit_linear(values, failure, *rows, episodes, LEADING_FIGURES.get(name, 0))
         papers = fit_classifier(values, failure, *rows, seed)
         gains = self._losses(linear, values) - self._losses(papers, values)
-        return papers if gains.mean() > gains.std() / np.sqrt(len(gains)) else linear
+        if gains.mean() <= gains.std() / np.sqrt(len(gains)):
+            return linear
+        if name != SECOND_LOOK:
+            return papers
+        # In a world that it was not taught in, the spotter errs and is still believed. So it gets
+        # a third of the say, and the rest goes to a classifier that has never heard of it.
+        blind = fit_classifier(values[:, WITHOUT_SPOTTER], failure, *rows, seed)
+        return averaged(papers, blind, WITHOUT_SPOTTER, values[rows[1]], failure[rows[1]])
 
     def best(self, features: Mapping[str, Array], seed: int) -> tuple[str, Layers]:
         """The feature set with the least loss on the calibration episodes, and its classifier."""

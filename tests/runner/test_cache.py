@@ -72,7 +72,7 @@ CHANGES = {
     ),
     "alert": lambda unit: replace(unit, networks=(replace(unit.networks[0], alert=None),)),
     "another alert": lambda unit: replace(
-        unit, networks=(replace(unit.networks[0], alert=load_networks(["eyebots-0.25"])[0].alert),)
+        unit, networks=(replace(unit.networks[0], alert=load_networks(["signs-0.5"])[0].alert),)
     ),
     "frames": lambda unit: replace(unit, clip=replace(unit.clip, span=[3, 2, 1, 0])),
     "episode's key": lambda unit: with_episode(unit, key="another"),

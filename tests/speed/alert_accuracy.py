@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from harness.alert.features import mean_max_std
+from harness.alert.features import SECOND_LOOK, mean_max_std
 from harness.alert.second_look import second_look
 from harness.conditions.catalog import GROUPS
 from harness.metrics.alerts import auroc_within, ranking_areas
@@ -65,7 +65,8 @@ def fitted(observed, network):
     for kind in (OURS, PAPERS, *GROUPS):
         used = ~observed.frames["condition"].isin(GROUPS.get(kind, ())).to_numpy()
         part = replace(whole, parts={name: rows[used[rows]] for name, rows in whole.parts.items()})
-        yield kind, part.best({kind: observed.features[network.name, kind]}, 0)[1]
+        name = PAPERS if kind == PAPERS else SECOND_LOOK
+        yield kind, part.best({name: observed.features[network.name, kind]}, 0)[1]
 
 
 def tested(observed, group, network, layers):
