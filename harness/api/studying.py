@@ -135,12 +135,16 @@ def alert_study(
         require_torch("Training the paper's detector, which --network avoids,")
     given = load_networks(listed(networks), optional_path(labels)) if networks else []
     variants = parse_conditions(with_functions_loaded(listed(conditions))) if conditions else None
-    domains = distinct(
-        *(
-            Domain.open(source or default, optional_path(found), variants, seed, workers)
-            for source, default, found in zip((a, b), DEFAULT_DOMAINS, images, strict=True)
-        )
-    )
+    opened = []
+    for source, default, found, letter in zip((a, b), DEFAULT_DOMAINS, images, "ab", strict=True):
+        try:
+            opened.append(
+                Domain.open(source or default, optional_path(found), variants, seed, workers)
+            )
+        except InputError as error:
+            # The readers name the option that the other commands have.
+            raise InputError(str(error).replace("--images ", f"--images-{letter} ")) from error
+    domains = distinct(*opened)
     known = {one.name: one.classes for one in given}
     if depths:
         known["Faster R-CNN"] = shared_classes(*domains, scoring)
