@@ -55,8 +55,6 @@ def test_the_guide_leads_to_a_decision(tmp_path, monkeypatch):
     said = {}
     for line in "".join(examples("choosing.md", "sh")).replace("\\\n", "").splitlines():
         _, command, *words = (small.get(word, word) for word in shlex.split(line))
-        if command == "nightly":  # it draws a report of its own, and is tested elsewhere
-            command = "run"
         done = CliRunner().invoke(app, [command, *words, *extra.get(command, ())])
         assert done.exit_code == 0, (line, done.output, done.exception)
         said[command] = done.output
