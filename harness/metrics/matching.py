@@ -177,8 +177,8 @@ class Matching:
         detection = np.concatenate([counted, np.full(len(missed) + len(empty), UNMATCHED)])
         truths = np.concatenate([matched[counted], missed, np.full(len(empty), UNMATCHED)])
         # UNMATCHED indexes the `none` appended to each list of labels.
-        predicted = np.append(self.found.label, self.classes)[detection]
-        actual = np.append(self.truth.label, self.classes)[truths]
+        predicted = np.append(self.found.label, [self.classes])[detection]
+        actual = np.append(self.truth.label, [self.classes])[truths]
         columns = (np.concatenate([busy, empty]), predicted, actual, detection, truths)
         return Outcomes(*(column.astype(np.int32) for column in columns))
 
