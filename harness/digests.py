@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from pathlib import Path
 from typing import Any
 
 
@@ -14,3 +15,8 @@ def digest(*parts: Any) -> str:
         state.update(content.nbytes.to_bytes(8, "big"))
         state.update(content)
     return state.hexdigest()[:24]
+
+
+def file_digest(path: str | Path) -> str:
+    with open(path, "rb") as file:
+        return digest(hashlib.file_digest(file, "sha256").digest())

@@ -1,6 +1,5 @@
 """A Faster R-CNN that `eyechart train` saved. torch loads only where it runs."""
 
-import hashlib
 import json
 from dataclasses import dataclass
 from functools import lru_cache
@@ -14,7 +13,7 @@ from pydantic import Field, ValidationError
 
 from harness.boxes import Array
 from harness.detectors.protocol import Detections, Detector
-from harness.digests import digest
+from harness.digests import file_digest
 from harness.errors import InputError
 from harness.files import check_version
 from harness.scenes.values import Strict
@@ -61,11 +60,6 @@ def read_record(path: Path) -> RcnnRecord:
         ) from error
 
 
-def _fingerprint(path: Path) -> str:
-    with path.open("rb") as file:
-        return digest(hashlib.file_digest(file, "sha256").digest())
-
-
 @dataclass(frozen=True)
 class SavedRcnn:
     path: Path
@@ -76,7 +70,7 @@ class SavedRcnn:
     def read(cls, path: Path) -> "SavedRcnn":
         record = read_record(path)
         require_torch(f"{path}: running it")
-        return cls(path.resolve(), record, _fingerprint(path))
+        return cls(path.resolve(), record, file_digest(path))
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -92,7 +86,7 @@ class SavedRcnn:
 
 @lru_cache(4)
 def _opened(saved: SavedRcnn) -> Detector:
-    if _fingerprint(saved.path) != saved.fingerprint:
+    if file_digest(saved.path) != saved.fingerprint:
         raise ValueError(f"{saved.path} changed during the run")
     record, adapter = saved.record, import_module("harness.torch_models.faster_rcnn")
     detector: Detector = adapter.open_saved(saved.path, record.depth, record.classes, record.size)

@@ -9,6 +9,7 @@ from harness.boxes import Array
 from harness.metrics import alerts
 from harness.metrics.groups import Groups
 from harness.metrics.matching import UNMATCHED
+from harness.scoring.figures import declared
 from harness.scoring.judged import Judged
 from harness.store.result_set import ResultSet
 
@@ -46,12 +47,8 @@ def declaration_curve(judged: Judged) -> pd.DataFrame:
     """mAP at IoU 0.5 over the share of frames that the alert finds safest."""
     if np.isnan(judged.alert).any():
         return pd.DataFrame()
-    rank = np.argsort(np.argsort(judged.alert, kind="stable"))
     rates = np.arange(1, 11) / 10
-    precisions = [
-        judged.precision.average(Groups((rank >= rate * len(rank)).astype(int), 2), 1)[0, 0]
-        for rate in rates
-    ]
+    precisions = [precision for _, precision in declared(judged, rates)]
     return pd.DataFrame({"declaration_rate": rates, "map": precisions}).dropna()
 
 

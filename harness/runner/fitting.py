@@ -106,8 +106,10 @@ class Fitting:
             name: np.flatnonzero((dealt == number) & ~np.isnan(judged.frame_score))
             for number, name in enumerate(shares)
         }
-        scoring = aim.scoring(scoring, judged.frame_score[parts["training"]], network.name)
-        return cls(network.name, observed.judged(network, scoring), parts)
+        aimed = aim.scoring(scoring, judged.frame_score[parts["training"]], network.name)
+        if aimed != scoring:
+            judged = observed.judged(network, aimed)
+        return cls(network.name, judged, parts)
 
     def __post_init__(self) -> None:
         for part, rows in self.parts.items():

@@ -1,6 +1,5 @@
 """Turns a data set into clips of frames."""
 
-import hashlib
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.digests import digest
+from harness.digests import digest, file_digest
 from harness.errors import InputError
 from harness.scenes.frames import Frame, FrameInfo, Source, clip_ranges
 from harness.scenes.image_finder import require_images
@@ -30,11 +29,6 @@ class Located(NamedTuple):
         return os.path.splitext(self.path)[1].lower() in VIDEO_SUFFIXES
 
 
-def _file_key(path: str) -> str:
-    with open(path, "rb") as file:
-        return digest(hashlib.file_digest(file, "sha256").digest())
-
-
 @dataclass(frozen=True)
 class PhotoClip:
     scenario: str
@@ -49,7 +43,10 @@ class PhotoClip:
         return digest(
             self.scenario,
             self.labelled,
-            [one._replace(path="" if one.in_video else _file_key(one.path)) for one in self.photos],
+            [
+                one._replace(path="" if one.in_video else file_digest(one.path))
+                for one in self.photos
+            ],
         )
 
     def _frame(self, one: Located) -> Frame:
@@ -81,7 +78,7 @@ class PhotoClip:
 
 
 def _located(data: DataSet, images: Path | None) -> list[Located]:
-    paths, file_key = iter(require_images(data, images)), cache(_file_key)
+    paths, file_key = iter(require_images(data, images)), cache(file_digest)
     parts = data.parts or (data,)
     # train/1.jpg and test/1.jpg are two episodes.
     uses = Counter(

@@ -1,6 +1,6 @@
 """Every figure, for any grouping of a network's frames."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -136,3 +136,11 @@ def per_class(judged: Judged, frames: Array) -> pd.DataFrame:
     columns = {"objects": counts.actual, "hits": counts.hits, "false_detections": counts.false}
     rates = {rate: getattr(counts, rate) for rate in RATES}
     return _honest(pd.DataFrame({"label": judged.classes} | columns | rates), judged)
+
+
+def declared(judged: Judged, rates: Iterable[float]) -> Iterator[tuple[Array, float]]:
+    """For each rate, that share of the frames which the alert finds safest, and their mAP."""
+    rank = np.argsort(np.argsort(judged.alert, kind="stable"))
+    for rate in rates:
+        safest = rank < rate * len(rank)
+        yield safest, judged.precision.average(Groups((~safest).astype(int), 2), 1)[0, 0]

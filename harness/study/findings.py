@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from harness.comparing.resampling import Resampler
-from harness.metrics.groups import Groups
-from harness.scoring.figures import figures
+from harness.scoring.figures import declared, figures
 from harness.scoring.judged import Judged
 from harness.study.conduct import Setting
 from harness.study.features import OURS, PAPERS_BEST
@@ -28,10 +27,8 @@ def _rows(feature: str, judged: Judged, metrics: Sequence[str]) -> Iterator[_Row
 
 
 def _declared(feature: str, judged: Judged) -> Iterator[_Row]:
-    rank = np.argsort(np.argsort(judged.alert, kind="stable"))
-    for rate in _DECLARATION_RATES:
-        safest = rank < rate * len(rank)
-        value = judged.precision.average(Groups((~safest).astype(int), 2), 1)[0, 0]
+    curve = declared(judged, _DECLARATION_RATES)
+    for rate, (safest, value) in zip(_DECLARATION_RATES, curve, strict=True):
         yield feature, "ap50", rate, value, *Resampler(judged, safest).interval("ap50", value)
 
 
