@@ -28,17 +28,17 @@ if TYPE_CHECKING:
     from harness.api.running import score as score
     from harness.api.studying import alert_study as alert_study
     from harness.api.training import train as train
-    from harness.detectors.protocol import Detections as Detections
-    from harness.detectors.protocol import Detector as Detector
-    from harness.errors import InputError as InputError
+    from harness.core.errors import InputError as InputError
+    from harness.inference.detections import Detections as Detections
+    from harness.inference.detections import Detector as Detector
     from harness.store.result_set import ResultSet as ResultSet
     from harness.store.result_set import load as load
     from harness.training.recipe import Recipe as Recipe
 
 _HOMES = {
-    "Detections": "detectors.protocol",
-    "Detector": "detectors.protocol",
-    "InputError": "errors",
+    "Detections": "inference.detections",
+    "Detector": "inference.detections",
+    "InputError": "core.errors",
     "Recipe": "training.recipe",
     "ResultSet": "store.result_set",
     "alert_study": "api.studying",

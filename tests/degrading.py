@@ -5,7 +5,7 @@ import shutil
 
 import numpy as np
 
-from harness.locations import NETWORKS
+from harness.core.locations import NETWORKS
 from harness.store.result_set import ResultSet
 
 

@@ -14,9 +14,9 @@ from pathlib import Path
 
 import numpy as np
 
-from harness.errors import InputError
+from harness.core.errors import InputError
 from harness.networks.labels import read_labels
-from harness.scenes.sources import open_sources
+from harness.sources.catalog import open_sources
 from sim_bridge.errors import SimulatorError
 from sim_bridge.link.messages import MOST_BYTES, decode
 

@@ -26,15 +26,15 @@ import numpy as np
 
 import harness
 from harness.conditions.variants import parse_conditions
-from harness.errors import InputError
-from harness.locations import NETWORKS, SCENARIOS
+from harness.core.errors import InputError
+from harness.core.frames import Frame, FrameInfo, Source, Truth
+from harness.core.locations import NETWORKS, SCENARIOS
 from harness.networks.catalog import load_networks
 from harness.networks.labels import read_labels
 from harness.runner.outputs import FrameFacts, pack_facts, unpack_facts
-from harness.scenes.frames import Frame, FrameInfo, Source, Truth
-from harness.scenes.recording import EncodedFrame, write_recording
-from harness.scenes.simulated import episodes_of
-from harness.scenes.sources import open_sources
+from harness.sources.catalog import open_sources
+from harness.sources.recording import EncodedFrame, write_recording
+from harness.sources.scenarios.simulated import episodes_of
 from harness.store.manifest import Manifest
 from sim_bridge.errors import SimulatorError
 from sim_bridge.eyesim.files.sims import read_scene
@@ -46,7 +46,7 @@ from sim_bridge.protocol import Observation, Sighting
 from sim_bridge.scene import Camera, Pose, Scene, World
 from tests.networks import tiny_models
 from tests.networks.test_inferred import yolo_table
-from tests.scenes.formats import writers
+from tests.sources.datasets import writers
 
 PHOTOS = [(writers.image(n), [("stop", 5, 5, 30, 30), ("parking", 9, 2, 60, 20)]) for n in range(2)]
 NUMBERS = ["0", "-1", "0.5", "1e-320", "1e308", "1e999", "nan", "-inf", "9" * 30, "9" * 400, "²"]

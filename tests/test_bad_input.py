@@ -4,16 +4,16 @@ import sys
 
 import pytest
 
-from harness.errors import InputError
-from harness.files import read_json
+from harness.core.errors import InputError
+from harness.core.files import read_json
+from harness.core.images import encode_image
+from harness.core.yaml_file import YamlFile
 from harness.networks.labels import read_labels
-from harness.scenes.images import encode_image
-from harness.scenes.yaml_file import YamlFile
 from sim_bridge.link.messages import LinkError
 from tests import fuzzing
 from tests.excesses import ENTRY, EXCESSES, write_recording
-from tests.scenes.formats.writers import frames_of, image, voc_text, write
 from tests.servers import ROOT
+from tests.sources.datasets.writers import frames_of, image, voc_text, write
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the memory cap is Linux's")

@@ -10,10 +10,10 @@ from typer.testing import CliRunner
 
 import harness
 from harness.cli.app import app
+from harness.metrics.scoring import Scoring
 from harness.networks.catalog import load_networks
 from harness.runner.plan import failure_meaning
-from harness.scenes.sources import open_sources
-from harness.scoring.settings import Scoring
+from harness.sources.catalog import open_sources
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

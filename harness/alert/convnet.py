@@ -5,20 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness.boxes import Array
+from harness.core.boxes import Array
 
 Layers = tuple[tuple[Array, Array], ...]  # weights and biases, with ReLU between layers
 
 
-class Shape(NamedTuple):
+class ConvLayer(NamedTuple):
     side: int
     stride: int
     channels: int
 
 
-def weight_shapes(shapes: Sequence[Shape]) -> list[tuple[int, int]]:
-    given = [3, *(shape.channels for shape in shapes)]
-    return [(shape.side**2 * given[n], shape.channels) for n, shape in enumerate(shapes)]
+def weight_shapes(shapes: Sequence[ConvLayer]) -> list[tuple[int, int]]:
+    input_channels = [3, *(shape.channels for shape in shapes)]
+    return [(shape.side**2 * input_channels[n], shape.channels) for n, shape in enumerate(shapes)]
 
 
 def patches(maps: Array, side: int, stride: int) -> Array:
@@ -37,7 +37,7 @@ def patches(maps: Array, side: int, stride: int) -> Array:
     return windows.reshape(*places, -1)
 
 
-def forward(shapes: Sequence[Shape], layers: Layers, maps: Array) -> tuple[Array, list[Array]]:
+def forward(shapes: Sequence[ConvLayer], layers: Layers, maps: Array) -> tuple[Array, list[Array]]:
     """The outputs, and the patches that went into each layer."""
     inputs: list[Array] = []
     for (weights, biases), (side, stride, _) in zip(layers, shapes, strict=True):

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from harness.alert.inputs import BOX_FIGURES, AlertInputs, box_figures
 from harness.alert.second_look import second_look
-from harness.alert.seen import BOX_FIGURES, Seen, box_figures
-from harness.boxes import Array
-from harness.detectors.protocol import Tensor
-from harness.errors import InputError
+from harness.core.boxes import Array
+from harness.core.errors import InputError
+from harness.inference.detections import Tensor
 
 _DOUBTFUL = 3
 _SCORES, _CLASS_SCORES = 10, 4
@@ -28,17 +28,17 @@ def pooled(layer: Tensor) -> tuple[Array, Array, Array]:
     return mean * layer.scale, highest * layer.scale, spread * layer.scale
 
 
-def backbone(seen: Seen) -> tuple[Tensor, ...]:
-    if not seen.found.features:
+def backbone(inputs: AlertInputs) -> tuple[Tensor, ...]:
+    if not inputs.found.features:
         raise InputError(
             "the network gives no backbone layer to pool. Name one in its card's `features`."
         )
-    return seen.found.features
+    return inputs.found.features
 
 
-def mean_max_std(seen: Seen) -> Array:
+def mean_max_std(inputs: AlertInputs) -> Array:
     """The paper's feature: the last backbone layer, pooled."""
-    return np.concatenate(pooled(backbone(seen)[-1]))
+    return np.concatenate(pooled(backbone(inputs)[-1]))
 
 
 def _cell_under(layer: Tensor, box: list[float] | None) -> Array:
@@ -64,14 +64,14 @@ def _highest_elsewhere(layer: Tensor, boxes: list[list[float]]) -> Array:
     return Tensor(cells.max(axis=0), *layer[1:]).real()
 
 
-def doubts(seen: Seen) -> Array:
+def doubts(inputs: AlertInputs) -> Array:
     """The paper's feature, the same of the middle layer, and the detections nearest the threshold.
 
     The last layer alone knows little of small objects, which an SSD finds in an earlier one.
     """
-    found = seen.found
-    boxes, confidences = seen.shares, found.confidences.tolist()
-    accepted = sum(confidence >= seen.confidence for confidence in confidences)
+    found = inputs.found
+    boxes, confidences = inputs.shares, found.confidences.tolist()
+    accepted = sum(confidence >= inputs.confidence for confidence in confidences)
     figures: list[float] = [accepted]
     # Detections come in falling confidence: the weakest that pass, and the strongest that do not.
     for place in range(accepted - _DOUBTFUL, accepted + _DOUBTFUL):
@@ -93,18 +93,18 @@ def doubts(seen: Seen) -> Array:
     return np.concatenate(parts)
 
 
-def scores_and_doubts(seen: Seen) -> Array:
+def scores_and_doubts(inputs: AlertInputs) -> Array:
     """Begins with the highest confidences, and the highest of each of the likeliest classes."""
-    confidences, by_class = seen.found.confidences.tolist(), dict[int, float]()
-    for label, confidence in zip(seen.found.labels.tolist(), confidences, strict=True):
+    confidences, by_class = inputs.found.confidences.tolist(), dict[int, float]()
+    for label, confidence in zip(inputs.found.labels.tolist(), confidences, strict=True):
         by_class.setdefault(label, confidence)
     scores = np.zeros(_SCORES + _CLASS_SCORES, np.float32)
     scores[: min(len(confidences), _SCORES)] = confidences[:_SCORES]
     scores[_SCORES : _SCORES + len(by_class)] = [*by_class.values()][:_CLASS_SCORES]
-    return np.concatenate([scores, doubts(seen)])
+    return np.concatenate([scores, doubts(inputs)])
 
 
-FEATURE_SETS: dict[str, Callable[[Seen], Array]] = {
+FEATURE_SETS: dict[str, Callable[[AlertInputs], Array]] = {
     SECOND_LOOK: second_look,
     SCORES_AND_DOUBTS: scores_and_doubts,
     "doubts": doubts,

@@ -14,14 +14,14 @@ import numpy as np
 
 from harness.alert.convnet import Layers
 from harness.alert.features import FEATURE_SETS, SECOND_LOOK
-from harness.alert.seen import Eyes, Seen
-from harness.alert.spotter import ROWS, Band, Looks, Spotter
+from harness.alert.inputs import AlertInputs, AuxiliaryNetworks
+from harness.alert.spotter import ROWS, Band, Spotter, SpotterCache
 from harness.alert.verifier import Verifier
-from harness.boxes import Array
-from harness.detectors.protocol import Detections
-from harness.digests import digest
-from harness.errors import InputError
-from harness.files import check_version, read_bytes, write_bytes
+from harness.core.boxes import Array
+from harness.core.digests import digest
+from harness.core.errors import InputError
+from harness.core.files import check_version, read_bytes, write_bytes
+from harness.inference.detections import Detections
 
 ALERT_VERSION = 2
 _MOST_BYTES = 64 * 2**20
@@ -46,14 +46,14 @@ def logits(layers: Layers, features: Array) -> Array:
     return np.asarray((features @ weights + biases)[..., 0])
 
 
-def _eyes(arrays: Mapping[str, Array]) -> Eyes:
+def _auxiliary_networks(arrays: Mapping[str, Array]) -> AuxiliaryNetworks:
     band = Band(*map(int, arrays["spotter_band"]))
     if not 0 <= band.top < band.bottom <= ROWS:
         raise ValueError("the spotter's band lies outside the picture")
     models = arrays["spotter"].tobytes(), arrays["verifier"].tobytes()
     if any(model[4:8] != b"TFL3" for model in models):
         raise ValueError("its spotter or verifier is no TFLite model")
-    return Eyes(Spotter(models[0], band), Verifier(models[1]))
+    return AuxiliaryNetworks(Spotter(models[0], band), Verifier(models[1]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,12 +65,14 @@ class Alert:
     threshold: float
     fitted_on: frozenset[str]  # episode keys
     held_out: dict[str, float]
-    eyes: Eyes | None = None  # for `second_look`
+    auxiliary: AuxiliaryNetworks | None = None  # for `second_look`
 
-    def probability(self, found: Detections, image: Array, looks: Looks | None = None) -> float:
+    def probability(
+        self, found: Detections, image: Array, spotter_cache: SpotterCache | None = None
+    ) -> float:
         """That the detector has failed on this frame."""
-        seen = Seen(found, image, self.meaning.confidence, self.eyes, looks)
-        logit = float(logits(self.layers, FEATURE_SETS[self.features](seen)))
+        inputs = AlertInputs(found, image, self.meaning.confidence, self.auxiliary, spotter_cache)
+        logit = float(logits(self.layers, FEATURE_SETS[self.features](inputs)))
         return 0.5 + 0.5 * math.tanh(logit / 2)
 
     @cached_property
@@ -86,10 +88,10 @@ class Alert:
         arrays: dict[str, Array] = {}
         for number, (weights, biases) in enumerate(self.layers):
             arrays |= {f"weights_{number}": weights, f"biases_{number}": biases}
-        if self.eyes:
-            arrays["spotter_band"] = np.array(self.eyes.spotter.band, np.int32)
-            for name, eye in self.eyes._asdict().items():
-                arrays[name] = np.frombuffer(eye.model, np.uint8)
+        if self.auxiliary:
+            arrays["spotter_band"] = np.array(self.auxiliary.spotter.band, np.int32)
+            for name, network in self.auxiliary._asdict().items():
+                arrays[name] = np.frombuffer(network.model, np.uint8)
         return arrays
 
     def to_bytes(self) -> bytes:
@@ -152,5 +154,5 @@ class Alert:
             record["threshold"],
             frozenset(record["fitted_on"]),
             record["held_out"],
-            _eyes(arrays) if record["features"] == SECOND_LOOK else None,
+            _auxiliary_networks(arrays) if record["features"] == SECOND_LOOK else None,
         )

@@ -1,13 +1,13 @@
-"""The `second_look` features: what the alert's own eyes see, set against the detections."""
+"""The `second_look` features: the auxiliary networks' outputs, set against the detections."""
 
 import math
 
 import numpy as np
 
-from harness.alert.seen import BOX_FIGURES, Seen, box_figures, log_odds
-from harness.alert.spotter import COLUMNS, COUNTED, EXCUSED, ROWS, Spots
+from harness.alert.inputs import BOX_FIGURES, AlertInputs, box_figures, log_odds
+from harness.alert.spotter import COLUMNS, COUNTED, EXCUSED, ROWS, SpotterOutput
 from harness.alert.verifier import MOST_BOXES
-from harness.boxes import Array
+from harness.core.boxes import Array
 
 _PEAKS = 3
 _FAINTEST, _CLAIMED = -9.0, -18.0  # logits
@@ -34,7 +34,7 @@ def _round_centre(box: list[float], top: int) -> tuple[slice, slice]:
     )
 
 
-def _backing(spots: Spots, box: list[float]) -> list[float]:
+def _backing(spots: SpotterOutput, box: list[float]) -> list[float]:
     under = spots.logits[_round_centre(box, spots.band.top)]
     if not under.size:
         return [0] * _BACKING  # outside its band the spotter has no opinion
@@ -42,14 +42,14 @@ def _backing(spots: Spots, box: list[float]) -> list[float]:
     return [1, *_both_scales(counted), *_both_scales(excused)]
 
 
-def _verdict(chances: list[float], label: int, confidence: float) -> list[float]:
+def _verdict(probabilities: list[float], label: int, confidence: float) -> list[float]:
     """The first figure is the log odds that the detection is right."""
-    agreement = log_odds(chances[label])
+    agreement = log_odds(probabilities[label])
     right = _both_scales(agreement + log_odds(confidence))
-    return [*right, agreement, chances[-1], log_odds(chances[-1])]
+    return [*right, agreement, probabilities[-1], log_odds(probabilities[-1])]
 
 
-def _unclaimed(spots: Spots, claims: list[list[float]]) -> tuple[list[float], Array]:
+def _unclaimed(spots: SpotterOutput, claims: list[list[float]]) -> tuple[list[float], Array]:
     """What the spotter sees away from the detections, and its last layer at the likeliest cell."""
     logits = np.minimum(spots.logits[..., COUNTED], 30)
     for box in claims:
@@ -65,20 +65,25 @@ def _unclaimed(spots: Spots, claims: list[list[float]]) -> tuple[list[float], Ar
     return figures, spots.hidden[peaks[0]]
 
 
-def second_look(seen: Seen) -> Array:
-    assert seen.eyes is not None
-    found, looks = seen.found, {} if seen.looks is None else seen.looks
-    spots = seen.eyes.spotter.look(seen.image, looks)
-    boxes, confidences, labels = seen.shares, found.confidences.tolist(), found.labels.tolist()
-    accepted = sum(confidence >= seen.confidence for confidence in confidences)
+def second_look(inputs: AlertInputs) -> Array:
+    assert inputs.auxiliary is not None
+    found, spotter_cache = (
+        inputs.found,
+        {} if inputs.spotter_cache is None else inputs.spotter_cache,
+    )
+    spots = inputs.auxiliary.spotter.look(inputs.image, spotter_cache)
+    boxes, confidences, labels = inputs.shares, found.confidences.tolist(), found.labels.tolist()
+    accepted = sum(confidence >= inputs.confidence for confidence in confidences)
     # Detections come in falling confidence: the weakest that pass, and the strongest that does not.
     first = max(0, accepted + 1 - MOST_BOXES)
-    chances = seen.eyes.verifier.chances(seen.image, found.boxes[first : accepted + 1].tolist())
+    probabilities = inputs.auxiliary.verifier.probabilities(
+        inputs.image, found.boxes[first : accepted + 1].tolist()
+    )
     examined = [
         _verdict(own, labels[place], confidences[place])
         + _backing(spots, boxes[place])
         + box_figures(boxes[place], confidences[place])
-        for place, own in enumerate(chances, first)
+        for place, own in enumerate(probabilities, first)
     ]
     passed, rejected = sorted(examined[: accepted - first]), examined[accepted - first :]
     doubtful, next_doubtful, *_ = [*passed, _NO_DETECTION, _NO_DETECTION]

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import cv2
 
-from harness.alert.eye import Eye, standardised
-from harness.boxes import Array
+from harness.alert.auxiliary import AuxiliaryNetwork, standardised
+from harness.core.boxes import Array
 
 ROWS, COLUMNS = 15, 20  # cells over the whole picture, whatever its size
 CELL_PIXELS = 8
@@ -33,23 +33,23 @@ class Band(NamedTuple):
         return cv2.resize(part, size, interpolation=cv2.INTER_AREA)
 
 
-class Spots(NamedTuple):
+class SpotterOutput(NamedTuple):
     band: Band
     logits: Array  # (rows, COLUMNS, 2): that an object's centre is in the cell
     hidden: Array  # (rows, COLUMNS, channels): the last layer before them
 
 
 # What each spotter saw in one picture. Networks of a family share theirs.
-Looks = dict[tuple[str, Band], Spots]
+SpotterCache = dict[tuple[str, Band], SpotterOutput]
 
 
 @dataclass(frozen=True, eq=False)
-class Spotter(Eye):
+class Spotter(AuxiliaryNetwork):
     band: Band
 
-    def look(self, image: Array, looks: Looks) -> Spots:
+    def look(self, image: Array, spotter_cache: SpotterCache) -> SpotterOutput:
         key = self.fingerprint, self.band
-        if key not in looks:
+        if key not in spotter_cache:
             logits, hidden = self.runtime.invoke(standardised(self.band.of(image)))
-            looks[key] = Spots(self.band, logits.values, hidden.values)
-        return looks[key]
+            spotter_cache[key] = SpotterOutput(self.band, logits.values, hidden.values)
+        return spotter_cache[key]

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from harness.alert.eye import Eye, standardised
-from harness.boxes import Array
+from harness.alert.auxiliary import AuxiliaryNetwork, standardised
+from harness.core.boxes import Array
 
 CROP_SIDE = 20
 MOST_BOXES = 4
@@ -28,10 +28,10 @@ def crop(image: Array, box: Sequence[float]) -> Array:
     )
 
 
-class Verifier(Eye):
+class Verifier(AuxiliaryNetwork):
     """Its model takes MOST_BOXES crops, one below the other."""
 
-    def chances(self, image: Array, boxes: Sequence[Sequence[float]]) -> list[list[float]]:
+    def probabilities(self, image: Array, boxes: Sequence[Sequence[float]]) -> list[list[float]]:
         """For each box, of each class and then of no object."""
         if not boxes:
             return []

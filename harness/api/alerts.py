@@ -6,16 +6,16 @@ from typing import Unpack
 import pandas as pd
 
 from harness.api.arguments import JobOptions, PathLike, job_from
-from harness.detectors.card import ALERT_FILE
-from harness.errors import InputError
-from harness.files import safe_name
+from harness.core.errors import InputError
+from harness.core.files import safe_name
+from harness.core.progress import Progress, silent
+from harness.core.workers import all_cores
+from harness.fitting.alerts import FITTING_SUITE, fit_alerts
+from harness.fitting.goal import BEST_FEATURES, AlertGoal
+from harness.inference.card import ALERT_FILE
 from harness.metrics.alerts import STAKES
 from harness.networks.network import Network
-from harness.runner.aim import BEST_FEATURES, Aim
-from harness.runner.fitting import FITTING_SUITE, fit_alerts
 from harness.runner.plan import make_plan
-from harness.runner.progress import Progress, silent
-from harness.workers import all_cores
 
 
 def _destination(network: Network, out: PathLike | None, overwrite: bool) -> Path:
@@ -52,14 +52,14 @@ def fit_alert(
 
     Returns each one's file, and its figures on episodes that were held out.
     """
-    aim = Aim(features, true_warning_rate, points, failure_percentile)
+    goal = AlertGoal(features, true_warning_rate, points, failure_percentile)
     plan = make_plan(job_from(sources or [FITTING_SUITE], options | {"use_alerts": False}))
     paths = [_destination(network, out, overwrite) for network in plan.networks]
     rows = []
     for network, path, alert in zip(
         plan.networks,
         paths,
-        fit_alerts(plan, aim, workers or all_cores(), progress),
+        fit_alerts(plan, goal, workers or all_cores(), progress),
         strict=True,
     ):
         alert.write(path)

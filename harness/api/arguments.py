@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any, TypedDict, TypeVar
 
 from harness.conditions.variants import ConditionLike, with_functions_loaded
-from harness.errors import InputError, unknown_name
+from harness.core.errors import InputError, unknown_name
+from harness.metrics.scoring import Scoring, parse_map, split_list
 from harness.networks.catalog import NetworkLike
 from harness.runner.plan import Job
-from harness.scoring.settings import Scoring, parse_map, split_list
 
 PathLike = str | Path
 Item = TypeVar("Item")
@@ -39,14 +39,14 @@ class DrivingOptions(TypedDict, total=False):
     confirm: int
 
 
-def listed(given: Item | Sequence[Item] | None) -> list[Item]:
-    if given is None:
+def listed(argument: Item | Sequence[Item] | None) -> list[Item]:
+    if argument is None:
         return []
-    return list(given) if isinstance(given, list | tuple) else [given]  # type: ignore[list-item]
+    return list(argument) if isinstance(argument, list | tuple) else [argument]  # type: ignore[list-item]
 
 
-def optional_path(given: PathLike | None) -> Path | None:
-    return None if given is None else Path(given).expanduser()
+def optional_path(argument: PathLike | None) -> Path | None:
+    return None if argument is None else Path(argument).expanduser()
 
 
 def check_names(options: Mapping[str, object], known: type) -> None:
@@ -69,7 +69,7 @@ def scoring_from(options: ScoringOptions) -> Scoring:
 
 def job_from(sources: Sequence[PathLike], options: JobOptions) -> Job:
     check_names(options, JobOptions)
-    sources = [source for given in sources for source in listed(given)]
+    sources = [source for argument in sources for source in listed(argument)]
     alerts: list[PathLike] = listed(options.get("alerts"))
     conditions: list[Any] = with_functions_loaded(listed(options.get("conditions")))
     return Job(

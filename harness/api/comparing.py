@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
+from harness.analysis import criteria
+from harness.analysis.history import read_history, steps
+from harness.analysis.pacing import Driving
+from harness.analysis.ranking import DEFAULT_BUDGET_MS, Ranking
+from harness.analysis.realism import Realism
+from harness.analysis.replay import Replay
+from harness.analysis.verdicts import Comparison
 from harness.api.arguments import DrivingOptions, PathLike, check_names, listed
-from harness.comparing import criteria
-from harness.comparing.history import read_history, steps
-from harness.comparing.pacing import Driving
-from harness.comparing.ranking import DEFAULT_BUDGET_MS, Ranking
-from harness.comparing.realism import Realism
-from harness.comparing.replay import Replay
-from harness.comparing.verdicts import Comparison
 from harness.conditions.variants import parse_conditions
-from harness.errors import InputError, unknown_name
-from harness.files import write_bytes
-from harness.runner.annotating import write_annotated
-from harness.runner.progress import Progress, silent
+from harness.core.errors import InputError, unknown_name
+from harness.core.files import write_bytes
+from harness.core.progress import Progress, silent
+from harness.reports.annotating import write_annotated
 from harness.store.folder import REPORT_FILE
 from harness.store.limits import LIMITS_FILE, Limits
 from harness.store.result_set import ResultSet, load
@@ -67,10 +67,10 @@ def realism(simulated: ResultLike, real: ResultLike) -> Realism:
     return Realism(_opened(simulated), _opened(real))
 
 
-def _limits_for(result: ResultSet, given: Limits | PathLike | None) -> Limits | None:
+def _limits_for(result: ResultSet, limits: Limits | PathLike | None) -> Limits | None:
     """By default those that were found with this result set, if any."""
-    if given is not None:
-        return given if isinstance(given, Limits) else Limits.read(Path(given))
+    if limits is not None:
+        return limits if isinstance(limits, Limits) else Limits.read(Path(limits))
     if result.path is None or not (result.path / LIMITS_FILE).exists():
         return None
     own = Limits.read(result.path)

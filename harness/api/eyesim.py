@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from harness.api.arguments import PathLike
-from harness.drawing import Mark, annotated, contact_sheet
-from harness.errors import InputError
-from harness.files import write_bytes
-from harness.scenes.images import encode_image
-from harness.scenes.simulated import episodes_of
-from harness.scenes.sources import open_all
+from harness.core.drawing import Mark, annotated, contact_sheet
+from harness.core.errors import InputError
+from harness.core.files import write_bytes
+from harness.core.images import encode_image
+from harness.sources.catalog import open_all
+from harness.sources.scenarios.simulated import episodes_of
 from sim_bridge.errors import SimulatorError
 from sim_bridge.eyesim.check import Finding, check, check_scenes
 from sim_bridge.eyesim.connection import DEFAULT_PORT
@@ -101,8 +101,10 @@ def check_eyesim(out: PathLike, *, port: int = DEFAULT_PORT, fov: float = 60) ->
     except SimulatorError as error:
         raise InputError(f"{error}\nThe scene to load for this check is {scene_file}.") from error
     tiles = [  # in yellow, which shows against the green screen
-        annotated(seen.image, [Mark("missed", one.box) for one in seen.sightings], name)
-        for name, seen, _ in shots
+        annotated(
+            observation.image, [Mark("missed", one.box) for one in observation.sightings], name
+        )
+        for name, observation, _ in shots
     ]
     write_bytes(Path(out, OVERLAY_FILE), encode_image(contact_sheet(tiles, 4), ".png"))
     return findings

@@ -7,18 +7,19 @@ from typing import Any, cast
 
 from harness.api.arguments import PathLike, optional_path
 from harness.api.eyesim import inspect_eyesim_file, is_eyesim_file
-from harness.detectors.card import CARD_FILE
-from harness.errors import InputError
+from harness.conditions.variants import default_variants
+from harness.core.errors import InputError
+from harness.core.yaml_file import YamlFile
+from harness.inference.card import CARD_FILE
+from harness.networks.card_file import MODEL_SUFFIXES, is_card
 from harness.networks.catalog import builtin_networks, load_networks
-from harness.networks.given import MODEL_SUFFIXES, is_card
 from harness.networks.network import UnnamedClasses
-from harness.scenes.formats.recognise import read_data_set
-from harness.scenes.image_finder import locate_images
-from harness.scenes.listing import names_in
-from harness.scenes.recording import RecordedClip, read_recording
-from harness.scenes.scripts import read_scripts
-from harness.scenes.sources import is_recording, is_script, source_path
-from harness.scenes.yaml_file import YamlFile
+from harness.sources.catalog import is_recording, is_script, source_path
+from harness.sources.datasets.image_finder import locate_images
+from harness.sources.datasets.listing import names_in
+from harness.sources.datasets.recognise import read_data_set
+from harness.sources.recording import RecordedClip, read_recording
+from harness.sources.scenarios.scripts import read_scripts
 
 
 def _data_set(path: Path, images: Path | None) -> dict[str, Any]:
@@ -47,6 +48,8 @@ def _data_set(path: Path, images: Path | None) -> dict[str, Any]:
 
 def _scripts(path: Path) -> dict[str, Any]:
     scripts = read_scripts(YamlFile(path))
+    for script in scripts:
+        default_variants(script.source())  # a wrong condition is an error here, as in a run
     episodes = [episode for script in scripts for episode in script.episodes()]
     return {
         "kind": "scenario" if scripts[0].path == path else "suite",

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Unpack
 
 from harness.api.arguments import JobOptions, PathLike, job_from, optional_path
-from harness.runner.progress import Progress, silent
+from harness.core.progress import Progress, silent
+from harness.limit_search.breaking import DEFAULT_REQUIREMENT, Requirement
+from harness.limit_search.limits import SEARCHES, Question, find_limits
+from harness.limit_search.silent import DEFAULT_TRIALS
+from harness.limit_search.space import DEFAULT_HARSHEST
+from harness.metrics.scoring import split_list
 from harness.runner.run import Execution
-from harness.scoring.settings import split_list
-from harness.searching.breaking import DEFAULT_REQUIREMENT, Requirement
-from harness.searching.limits import SEARCHES, Question, find_limits
-from harness.searching.silent import DEFAULT_TRIALS
-from harness.searching.space import DEFAULT_HARSHEST
 from harness.store.limits import Limits
 
 

@@ -7,14 +7,14 @@ from typing import Unpack
 
 import pandas as pd
 
+from harness.analysis import criteria, history
+from harness.analysis.ranking import DEFAULT_BUDGET_MS
+from harness.analysis.verdicts import Comparison
 from harness.api.arguments import JobOptions, PathLike, job_from
 from harness.api.comparing import compare, rank
-from harness.comparing import criteria, history
-from harness.comparing.ranking import DEFAULT_BUDGET_MS
-from harness.comparing.verdicts import Comparison
-from harness.errors import InputError
-from harness.files import write_bytes
-from harness.runner.progress import Progress, silent
+from harness.core.errors import InputError
+from harness.core.files import write_bytes
+from harness.core.progress import Progress, silent
 from harness.runner.run import Execution, run_job
 from harness.store.baseline import promote_to
 from harness.store.folder import REPORT_FILE, is_finished

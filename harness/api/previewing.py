@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from harness.api.arguments import PathLike, listed, optional_path
-from harness.boxes import Array
 from harness.conditions.variants import Variant, parse_conditions, with_functions_loaded
-from harness.drawing import VIDEO_CODECS, Mark, annotated, contact_sheet, write_video
-from harness.errors import InputError
-from harness.files import write_bytes
-from harness.scenes.frames import Clip, Frame
-from harness.scenes.images import encode_image
-from harness.scenes.sources import open_sources
+from harness.core.boxes import Array
+from harness.core.drawing import VIDEO_CODECS, Mark, annotated, contact_sheet, write_video
+from harness.core.errors import InputError
+from harness.core.files import write_bytes
+from harness.core.frames import Clip, Frame
+from harness.core.images import encode_image
+from harness.sources.catalog import open_sources
 
 _SHEETS = (".png", ".jpg", ".jpeg")
 _TILES, _MOST_TILES, _TILE_WIDTH = 30, 400, 400

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from harness.api.arguments import PathLike, optional_path
-from harness.errors import InputError, unknown_name
-from harness.runner.progress import Progress, silent
-from harness.scenes.exporting import EXPORTERS
-from harness.scenes.recording import RECORDING_SUFFIX, EncodedFrame, encode_clip, write_recording
-from harness.scenes.sources import open_all
-from harness.workers import streamed
+from harness.core.errors import InputError, unknown_name
+from harness.core.progress import Progress, silent
+from harness.core.workers import streamed
+from harness.sources.catalog import open_all
+from harness.sources.exporting import EXPORTERS
+from harness.sources.recording import RECORDING_SUFFIX, EncodedFrame, encode_clip, write_recording
 
 
 def record(

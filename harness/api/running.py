@@ -14,11 +14,11 @@ from harness.api.arguments import (
     optional_path,
     scoring_from,
 )
-from harness.errors import InputError
-from harness.runner.progress import Progress, silent
+from harness.core.errors import InputError
+from harness.core.progress import Progress, silent
+from harness.metrics.scoring import Scoring
 from harness.runner.run import Execution, run_job
 from harness.runner.score import score_coco
-from harness.scoring.settings import Scoring
 from harness.store.folder import claimed
 from harness.store.result_set import ResultSet, load
 from sim_bridge.opening import BUILTIN

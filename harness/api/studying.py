@@ -16,17 +16,17 @@ from harness.api.arguments import (
     scoring_from,
 )
 from harness.conditions.variants import ConditionLike, parse_conditions, with_functions_loaded
-from harness.errors import InputError
-from harness.files import write_bytes
+from harness.core.errors import InputError
+from harness.core.files import write_bytes
+from harness.core.progress import Progress, silent
+from harness.core.workers import all_cores
+from harness.fitting.goal import AlertGoal
+from harness.metrics.classes import check_classes
 from harness.networks.catalog import NetworkLike, load_networks
 from harness.networks.saved_rcnn import has_torch, require_torch
 from harness.reports.formats import as_markdown
 from harness.reports.overview import Page
-from harness.runner.aim import Aim
-from harness.runner.progress import Progress, silent
-from harness.scoring.classes import check_classes
 from harness.store.spreadsheet import write_csv
-from harness.study.conduct import Setting, conduct
 from harness.study.design import (
     BACKBONES,
     DEFAULT_DOMAINS,
@@ -35,12 +35,12 @@ from harness.study.design import (
     distinct,
     shared_classes,
 )
+from harness.study.experiments import Experiment, run_experiments
 from harness.study.features import EXTERNAL, OURS
 from harness.study.figures import paper_figures
 from harness.study.findings import findings
 from harness.study.tables import paper_tables
 from harness.training.recipe import RCNN_STEPS, Recipe
-from harness.workers import all_cores
 
 _FINDINGS_FILE, _PAGE_FILE = "study.csv", "study.md"
 
@@ -72,9 +72,9 @@ def _external(
     return external
 
 
-def _notes(settings: Sequence[Setting], design: Design) -> list[str]:
+def _notes(settings: Sequence[Experiment], design: Design) -> list[str]:
     chosen = {f"{one.trained_on}/{one.detector}: {one.ours}" for one in settings}
-    classes = dict.fromkeys(name for one in settings for name in one.judged[OURS].classes)
+    classes = dict.fromkeys(name for one in settings for name in one.evaluations[OURS].classes)
     notes = [
         "A/B/C: fitted on A and tested on B, with detector C. Intervals are 95%, and resample the "
         f"test episodes. A failure is by the {design.scoring.frame_score} frame score.",
@@ -89,7 +89,7 @@ def _notes(settings: Sequence[Setting], design: Design) -> list[str]:
     return notes + [
         f"{name} is empty where it lacks {remedy}."
         for name, remedy in needs.items()
-        if any(name not in one.judged for one in settings)
+        if any(name not in one.evaluations for one in settings)
     ]
 
 
@@ -119,7 +119,7 @@ def alert_study(
     check_names(options, ScoringOptions)
     folder, workers = Path(out).expanduser(), workers or all_cores()
     scoring = scoring_from({"frame_score": "coco", **options})
-    aim = Aim(failure_percentile=failure_percentile)
+    goal = AlertGoal(failure_percentile=failure_percentile)
     recipe = Recipe(steps=steps, resolution=resolution or Recipe.resolution)  # which checks both
     size = recipe.size if resolution else None
     depths: list[int] = list(dict.fromkeys(listed(backbones) or (() if networks else BACKBONES)))
@@ -133,7 +133,7 @@ def alert_study(
         )
     if depths:
         require_torch("Training the paper's detector, which --network avoids,")
-    given = load_networks(listed(networks), optional_path(labels)) if networks else []
+    loaded = load_networks(listed(networks), optional_path(labels)) if networks else []
     variants = parse_conditions(with_functions_loaded(listed(conditions))) if conditions else None
     opened = []
     for source, default, found, letter in zip((a, b), DEFAULT_DOMAINS, images, "ab", strict=True):
@@ -145,20 +145,20 @@ def alert_study(
             # The readers name the option that the other commands have.
             raise InputError(str(error).replace("--images ", f"--images-{letter} ")) from error
     domains = distinct(*opened)
-    known = {one.name: one.classes for one in given}
+    known = {one.name: one.classes for one in loaded}
     if depths:
         known["Faster R-CNN"] = shared_classes(*domains, scoring)
     check_classes(scoring, known, {one.name: one.classes for one in domains})
-    for network in given:
+    for network in loaded:
         if network.card and not network.card.features:
             raise InputError(
                 f"{network.name}: has no backbone layer to pool. Name one in its card's `features`."
             )
     files: list[PathLike] = listed(places365)
-    external = _external([*depths, *BACKBONES[: bool(given)]], files)
-    design = Design(domains, scoring, aim, depths, given, external, steps, size, seed, workers)
+    external = _external([*depths, *BACKBONES[: bool(loaded)]], files)
+    design = Design(domains, scoring, goal, depths, loaded, external, steps, size, seed, workers)
 
-    settings = conduct(design, folder / "detectors", progress)
+    settings = run_experiments(design, folder / "detectors", progress)
     table = findings(settings)
     page, pictures = Page(paper_tables(table), _notes(settings, design)), ""
     for name, (title, content) in paper_figures(settings, table, seed, workers).items():

@@ -4,17 +4,17 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from harness.api.arguments import PathLike, optional_path
-from harness.detectors.card import CARD_FILE
-from harness.errors import InputError
+from harness.core.errors import InputError
+from harness.core.progress import Progress, silent
+from harness.core.workers import all_cores
+from harness.inference.card import CARD_FILE
+from harness.metrics.scoring import Scoring
 from harness.networks.saved_rcnn import RCNN_FILE, require_torch
-from harness.runner.progress import Progress, silent
 from harness.runner.samples import each_frame_once
-from harness.runner.vocabulary import Vocabulary
-from harness.scenes.sources import open_all
-from harness.scoring.settings import Scoring
+from harness.sources.catalog import open_all
+from harness.training.class_index import ClassIndex
 from harness.training.recipe import RCNN_DEPTHS, Recipe
 from harness.training.schedule import total_steps
-from harness.workers import all_cores
 
 _NEEDED = ("torch", "litert_torch", "ai_edge_quantizer", "onnxscript")
 
@@ -48,8 +48,8 @@ def _train_rcnn(recipe: Recipe, folder: Path, progress: Progress) -> None:
     sources = open_all([recipe.data or ""], optional_path(recipe.images))
     samples = each_frame_once(sources, None, recipe.seed, all_cores())
     classes = Scoring().scored(name for source in sources for name in source.classes)
-    vocabulary = Vocabulary(tuple(classes.values()), Scoring())
-    data = RcnnData.of(samples, vocabulary, recipe.size, recipe.seed, all_cores(), progress)
+    class_index = ClassIndex(tuple(classes.values()), Scoring())
+    data = RcnnData.of(samples, class_index, recipe.size, recipe.seed, all_cores(), progress)
     start = None if recipe.start == Recipe.start else recipe.start
     depth = RCNN_DEPTHS[recipe.architecture]
     data.train(depth, folder, recipe.steps, recipe.seed, start, progress)

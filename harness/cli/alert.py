@@ -6,7 +6,7 @@ from typer import Argument, Option, Typer, echo
 
 import harness
 from harness.cli import options as o
-from harness.errors import InputError
+from harness.core.errors import InputError
 from harness.training.recipe import RCNN_STEPS
 
 alert = Typer(help="Fit failure alerts, or repeat the paper's study.", no_args_is_help=True)

@@ -25,7 +25,7 @@ from harness.cli.run import run
 from harness.cli.score import score
 from harness.cli.serve import serve
 from harness.cli.train import train
-from harness.errors import InputError
+from harness.core.errors import InputError
 from sim_bridge.errors import SimulatorError
 
 app = Typer(

@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option, echo
 import harness
 from harness.cli import options as o
 from harness.cli.replay import Confirm, Speed, Stopping
-from harness.errors import InputError
+from harness.core.errors import InputError
 
 
 class Format(StrEnum):
@@ -42,8 +42,8 @@ def compare(
 
     Exits 1 on worse, broken or missing, and 2 where accuracy is incomparable.
     """
-    from harness.comparing.ranking import Ranking
-    from harness.files import write_bytes
+    from harness.analysis.ranking import Ranking
+    from harness.core.files import write_bytes
     from harness.reports import formats
     from harness.reports.comparison import verdict_page
     from harness.reports.replay import choice_page

@@ -19,7 +19,7 @@ def _get_ready() -> None:
 
 def start_workers(workers: int | None) -> None:
     """They load their libraries while this process loads its own."""
-    from harness.workers import all_cores, worker_pool
+    from harness.core.workers import all_cores, worker_pool
 
     for _ in range(workers or all_cores()):
         worker_pool(workers).submit(_get_ready)

@@ -4,10 +4,10 @@ from typer import echo
 def list_builtin() -> None:
     """Show the built-in suites, scenarios, networks and conditions."""
     from harness.conditions.catalog import CONDITIONS, MILDEST, WORST
-    from harness.detectors.card import CARD_FILE
+    from harness.core.yaml_file import YamlFile
+    from harness.inference.card import CARD_FILE
     from harness.networks.catalog import builtin_networks, read_card
-    from harness.scenes.scripts import builtin_scenarios, builtin_suites
-    from harness.scenes.yaml_file import YamlFile
+    from harness.sources.scenarios.scripts import builtin_scenarios, builtin_suites
 
     cards = [read_card(folder / CARD_FILE) for folder in builtin_networks().values()]
     sections = {

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from rich import progress as bars
 from rich.console import Console
 
-from harness.runner.progress import Progress
+from harness.core.progress import Progress
 
 _LOG_LINES = 4
 

@@ -6,17 +6,17 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from harness.boxes import Array
-from harness.conditions.chance import Chance
-from harness.conditions.optics import scale_of, size_of
-from harness.conditions.sensor import sensed
-from harness.scenes.frames import Frame
-from harness.scenes.images import decode_image, encode_image
+from harness.core.boxes import Array
+from harness.core.frames import Frame
+from harness.core.images import decode_image, encode_image
+from harness.core.optics import scale_of, size_of
+from harness.core.randomness import Randomness
+from harness.core.sensor import sensed
 
 _LARGEST_DISC = 3.4
 
 
-def motion_blur(frame: Frame, pixels: float, chance: Chance) -> Array:
+def motion_blur(frame: Frame, pixels: float, randomness: Randomness) -> Array:
     """A ground robot turns about the vertical, so its picture smears sideways."""
     reach, part = divmod((max(1, pixels * scale_of(frame.image)) - 1) / 2, 1)
     shorter, longer = (cv2.blur(frame.image, (2 * int(reach) + extra, 1)) for extra in (1, 3))
@@ -30,7 +30,7 @@ def _disc(radius: float) -> Array:
     return np.asarray(disc / disc.sum(), np.float32)
 
 
-def defocus(frame: Frame, pixels: float, chance: Chance) -> Array:
+def defocus(frame: Frame, pixels: float, randomness: Randomness) -> Array:
     """Spreads each point over a disc. A wide disc leaves no fine detail, so it is drawn small."""
     image, radius = frame.image, pixels * scale_of(frame.image)
     while radius > _LARGEST_DISC and min(image.shape[:2]) > 8:
@@ -39,11 +39,11 @@ def defocus(frame: Frame, pixels: float, chance: Chance) -> Array:
     return cv2.resize(cv2.filter2D(image, -1, _disc(radius)), size_of(frame.image))
 
 
-def noise(frame: Frame, electrons: float, chance: Chance) -> Array:
-    return sensed(frame.image, electrons, 1, chance.frame)
+def noise(frame: Frame, electrons: float, randomness: Randomness) -> Array:
+    return sensed(frame.image, electrons, 1, randomness.frame)
 
 
-def jpeg(frame: Frame, quality: float, chance: Chance) -> Array:
+def jpeg(frame: Frame, quality: float, randomness: Randomness) -> Array:
     return decode_image(
         encode_image(frame.image, ".jpg", cv2.IMWRITE_JPEG_QUALITY, round(quality)), "jpeg"
     )

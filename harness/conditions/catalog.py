@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from harness.boxes import Array
 from harness.conditions import camera, lighting, occlusion, weather
-from harness.conditions.chance import Chance
-from harness.scenes.frames import Frame
+from harness.core.boxes import Array
+from harness.core.frames import Frame
+from harness.core.randomness import Randomness
 
 CLEAN = "clean"
 MILDEST, WORST = 1, 5
@@ -17,7 +17,7 @@ MILDEST, WORST = 1, 5
 class Condition:
     name: str
     group: str
-    apply: Callable[[Frame, float, Chance], Array]
+    apply: Callable[[Frame, float, Randomness], Array]
     levels: tuple[float, float, float, float, float]  # the quantity at severities 1 to 5
     unit: str  # formats the quantity
     # Raised whenever the pixels change, which makes older result sets incomparable.

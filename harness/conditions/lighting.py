@@ -6,9 +6,9 @@ from functools import cache
 import cv2
 import numpy as np
 
-from harness.boxes import Array
-from harness.conditions.chance import Chance
-from harness.conditions.optics import (
+from harness.core.boxes import Array
+from harness.core.frames import Frame
+from harness.core.optics import (
     GAMMA,
     as_mask,
     coarse_size,
@@ -19,8 +19,8 @@ from harness.conditions.optics import (
     screened,
     seconds,
 )
-from harness.conditions.sensor import sensed
-from harness.scenes.frames import Frame
+from harness.core.randomness import Randomness
+from harness.core.sensor import sensed
 
 _ELECTRONS_IN_GOOD_LIGHT = 1500
 _STOPS_REGAINED = 0.3  # the share of lost light that automatic gain makes up
@@ -30,12 +30,12 @@ _SHADOW_MM_PER_TEXEL = 5
 _PER_MIRED = np.array([0.0035, 0, -0.0065])
 
 
-def low_light(frame: Frame, stops: float, chance: Chance) -> Array:
+def low_light(frame: Frame, stops: float, randomness: Randomness) -> Array:
     gain = 2 ** (-stops * (1 - _STOPS_REGAINED))
-    return sensed(frame.image, _ELECTRONS_IN_GOOD_LIGHT * 2**-stops, gain, chance.frame)
+    return sensed(frame.image, _ELECTRONS_IN_GOOD_LIGHT * 2**-stops, gain, randomness.frame)
 
 
-def overexposure(frame: Frame, stops: float, chance: Chance) -> Array:
+def overexposure(frame: Frame, stops: float, randomness: Randomness) -> Array:
     """Highlights clip, and bleed into what is beside them."""
     bright = exposed(frame.image, 2**stops)
     small = cv2.resize(bright, coarse_size(bright), interpolation=cv2.INTER_LINEAR)
@@ -45,9 +45,9 @@ def overexposure(frame: Frame, stops: float, chance: Chance) -> Array:
     )
 
 
-def glare(frame: Frame, strength: float, chance: Chance) -> Array:
+def glare(frame: Frame, strength: float, randomness: Randomness) -> Array:
     """A low sun or a lamp in view: its veil, its rays and the ghosts it leaves in the lens."""
-    rng, (width, height) = chance.episode, coarse_size(frame.image, 2)
+    rng, (width, height) = randomness.episode, coarse_size(frame.image, 2)
     drift = 0.12 * math.sin(rng.uniform(0, 2 * math.pi) + 0.5 * seconds(frame))
     sun_x, sun_y = rng.uniform(-0.3, 0.3) + drift, rng.uniform(-0.36, -0.1) * height / width
     x = np.linspace(-0.5, 0.5, width, dtype=np.float32)
@@ -76,9 +76,9 @@ def _shade_pattern() -> Array:
     return as_mask(0.5 + 5 * (leaves + bars).astype(np.float32))
 
 
-def shadows(frame: Frame, stops: float, chance: Chance) -> Array:
+def shadows(frame: Frame, stops: float, randomness: Randomness) -> Array:
     """Cast through the scene's depth, so that they lie on the floor and break across objects."""
-    rng, (width, height) = chance.episode, coarse_size(frame.image, 2)
+    rng, (width, height) = randomness.episode, coarse_size(frame.image, 2)
     # Far shadows would be finer than a pixel.
     ahead = np.minimum(depth_mm(frame, (width, height)), 1500) / _SHADOW_MM_PER_TEXEL
     right = np.linspace(-0.77, 0.77, width, dtype=np.float32)
@@ -92,8 +92,10 @@ def shadows(frame: Frame, stops: float, chance: Chance) -> Array:
     return cv2.multiply(frame.image, enlarged(lit, frame.image), scale=1 / 255)
 
 
-def color_cast(frame: Frame, mireds: float, chance: Chance) -> Array:
+def color_cast(frame: Frame, mireds: float, randomness: Randomness) -> Array:
     """A white balance that is too warm, too cool or, as under fluorescent tubes, too green."""
-    lean = (_PER_MIRED, -_PER_MIRED, np.array([-0.003, 0.0015, -0.005]))[chance.episode.integers(3)]
+    lean = (_PER_MIRED, -_PER_MIRED, np.array([-0.003, 0.0015, -0.005]))[
+        randomness.episode.integers(3)
+    ]
     gains = np.exp(lean * mireds)
     return exposed(frame.image, (gains / (gains @ (0.3, 0.55, 0.15))).tolist())

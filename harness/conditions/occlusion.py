@@ -5,10 +5,10 @@ import math
 import cv2
 import numpy as np
 
-from harness.boxes import Array, area
-from harness.conditions.chance import Chance
-from harness.conditions.optics import as_mask, coarse_size, fractal, scale_of, veiled
-from harness.scenes.frames import Frame
+from harness.core.boxes import Array, area
+from harness.core.frames import Frame
+from harness.core.optics import as_mask, coarse_size, fractal, scale_of, veiled
+from harness.core.randomness import Randomness
 
 _MATERIALS = np.array(
     [(70, 105, 45), (150, 115, 75), (95, 70, 45), (120, 120, 115), (175, 165, 140)]
@@ -69,7 +69,7 @@ def _cover(
     hidden[around] |= covered
 
 
-def occluder(frame: Frame, share: float, chance: Chance) -> Array:
+def occluder(frame: Frame, share: float, randomness: Randomness) -> Array:
     image = frame.image.copy()
     objects = [truth for truth in frame.info.truth if not truth.ignore]
     boxes = np.array([truth[1:5] for truth in objects]).reshape(-1, 4)
@@ -84,19 +84,19 @@ def occluder(frame: Frame, share: float, chance: Chance) -> Array:
         kept = claims > 0
         kept[inside] = settled[inside] | hidden[inside]
         name = objects[place].object_id if objects[place].object_id >= 0 else rank
-        _cover(image, boxes[place], share, hidden, kept, chance.keyed(name))
+        _cover(image, boxes[place], share, hidden, kept, randomness.keyed(name))
         settled[inside] = True
     # One more hides nothing, or else an occluder would tell an alert that an object is there.
-    rng = chance.episode
+    rng = randomness.episode
     centre = rng.uniform((0.1, 0.35), (0.9, 0.55)) * image.shape[1::-1]
     half = rng.uniform(8, 24) * scale_of(image)
     _cover(image, np.concatenate([centre - half, centre + half]), share, hidden, claims > 0, rng)
     return image
 
 
-def lens_dirt(frame: Frame, share: float, chance: Chance) -> Array:
+def lens_dirt(frame: Frame, share: float, randomness: Randomness) -> Array:
     """Splashes of mud, far out of focus, with a thin smear round each."""
-    field = fractal(chance.episode, coarse_size(frame.image), (8, 19, 40))
+    field = fractal(randomness.episode, coarse_size(frame.image), (8, 19, 40))
     depth = field - float(np.quantile(field, 1 - share))
     opacity = 0.8 * np.clip(0.5 + 1.3 * depth, 0, 1) + 0.17 * np.clip(1 + 0.7 * depth, 0, 1)
     return veiled(frame.image, as_mask(cv2.GaussianBlur(opacity, (3, 3), 0)), _MUD)

@@ -7,17 +7,17 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import product
+from itertools import product, zip_longest
 from math import nan, prod
 
-from harness.boxes import Array
 from harness.conditions.catalog import CLEAN, CONDITIONS, GROUPS, MILDEST, WORST, Condition
-from harness.conditions.chance import Chance
-from harness.conditions.own import Function, own_condition
-from harness.conditions.own_code import load_named
-from harness.errors import InputError, unknown_name
-from harness.names import class_key
-from harness.scenes.frames import Frame
+from harness.conditions.custom import Function, custom_condition
+from harness.core.boxes import Array
+from harness.core.class_names import class_key
+from harness.core.errors import InputError, unknown_name
+from harness.core.frames import Frame, Source
+from harness.core.randomness import Randomness
+from harness.core.user_code import load_named
 
 # A user's function goes by its own name, or by its key in a mapping: {"sepia:3": function}.
 ConditionLike = str | Function | Mapping[str, Function]
@@ -71,8 +71,8 @@ class Variant:
         for one in self.beneath:
             frame = replace(frame, image=one.apply(frame, seed))
         frame = _as_still(frame) if frame.info.pixel_key else frame
-        chance = Chance(seed, frame.info, self.condition.name)
-        return self.condition.apply(frame, self.condition.quantity(self.severity), chance)
+        randomness = Randomness(seed, frame.info, self.condition.name)
+        return self.condition.apply(frame, self.condition.quantity(self.severity), randomness)
 
 
 def combined(parts: Iterable[Variant]) -> Variant:
@@ -101,8 +101,8 @@ def _severities(entry: str, text: str) -> list[float]:
     return severities
 
 
-def _built_in(given: str) -> str | None:
-    return next((known for known in _NAMES if class_key(known) == class_key(given)), None)
+def _built_in(typed: str) -> str | None:
+    return next((known for known in _NAMES if class_key(known) == class_key(typed)), None)
 
 
 def _parse_combined(entry: str) -> list[Variant]:
@@ -125,11 +125,11 @@ def _parse_combined(entry: str) -> list[Variant]:
 def _parse(entry: str) -> list[Variant]:
     if "+" in entry:
         return _parse_combined(entry)
-    given, colon, level = (part.strip() for part in entry.partition(":"))
-    name = _built_in(given)
+    typed, colon, level = (part.strip() for part in entry.partition(":"))
+    name = _built_in(typed)
     if name is None:
-        hint = " Repeat the name for each severity: fog:1,fog:3." if given[:1].isdigit() else ""
-        raise InputError(unknown_name("condition", given, _NAMES) + hint)
+        hint = " Repeat the name for each severity: fog:1,fog:3." if typed[:1].isdigit() else ""
+        raise InputError(unknown_name("condition", typed, _NAMES) + hint)
     if name == CLEAN and level not in ("", "0"):
         raise InputError(f"condition '{entry}': clean has no severity.")
     severities = _severities(entry, level) if colon and name != CLEAN else _DEFAULT_SEVERITIES
@@ -176,7 +176,7 @@ def _own_variants(entries: Iterable[Function | Mapping[str, Function]]) -> Itera
                     f"Rename yours, or give it as {{'new_name': function}}."
                 )
             if name not in known:
-                known[name] = function, own_condition(name, function)
+                known[name] = function, custom_condition(name, function)
             severities = _severities(key, level) if colon else _DEFAULT_SEVERITIES
             yield from (Variant(known[name][1], severity) for severity in severities)
 
@@ -198,10 +198,20 @@ def with_functions_loaded(entries: Iterable[ConditionLike]) -> list[ConditionLik
 
 def parse_conditions(entries: Iterable[ConditionLike]) -> tuple[Variant, ...]:
     """A name without a severity means 1, 3 and 5. `all` includes `clean`."""
-    given = list(entries)
-    parts = [part for entry in given if isinstance(entry, str) for part in entry.split(",")]
+    typed = list(entries)
+    parts = [part for entry in typed if isinstance(entry, str) for part in entry.split(",")]
     variants = [variant for part in parts if part.strip() for variant in _parse(part)]
-    variants += _own_variants(entry for entry in given if not isinstance(entry, str))
+    variants += _own_variants(entry for entry in typed if not isinstance(entry, str))
     if not variants:
         raise InputError("no condition is named. Give `clean`, or a list such as clean,fog:3.")
     return in_order(variants)
+
+
+def default_variants(source: Source) -> tuple[Variant, ...]:
+    """Those that a source lists for itself."""
+    for entry, place in zip_longest(source.conditions, source.condition_places):
+        try:
+            parse_conditions([entry])
+        except InputError as error:
+            raise InputError(f"{place or source.name}: conditions: {error}") from error
+    return parse_conditions(source.conditions)

@@ -5,9 +5,9 @@ import math
 import cv2
 import numpy as np
 
-from harness.boxes import Array
-from harness.conditions.chance import Chance
-from harness.conditions.optics import (
+from harness.core.boxes import Array
+from harness.core.frames import Frame
+from harness.core.optics import (
     BACKDROP_MM,
     coarse_size,
     depth_mm,
@@ -17,7 +17,7 @@ from harness.conditions.optics import (
     size_of,
     veiled,
 )
-from harness.scenes.frames import Frame
+from harness.core.randomness import Randomness
 
 # Visibility is the distance at which 5% of an object's contrast is left.
 _EXTINCTION = -math.log(0.05)
@@ -38,11 +38,11 @@ def _mist(frame: Frame, visibility_m: float, patchiness: Array | float = 1) -> A
     return cv2.convertScaleAbs(cv2.exp(optical_depth), alpha=-255, beta=255)
 
 
-def fog(frame: Frame, visibility_m: float, chance: Chance) -> Array:
-    banks = fractal(chance.episode, (64, 24), (8, 20))
+def fog(frame: Frame, visibility_m: float, randomness: Randomness) -> Array:
+    banks = fractal(randomness.episode, (64, 24), (8, 20))
     drift = np.array([[1, 0, -(2 * seconds(frame) % 126)], [0, 1, 0]])
     banks = cv2.warpAffine(banks, drift, (32, 24), borderMode=cv2.BORDER_REFLECT_101)
-    grey = float(chance.episode.uniform(185, 215))
+    grey = float(randomness.episode.uniform(185, 215))
     return veiled(frame.image, _mist(frame, visibility_m, 1 + 0.12 * banks), (grey,) * 3)
 
 
@@ -102,8 +102,8 @@ def _wet_lens(image: Array, count: int, time: float, rng: np.random.Generator) -
         )
 
 
-def rain(frame: Frame, mm_per_hour: float, chance: Chance) -> Array:
-    rng = chance.episode
+def rain(frame: Frame, mm_per_hour: float, randomness: Randomness) -> Array:
+    rng = randomness.episode
     fall = np.array([rng.uniform(-0.3, 0.3), 1])
     starts, nearness = _particles(frame, round(11 * mm_per_hour), 2.3 * fall, rng)
     ends = starts + fall * (7 + 26 * nearness[:, None]) * scale_of(frame.image)
@@ -121,8 +121,8 @@ def rain(frame: Frame, mm_per_hour: float, chance: Chance) -> Array:
     return image
 
 
-def snow(frame: Frame, flakes: float, chance: Chance) -> Array:
-    rng = chance.episode
+def snow(frame: Frame, flakes: float, randomness: Randomness) -> Array:
+    rng = randomness.episode
     fall = np.array([rng.uniform(-0.5, 0.5), 1])
     starts, nearness = _particles(frame, round(flakes), 0.37 * fall, rng)
     ends = starts + fall * (0.5 + 3 * nearness[:, None]) * scale_of(frame.image)

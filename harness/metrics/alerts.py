@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness.boxes import Array
+from harness.core.boxes import Array
 from harness.metrics.groups import Groups, ratio
 
 STAKES = (1.0, -0.5)  # the points for a success, and for a failure

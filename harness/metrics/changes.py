@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from harness.boxes import Array
+from harness.core.boxes import Array
 
 _NOISES = 4
 _MAD_TO_SPREAD = 1.4826 / math.sqrt(2)  # of the differences between neighbours

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harness.boxes import Array
+from harness.core.boxes import Array
 from harness.metrics.groups import Groups, ratio
 from harness.metrics.matching import Outcomes
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from harness.boxes import Array
+from harness.core.boxes import Array
 
 
 class Groups(NamedTuple):

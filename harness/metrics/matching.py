@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness.boxes import Array, area, intersection, iou
+from harness.core.boxes import Array, area, intersection, iou
 
 MATCH_IOU = 0.5
 IOU_THRESHOLDS = np.linspace(0.5, 0.95, 10)

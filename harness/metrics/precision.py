@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from harness.boxes import Array
+from harness.core.boxes import Array
 from harness.metrics.groups import Groups, ratio, stable_order
 from harness.metrics.matching import Matching
 

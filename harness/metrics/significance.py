@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness.boxes import Array
+from harness.core.boxes import Array
 
 CONFIDENCE = 0.95
 _LEAST_FREEDOM = 2

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from harness.networks.given import MultiscaleAnchors, SsdAnchors
+from harness.networks.card_file import MultiscaleAnchors, SsdAnchors
 
 Anchors = Iterator[list[float]]
 _LOWEST_LAYER_SCALE = 0.1

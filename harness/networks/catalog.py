@@ -8,12 +8,12 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from harness.alert.model import Alert
-from harness.detectors.card import ALERT_FILE, CARD_FILE, Card
-from harness.detectors.protocol import Detector
-from harness.errors import InputError, unknown_name
-from harness.files import read_bytes
-from harness.locations import NETWORKS
-from harness.networks.given import GivenCard, is_card, model_file, read_given
+from harness.core.errors import InputError, unknown_name
+from harness.core.files import read_bytes
+from harness.core.locations import NETWORKS
+from harness.inference.card import ALERT_FILE, CARD_FILE, Card
+from harness.inference.detections import Detector
+from harness.networks.card_file import CardFile, is_card, model_file, read_card_file
 from harness.networks.network import Network
 from harness.networks.saved_rcnn import RCNN_FILE, SavedRcnn
 
@@ -23,7 +23,7 @@ DEFAULT_NETWORKS = ("signs-*",)
 
 def read_card(path: Path) -> Card:
     """With whatever it leaves out inferred from its model."""
-    return _from_card(path, read_given(path), None).card  # type: ignore[return-value]
+    return _from_card(path, read_card_file(path), None).card  # type: ignore[return-value]
 
 
 def builtin_networks() -> dict[str, Path]:
@@ -32,22 +32,22 @@ def builtin_networks() -> dict[str, Path]:
     return {folder.name: folder for folder in folders}
 
 
-def _from_card(path: Path, given: GivenCard, labels: Path | None) -> Network:
+def _from_card(path: Path, card_file: CardFile, labels: Path | None) -> Network:
     """`path` is the card's, or that of a model which has none."""
-    file = model_file(path, given)
+    file = model_file(path, card_file)
     model = read_bytes(file)
     if model.startswith(b"version https://git-lfs"):
         raise InputError(f"{file}: a Git LFS pointer, not the model. Run `git lfs pull`.")
-    if card := given.complete():
+    if card := card_file.complete():
         return Network.of_model(card, model)
     from harness.networks.inferred import infer_network
 
-    return infer_network(path, file, model, given, labels)
+    return infer_network(path, file, model, card_file, labels)
 
 
 def _card_beside(model: Path) -> Path | None:
     for path in (model.with_suffix(".json"), model.with_name(CARD_FILE)):
-        if is_card(path) and model_file(path, read_given(path)) == model:
+        if is_card(path) and model_file(path, read_card_file(path)) == model:
             return path
     return None
 
@@ -66,12 +66,12 @@ def _load(path: Path, labels: Path | None) -> Network:
     is_model = not (path.is_dir() or path.suffix.lower() == ".json")
     card = _card_beside(path) if is_model else path / CARD_FILE if path.is_dir() else path
     if path.is_dir() and not (path / CARD_FILE).exists():
-        return replace(_load(model_file(path / CARD_FILE, GivenCard()), labels), origin=str(path))
-    given = read_given(card) if card else GivenCard(model=path.name)
+        return replace(_load(model_file(path / CARD_FILE, CardFile()), labels), origin=str(path))
+    card_file = read_card_file(card) if card else CardFile(model=path.name)
     if is_model and labels:
-        given = given.model_copy(update={"classes": None, "labels": None})
+        card_file = card_file.model_copy(update={"classes": None, "labels": None})
     home = card or path
-    return _with_alert(_from_card(home, given, labels), path, home)
+    return _with_alert(_from_card(home, card_file, labels), path, home)
 
 
 def _find(name: str | Path, labels: Path | None) -> list[Network]:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from harness.detectors.runtime import is_onnx
+from harness.inference.runtime import is_onnx
 from harness.networks.graph import Graph
 from harness.networks.network import Network
 

@@ -10,7 +10,7 @@ from typing import Any
 from ai_edge_litert import schema_py_generated as schema
 from flatbuffers import flexbuffers
 
-from harness.errors import InputError
+from harness.core.errors import InputError
 
 FEATURE_STRIDES = (8, 16, 32)
 _OPERATORS = schema.BuiltinOperator

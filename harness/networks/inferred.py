@@ -9,12 +9,12 @@ from typing import Any, NoReturn
 
 import cv2
 
-from harness.detectors.card import CARD_FILE, Card, Preprocessing
-from harness.detectors.protocol import Tensor
-from harness.detectors.runtime import is_onnx
-from harness.digests import digest
-from harness.errors import InputError
-from harness.networks.given import GivenCard, GivenPreprocessing
+from harness.core.digests import digest
+from harness.core.errors import InputError
+from harness.inference.card import CARD_FILE, Card, Preprocessing
+from harness.inference.detections import Tensor
+from harness.inference.runtime import is_onnx
+from harness.networks.card_file import CardFile, PreprocessingSection
 from harness.networks.labels import fitted_labels, parse_labels, read_labels
 from harness.networks.layouts import Unknown, infer_layout
 from harness.networks.model_files import ModelFile, OnnxFile, TfliteFile
@@ -44,11 +44,11 @@ class _Broken(Network):
 
 
 class _Inference:
-    def __init__(self, home: Path, file: ModelFile, given: GivenCard) -> None:
-        self.home, self.file, self.given = home, file, given
+    def __init__(self, home: Path, file: ModelFile, card_file: CardFile) -> None:
+        self.home, self.file, self.card_file = home, file, card_file
         self.sources: dict[str, str] = {}
 
-    def _size(self, spec: GivenPreprocessing) -> tuple[int, int]:
+    def _size(self, spec: PreprocessingSection) -> tuple[int, int]:
         shapes = self.file.input_shapes
         shape = shapes[0] if len(shapes) == 1 and len(shapes[0]) == 4 else (0, 0, 0, 0)
         channels_last = shape[3] == 3 and isinstance(self.file, TfliteFile)
@@ -70,7 +70,7 @@ class _Inference:
         return size
 
     def _preprocessing(self, size: tuple[int, int], is_yolo: bool) -> Preprocessing:
-        spec = self.given.preprocessing
+        spec = self.card_file.preprocessing
         parts: dict[str, Any] = {"resize": "letterbox"} if is_yolo else {}
         parts |= spec.model_dump(exclude_unset=True) | {"width": size[0], "height": size[1]}
         if spec.mean is None and not self.file.is_float:
@@ -90,9 +90,9 @@ class _Inference:
         return Preprocessing(**parts)
 
     def _classes(self, labels: Path | None, count: int | None) -> tuple[str | None, ...]:
-        if self.given.classes is not None:
-            return fitted_labels(f"{self.home}: classes", self.given.classes, count)
-        if path := self.home.parent / self.given.labels if self.given.labels else labels:
+        if self.card_file.classes is not None:
+            return fitted_labels(f"{self.home}: classes", self.card_file.classes, count)
+        if path := self.home.parent / self.card_file.labels if self.card_file.labels else labels:
             return read_labels(path, count)
         if self.file.labels is None:
             return ()
@@ -102,7 +102,7 @@ class _Inference:
     def _tapped(
         self, outputs: list[Tensor], most_boxes: int | None
     ) -> tuple[bytes, tuple[int, ...]]:
-        wanted = self.given.features
+        wanted = self.card_file.features
         if wanted is None:
             wanted = tuple(self.file.backbone)
             if wanted:
@@ -134,7 +134,7 @@ class _Inference:
     @property
     def _name(self) -> str:
         is_named_card = self.home not in (self.file.path, self.home.with_name(CARD_FILE))
-        return self.given.name or (self.home if is_named_card else self.file.path).stem
+        return self.card_file.name or (self.home if is_named_card else self.file.path).stem
 
     def network(self, labels: Path | None) -> Network:
         try:
@@ -143,29 +143,29 @@ class _Inference:
             fault = f"{self.file.path}: {crash}. Export or copy it again."
             if not (classes := self._classes(labels, None)):
                 raise InputError(fault) from crash
-            fingerprint, confidence = digest(self.file.content), self.given.confidence
+            fingerprint, confidence = digest(self.file.content), self.card_file.confidence
             return _Broken(self._name, classes, fingerprint, confidence, inferred={"fault": fault})
 
     def _working(self, labels: Path | None) -> Network:
-        given, file = self.given, self.file
-        size = self._size(given.preprocessing)
+        card_file, file = self.card_file, self.file
+        size = self._size(card_file.preprocessing)
         outputs = trial_outputs(file.path.name, file.content, size)
-        decoding, count, nms_iou = infer_layout(given.decoding, file, outputs, size)
-        if given.decoding.kind is None:
+        decoding, count, nms_iou = infer_layout(card_file.decoding, file, outputs, size)
+        if card_file.decoding.kind is None:
             self.sources["decoding"] = (
                 "embedded metadata" if file.ssd_options else "the graph's outputs"
             )
         model, features = self._tapped(outputs, decoding.options.get("max_detections"))
-        card: Card = given.filled(
+        card: Card = card_file.filled(
             name=self._name,
-            model=given.model or file.path.name,
+            model=card_file.model or file.path.name,
             preprocessing=self._preprocessing(size, decoding.kind in ("yolo", "rows")),
             classes=self._classes(labels, count),
             decoding=decoding,
             features=features,
-            nms_iou=given.nms_iou
-            if "nms_iou" in given.model_fields_set
-            else nms_iou or given.nms_iou,
+            nms_iou=card_file.nms_iou
+            if "nms_iou" in card_file.model_fields_set
+            else nms_iou or card_file.nms_iou,
         )
         most_boxes = ((file.postprocess or {}) | decoding.options).get("max_detections")
         network = replace(
@@ -183,12 +183,12 @@ class _Inference:
 
 
 def infer_network(
-    home: Path, path: Path, content: bytes, given: GivenCard, labels: Path | None
+    home: Path, path: Path, content: bytes, card_file: CardFile, labels: Path | None
 ) -> Network:
     """`home` is the card's path, or the model's where it has no card."""
     try:
         file = OnnxFile(path, content) if is_onnx(path.name) else TfliteFile(path, content)
-        return _Inference(home, file, given).network(labels)
+        return _Inference(home, file, card_file).network(labels)
     except Unknown as unknown:
         where = f"a card, {path.with_suffix('.json')}" if home == path else home
         raise InputError(f"{path}: {unknown}, in {where}.") from unknown

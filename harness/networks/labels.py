@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from harness.errors import InputError
-from harness.files import read_json, read_text
-from harness.names import class_key
-from harness.scenes.yaml_file import YAML_SUFFIXES, YamlFile
+from harness.core.class_names import class_key
+from harness.core.errors import InputError
+from harness.core.files import read_json, read_text
+from harness.core.yaml_file import YAML_SUFFIXES, YamlFile
 
 Classes = tuple[str | None, ...]
 MOST_LABEL_BYTES = 1_000_000

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from harness.detectors.card import Decoding, Kind
-from harness.detectors.decoders import yolo_rows
-from harness.detectors.protocol import Tensor
+from harness.inference.card import Decoding, Kind
+from harness.inference.decoders import yolo_rows
+from harness.inference.detections import Tensor
 from harness.networks.anchor_generators import multiscale_anchors, ssd_anchors
-from harness.networks.given import ANCHOR_OPTIONS, OUTPUTS, GivenDecoding
+from harness.networks.card_file import ANCHOR_OPTIONS, OUTPUTS, DecodingSection
 from harness.networks.model_files import ModelFile
 
 _YOLO_STRIDES = ((8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32), (16, 32))
@@ -27,7 +27,7 @@ class Unknown(Exception):
     """Something that only the user can say. Its text says why, and which key to give."""
 
 
-class Layout(NamedTuple):
+class OutputFormat(NamedTuple):
     decoding: Decoding
     classes: int | None  # how many, where the model shows it
     nms_iou: float | None = None
@@ -88,15 +88,17 @@ def _are_probabilities(values: Any) -> bool:
 
 
 def _ssd_options(
-    given: GivenDecoding, file: ModelFile, scores: Tensor, size: tuple[int, int]
+    card_file: DecodingSection, file: ModelFile, scores: Tensor, size: tuple[int, int]
 ) -> dict[str, Any]:
-    options = given.stated
+    options = card_file.stated
     if options.pop("ssd_anchors", None) is not None:
         options = (
-            _API_CODING | options | {"anchors": [*ssd_anchors(given.options.ssd_anchors, *size)]}
+            _API_CODING
+            | options
+            | {"anchors": [*ssd_anchors(card_file.options.ssd_anchors, *size)]}
         )
     elif options.pop("multiscale_anchors", None) is not None:
-        anchors = multiscale_anchors(given.options.multiscale_anchors, *size)
+        anchors = multiscale_anchors(card_file.options.multiscale_anchors, *size)
         options = _API_CODING | options | {"anchors": [*anchors]}
     elif "levels" not in options:
         options = file.ssd_options | options
@@ -142,34 +144,34 @@ def _yolo_options(stated: dict[str, Any], output: Tensor, size: tuple[int, int])
 
 
 def infer_layout(
-    given: GivenDecoding, file: ModelFile, outputs: Sequence[Tensor], size: tuple[int, int]
-) -> Layout:
+    card_file: DecodingSection, file: ModelFile, outputs: Sequence[Tensor], size: tuple[int, int]
+) -> OutputFormat:
     """`outputs` are the model's answer to a trial image."""
-    kind = given.kind or _kind(file, outputs, size)
-    given.check_against(kind)
-    places = given.outputs or _places(kind, file, outputs)
+    kind = card_file.kind or _kind(file, outputs, size)
+    card_file.check_against(kind)
+    places = card_file.outputs or _places(kind, file, outputs)
     if len(places) < len(OUTPUTS[kind]) or max(places.values()) >= len(outputs):
         raise Unknown(
             f"has {len(outputs)} outputs, and does not show which are its "
             f"{', '.join(OUTPUTS[kind])}. Give their places, from 0, in `decoding.outputs`"
         )
     if kind == "postprocess":
-        return Layout(
-            Decoding(kind, places, given.stated), (file.postprocess or {}).get("num_classes")
+        return OutputFormat(
+            Decoding(kind, places, card_file.stated), (file.postprocess or {}).get("num_classes")
         )
     if kind == "ssd":
         scores = outputs[places["scores"]]
-        decoding = Decoding(kind, places, _ssd_options(given, file, scores, size))
-        return Layout(
+        decoding = Decoding(kind, places, _ssd_options(card_file, file, scores, size))
+        return OutputFormat(
             decoding, scores.values.shape[1], _MEDIAPIPE_NMS_IOU if file.ssd_options else None
         )
     output = outputs[places["predictions"]]
     if kind == "rows":
-        options: dict[str, Any] = _units(output.real()[:, :4]) | given.stated
+        options: dict[str, Any] = _units(output.real()[:, :4]) | card_file.stated
         _needed(options, "units", 'whether its boxes are in "pixels" or in "shares"')
-        return Layout(Decoding(kind, places, options), None)
-    options = _yolo_options(given.stated, output, size)
+        return OutputFormat(Decoding(kind, places, options), None)
+    options = _yolo_options(card_file.stated, output, size)
     columns = yolo_rows(output, options["transposed"]).values.shape[1]
-    return Layout(
+    return OutputFormat(
         Decoding(kind, places, options), columns - 4 - options["objectness"], _YOLO_NMS_IOU
     )

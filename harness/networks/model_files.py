@@ -7,10 +7,10 @@ from typing import Any
 
 from flatbuffers import flexbuffers
 
-from harness.detectors import onnx_file as onnx
-from harness.errors import InputError
+from harness.core.errors import InputError
+from harness.inference import onnx_file as onnx
 from harness.networks import metadata
-from harness.networks.given import OUTPUTS
+from harness.networks.card_file import OUTPUTS
 from harness.networks.graph import Graph
 
 Normalisation = tuple[tuple[float, ...], tuple[float, ...]]

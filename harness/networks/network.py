@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from harness.alert.model import Alert
-from harness.alert.monitor import Monitor
-from harness.conditions.own_code import refresh_workers
-from harness.detectors.card import SELF_SUPPRESSING, Card
-from harness.detectors.custom import CheckedDetector
-from harness.detectors.model import ModelDetector
-from harness.detectors.protocol import Detector
-from harness.detectors.runtime import runtime_name
-from harness.digests import digest
-from harness.errors import InputError
+from harness.core.digests import digest
+from harness.core.errors import InputError
+from harness.core.user_code import refresh_workers
+from harness.inference.card import SELF_SUPPRESSING, Card
+from harness.inference.custom import CheckedDetector
+from harness.inference.detections import Detector
+from harness.inference.model import ModelDetector
+from harness.inference.monitor import Monitor
+from harness.inference.runtime import runtime_name
 from harness.networks.saved_rcnn import RCNN_FILE, SavedRcnn
 
 

@@ -11,12 +11,12 @@ from typing import Literal
 
 from pydantic import Field, ValidationError
 
-from harness.boxes import Array
-from harness.detectors.protocol import Detections, Detector
-from harness.digests import file_digest
-from harness.errors import InputError
-from harness.files import check_version
-from harness.scenes.values import Strict
+from harness.core.boxes import Array
+from harness.core.digests import file_digest
+from harness.core.errors import InputError
+from harness.core.files import check_version
+from harness.inference.detections import Detections, Detector
+from harness.sources.scenarios.values import Strict
 
 RCNN_VERSION = 1
 RCNN_FILE = "faster-rcnn.safetensors"

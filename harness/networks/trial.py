@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from harness.detectors.card import Card
-from harness.detectors.model import ModelDetector
-from harness.detectors.protocol import Tensor
-from harness.detectors.runtime import open_runtime
-from harness.workers import Done, any_pool, stop_workers
+from harness.core.workers import Done, any_pool, stop_workers
+from harness.inference.card import Card
+from harness.inference.detections import Tensor
+from harness.inference.model import ModelDetector
+from harness.inference.runtime import open_runtime
 
 _SECONDS = 120
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from harness.comparing.realism import Realism
-from harness.comparing.replay import Replay
+from harness.analysis.realism import Realism
+from harness.analysis.replay import Replay
 from harness.reports.charts import Chart, colors, lines
 
 

@@ -4,11 +4,11 @@ import math
 
 import pandas as pd
 
-from harness.comparing.criteria import ACCURACY_METRICS, CRITERIA, LATENCY
-from harness.comparing.ranking import Ranking
-from harness.comparing.verdicts import Comparison
+from harness.analysis.criteria import ACCURACY_METRICS, CRITERIA, LATENCY
+from harness.analysis.ranking import Ranking
+from harness.analysis.verdicts import Comparison
+from harness.metrics.summary import ALL
 from harness.reports.overview import UNDEFINED, Page, Row, TextTable, number
-from harness.scoring.summary import ALL
 
 _FRAMES_SHOWN = 10
 _STEPS_SHOWN = 20

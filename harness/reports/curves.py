@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from harness.boxes import Array
+from harness.core.boxes import Array
 from harness.metrics import alerts
+from harness.metrics.evaluation import Evaluation
+from harness.metrics.figures import declared
 from harness.metrics.groups import Groups
 from harness.metrics.matching import UNMATCHED
-from harness.scoring.figures import declared
-from harness.scoring.judged import Judged
 from harness.store.result_set import ResultSet
 
 WINDOW = 10
@@ -19,17 +19,19 @@ _TIMELINE_FRAMES = 400
 _LEAST_OBJECTS = 10
 
 
-def each_network(result: ResultSet, make: Callable[[Judged], pd.DataFrame]) -> pd.DataFrame:
+def each_network(result: ResultSet, make: Callable[[Evaluation], pd.DataFrame]) -> pd.DataFrame:
     tables = [
         table.assign(network=name)
-        for name, judged in result.judged.items()
-        if len(table := make(judged))
+        for name, evaluation in result.evaluations.items()
+        if len(table := make(evaluation))
     ]
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
 
 
-def alert_curves(judged: Judged) -> pd.DataFrame:
-    curve = alerts.steps(judged.failure, judged.alert, Groups(np.zeros(len(judged.alert), int), 1))
+def alert_curves(evaluation: Evaluation) -> pd.DataFrame:
+    curve = alerts.steps(
+        evaluation.failure, evaluation.alert, Groups(np.zeros(len(evaluation.alert), int), 1)
+    )
     if not (curve.failures.sum() and curve.successes.sum()):
         return pd.DataFrame()
     shown = np.unique(np.linspace(0, len(curve.output) - 1, _CURVE_POINTS).astype(int))
@@ -43,22 +45,22 @@ def alert_curves(judged: Judged) -> pd.DataFrame:
     )
 
 
-def declaration_curve(judged: Judged) -> pd.DataFrame:
+def declaration_curve(evaluation: Evaluation) -> pd.DataFrame:
     """mAP at IoU 0.5 over the share of frames that the alert finds safest."""
-    if np.isnan(judged.alert).any():
+    if np.isnan(evaluation.alert).any():
         return pd.DataFrame()
     rates = np.arange(1, 11) / 10
-    precisions = [precision for _, precision in declared(judged, rates)]
+    precisions = [precision for _, precision in declared(evaluation, rates)]
     return pd.DataFrame({"declaration_rate": rates, "map": precisions}).dropna()
 
 
 def sensitivity_along(
-    judged: Judged, truth: pd.DataFrame, column: str, edges: Sequence[float] | Array
+    evaluation: Evaluation, truth: pd.DataFrame, column: str, edges: Sequence[float] | Array
 ) -> pd.DataFrame:
     """The share of objects found, in bins of one of the truth's columns."""
-    outcomes = judged.outcomes
+    outcomes = evaluation.outcomes
     real = outcomes.truth != UNMATCHED
-    values = truth[column].to_numpy(float)[judged.truth_rows[outcomes.truth[real]]]
+    values = truth[column].to_numpy(float)[evaluation.truth_rows[outcomes.truth[real]]]
     objects = pd.DataFrame(
         {column: values, "found": (outcomes.predicted == outcomes.actual)[real]}
     ).dropna()
@@ -67,13 +69,13 @@ def sensitivity_along(
     return table[table["objects"] >= _LEAST_OBJECTS]
 
 
-def timeline(judged: Judged) -> pd.DataFrame:
+def timeline(evaluation: Evaluation) -> pd.DataFrame:
     """Episodes end to end, under the condition where failures and successes are most mixed."""
-    variants = Groups(judged.variant, int(judged.variant.max()) + 1)
-    chosen = np.nan_to_num(np.abs(variants.mean(judged.failure) - 0.3), nan=1).argmin()
+    variants = Groups(evaluation.variant, int(evaluation.variant.max()) + 1)
+    chosen = np.nan_to_num(np.abs(variants.mean(evaluation.failure) - 0.3), nan=1).argmin()
     frames = (
-        judged.frames.assign(frame_score=judged.frame_score)[
-            (judged.variant == chosen) & judged.labelled
+        evaluation.frames.assign(frame_score=evaluation.frame_score)[
+            (evaluation.variant == chosen) & evaluation.labelled
         ]
         .head(_TIMELINE_FRAMES)
         .reset_index(drop=True)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from harness.conditions.catalog import CLEAN
+from harness.metrics.figures import RATES
 from harness.reports.overview import TextTable, number, sensitivity_with_count
-from harness.scoring.figures import RATES
 from harness.store.result_set import ResultSet
 
 _MOST_CLASSES = 24

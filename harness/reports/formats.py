@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 
 import pandas as pd
 
-from harness.comparing.ranking import Ranking
-from harness.comparing.verdicts import REGRESSIONS, Comparison
+from harness.analysis.ranking import Ranking
+from harness.analysis.verdicts import REGRESSIONS, Comparison
 from harness.reports.comparison import verdict_sentence
 from harness.reports.overview import Page
 

@@ -9,9 +9,10 @@ from pathlib import Path
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from harness.comparing.ranking import Ranking
-from harness.comparing.realism import Realism
-from harness.comparing.verdicts import Comparison
+from harness.analysis.ranking import Ranking
+from harness.analysis.realism import Realism
+from harness.analysis.verdicts import Comparison
+from harness.core.workers import worker_pool
 from harness.reports import deployment, details, plots
 from harness.reports.charts import Chart
 from harness.reports.choice_plots import realism_charts, replay_charts
@@ -29,7 +30,6 @@ from harness.reports.replay import replay_page
 from harness.store.folder import PICTURES
 from harness.store.limits import Limits
 from harness.store.result_set import ResultSet
-from harness.workers import worker_pool
 
 _REGRESSIONS_SHOWN = 6
 

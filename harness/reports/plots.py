@@ -9,9 +9,9 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from harness.alert.monitor import STAGES
-from harness.comparing.criteria import CRITERIA, LATENCY
+from harness.analysis.criteria import CRITERIA, LATENCY
 from harness.conditions.catalog import CLEAN
+from harness.inference.monitor import STAGES
 from harness.reports import curves
 from harness.reports.charts import Chart, bars, colors, heat_map, lines
 from harness.store.result_set import ResultSet
@@ -180,15 +180,15 @@ def _draw_timeline(data: pd.DataFrame, threshold: float, axes: Axes) -> None:
 
 def timelines(result: ResultSet) -> Iterator[Chart]:
     """The paper's figure 1."""
-    for number, (name, judged) in enumerate(result.judged.items(), 1):
-        data = curves.timeline(judged)
+    for number, (name, evaluation) in enumerate(result.evaluations.items(), 1):
+        data = curves.timeline(evaluation)
         if data[["score", "alert"]].notna().to_numpy().any():
             condition, severity = data["condition"].iloc[0], data["severity"].iloc[0]
             title = f"{name}, {condition}" + (f":{severity:g}" if severity else "")
             yield Chart(
                 f"timeline-{number}",
                 title,
-                partial(_draw_timeline, data, judged.scoring.failure_threshold),
+                partial(_draw_timeline, data, evaluation.scoring.failure_threshold),
                 _WIDE,
             )
 

@@ -1,6 +1,6 @@
 """Simulated against real, as tables and sentences."""
 
-from harness.comparing.realism import Realism
+from harness.analysis.realism import Realism
 from harness.conditions.catalog import CLEAN
 from harness.reports.overview import Page, Row, TextTable, number
 

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Callable
 
-from harness.comparing.ranking import Ranking
-from harness.comparing.replay import Replay
+from harness.analysis.ranking import Ranking
+from harness.analysis.replay import Replay
 from harness.reports.comparison import ranking_page, with_interval
 from harness.reports.overview import UNDEFINED, Page, Row, TextTable, number
 

@@ -4,8 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from harness.alert.model import Alert
-from harness.alert.monitor import Monitor
-from harness.detectors.card import (
+from harness.core.errors import InputError, unknown_name
+from harness.core.files import check_version, read_bytes, read_json
+from harness.core.locations import NETWORKS
+from harness.inference.card import (
     ALERT_FILE,
     CARD_FILE,
     CARD_VERSION,
@@ -13,10 +15,8 @@ from harness.detectors.card import (
     Decoding,
     Preprocessing,
 )
-from harness.detectors.model import ModelDetector
-from harness.errors import InputError, unknown_name
-from harness.files import check_version, read_bytes, read_json
-from harness.locations import NETWORKS
+from harness.inference.model import ModelDetector
+from harness.inference.monitor import Monitor
 
 
 def card_from(content: Any, place: Path) -> Card:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness.boxes import Array
-from harness.errors import InputError, unknown_name
+from harness.core.boxes import Array
+from harness.core.errors import InputError, unknown_name
 from harness.robot.cards import open_network
 
 

@@ -3,14 +3,14 @@
 import math
 from pathlib import Path
 
-from harness import machine
 from harness.alert.model import Alert
-from harness.alert.monitor import Monitor
-from harness.alert.timing import time_round
-from harness.boxes import Array
-from harness.detectors.model import ModelDetector
-from harness.detectors.runtime import runtime_name
-from harness.errors import InputError
+from harness.core import machine
+from harness.core.boxes import Array
+from harness.core.errors import InputError
+from harness.inference.model import ModelDetector
+from harness.inference.monitor import Monitor
+from harness.inference.runtime import runtime_name
+from harness.inference.timing import time_round
 from harness.robot.cards import card_from
 from harness.robot.trial import try_network
 from sim_bridge.link.messages import LinkError, Message

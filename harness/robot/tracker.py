@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from harness.errors import InputError
+from harness.core.errors import InputError
 from harness.robot.group import Found
 
 DEFAULT_CONFIRM = 2
@@ -62,14 +62,14 @@ class Tracker:
                 f"time went from {self._time_s:g} to {time_s:g} s. Use time.monotonic()."
             )
         self._time_s, detections = time_s, list(detections)
-        continued, seen = self._continued(detections, time_s), []
+        continued, updated = self._continued(detections, time_s), []
         for place, found in enumerate(detections):
             if place in continued:
                 number, sightings = continued[place].number, continued[place].sightings + 1
             else:
                 self._begun += 1
                 number, sightings = self._begun, 1
-            seen.append(Track(number, found, time_s, sightings, sightings >= self._confirm))
+            updated.append(Track(number, found, time_s, sightings, sightings >= self._confirm))
         missed = [one for one in self._tracks.values() if time_s - one.time_s <= self._memory_s]
-        self._tracks = {track.number: track for track in (*missed, *seen)}
-        return seen
+        self._tracks = {track.number: track for track in (*missed, *updated)}
+        return updated

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from harness.detectors.model import ModelDetector
-from harness.errors import InputError
+from harness.core.errors import InputError
+from harness.inference.model import ModelDetector
 from harness.robot.cards import card_from
 
 _SECONDS = 100

@@ -6,11 +6,11 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from harness.errors import InputError
-from harness.runner.progress import Progress
+from harness.core.errors import InputError
+from harness.core.progress import Progress
+from harness.core.workers import stop_workers, worker_pool
 from harness.runner.stand_ins import submit_lightly
 from harness.runner.work import Unit, UnitResult
-from harness.workers import stop_workers, worker_pool
 
 _QUEUED_PER_WORKER = 2
 
@@ -22,7 +22,7 @@ class AccuracyPass:
     broken: dict[str, str]
 
 
-class Crew(Protocol):
+class UnitExecutor(Protocol):
     """Whoever does the units."""
 
     @property
@@ -41,17 +41,17 @@ class _ThisMachine:
         return submit_lightly(worker_pool(self.slots), unit)
 
 
-def _survives(unit: Unit, crew: Crew) -> bool:
+def _survives(unit: Unit, executor: UnitExecutor) -> bool:
     try:
-        crew.submit(unit).result()
+        executor.submit(unit).result()
     except BrokenExecutor:
         return False
     return True
 
 
-def _culprits(unit: Unit, crew: Crew) -> dict[str, str]:
+def _culprits(unit: Unit, executor: UnitExecutor) -> dict[str, str]:
     """A dead worker says nothing, so each network is tried alone."""
-    if not _survives(replace(unit, networks=(), cache=None), crew):
+    if not _survives(replace(unit, networks=(), cache=None), executor):
         raise InputError(
             "a worker died while making frames. "
             "The machine may be out of memory: try fewer --workers."
@@ -60,14 +60,14 @@ def _culprits(unit: Unit, crew: Crew) -> dict[str, str]:
     return {
         one.name: verdict
         for one in unit.networks
-        if not _survives(replace(unit, networks=(one,)), crew)
+        if not _survives(replace(unit, networks=(one,)), executor)
     }
 
 
 def accuracy_pass(
-    units: Sequence[Unit], workers: int, progress: Progress, crew: Crew | None = None
+    units: Sequence[Unit], workers: int, progress: Progress, executor: UnitExecutor | None = None
 ) -> AccuracyPass:
-    crew = crew or _ThisMachine(workers)
+    executor = executor or _ThisMachine(workers)
     waiting = deque(range(len(units)))
     running: dict[Future[UnitResult], int] = {}
     results: dict[int, UnitResult] = {}
@@ -86,8 +86,8 @@ def accuracy_pass(
     try:
         while waiting or running:
             try:
-                while waiting and len(running) < _QUEUED_PER_WORKER * crew.slots:
-                    running[crew.submit(healthy(waiting[0]))] = waiting[0]
+                while waiting and len(running) < _QUEUED_PER_WORKER * executor.slots:
+                    running[executor.submit(healthy(waiting[0]))] = waiting[0]
                     waiting.popleft()
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     result = results[running[future]] = future.result()
@@ -99,7 +99,7 @@ def accuracy_pass(
                 dead = [one for one in running if isinstance(one.exception(), BrokenExecutor)]
                 lost = sorted(map(running.pop, dead))
                 # One culprit usually explains them all. Another would show itself in its turn.
-                found = next(filter(None, (_culprits(healthy(n), crew) for n in lost)), {})
+                found = next(filter(None, (_culprits(healthy(n), executor) for n in lost)), {})
                 broken |= found
                 if lost and not found and suspected.issuperset(lost):
                     raise InputError(

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from harness.boxes import iou
-from harness.detectors.protocol import Detections
+from harness.core.boxes import iou
+from harness.inference.detections import Detections
 from harness.metrics.matching import MATCH_IOU
 
 # Runtimes round int8 arithmetic in their own ways, which moves a confidence by a few steps.

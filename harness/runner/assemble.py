@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from harness.alert.monitor import STAGES
 from harness.conditions.variants import Variant, in_order
-from harness.detectors.protocol import LOWEST_CONFIDENCE
-from harness.digests import digest
+from harness.core.digests import digest
+from harness.inference.detections import LOWEST_CONFIDENCE
+from harness.inference.monitor import STAGES
+from harness.metrics.classes import unknown_to_all
 from harness.networks.network import Network
 from harness.runner.accuracy import AccuracyPass
 from harness.runner.diagnoses import diagnose
 from harness.runner.outputs import FrameFacts, Outputs
 from harness.runner.provenance import portable
 from harness.runner.tables import Rows, TableBuilder
-from harness.scenes.photo_clips import PhotoClip
-from harness.scoring.classes import unknown_to_all
+from harness.sources.datasets.photo_clips import PhotoClip
 from harness.store.manifest import ConditionRecord, Manifest, NetworkRecord, ScenarioRecord
 from harness.store.result_set import ResultSet
 

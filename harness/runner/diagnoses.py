@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness.boxes import Array, iou
 from harness.conditions.catalog import Condition
-from harness.conditions.chance import Chance
 from harness.conditions.variants import Variant
+from harness.core.boxes import Array, iou
+from harness.core.frames import Frame
+from harness.core.progress import silent
+from harness.core.randomness import Randomness
 from harness.metrics.matching import MATCH_IOU
+from harness.metrics.scoring import Scoring
 from harness.networks.network import Network
 from harness.runner.accuracy import AccuracyPass, accuracy_pass
 from harness.runner.outputs import FrameFacts, Outputs
-from harness.runner.progress import silent
 from harness.runner.work import Unit
-from harness.scenes.frames import Frame
-from harness.scoring.settings import Scoring
 
 _MOST_FRAMES = 2000
 _SURE = 0.3  # the confidence from which a box's name is taken as meant
@@ -31,14 +31,14 @@ _MANY_CLASSES, _LEAST_GAIN_OF_MANY, _LEAST_GAIN_OF_FEW = 8, 0.01, 0.08
 _LEAST_CUT = 0.02
 
 
-def _swap(frame: Frame, _: float, __: Chance) -> Array:
+def _swap(frame: Frame, _: float, __: Randomness) -> Array:
     return np.ascontiguousarray(frame.image[..., ::-1])
 
 
 _SWAPPED = Variant(Condition("red_blue_swapped", "camera", _swap, (1, 1, 1, 1, 1), ""), 1)
 
 
-class _Seen(NamedTuple):
+class _FrameOverlaps(NamedTuple):
     """One frame's objects, of the classes that a network knows, and what it found there."""
 
     labels: Array  # places in the network's classes
@@ -53,14 +53,16 @@ class _Seen(NamedTuple):
         return np.asarray((right * self.confidences).max(axis=1, initial=0))
 
 
-def _seen(
+def _overlaps(
     network: Network, scoring: Scoring, done: AccuracyPass, variant: Variant
-) -> Iterator[_Seen]:
+) -> Iterator[_FrameOverlaps]:
     keys = [scoring.key(name or "") for name in network.classes]
     place_of = {key: keys.index(key) for key in keys if key}
     first_alike = np.array([place_of.get(key, -1) for key in keys])
 
-    def frames(facts: Sequence[FrameFacts], outputs: Outputs, first: int) -> Iterator[_Seen]:
+    def frames(
+        facts: Sequence[FrameFacts], outputs: Outputs, first: int
+    ) -> Iterator[_FrameOverlaps]:
         answers = np.split(outputs.detections, np.cumsum(outputs.counts).astype(int))[first:]
         for one, found in zip(facts, answers, strict=False):
             objects = [
@@ -70,7 +72,7 @@ def _seen(
             ]
             if objects:
                 boxes = np.array([box[1:5] for box in objects])
-                yield _Seen(
+                yield _FrameOverlaps(
                     np.array([place_of[scoring.key(box.label)] for box in objects]),
                     iou(boxes[:, None], found[None, :, :4]) >= MATCH_IOU,
                     found[:, 4],
@@ -83,7 +85,7 @@ def _seen(
             yield from frames(result.facts, result.outputs[network.name], first)
 
 
-def _shifted_labels(network: Network, frames: Sequence[_Seen]) -> Iterator[str]:
+def _shifted_labels(network: Network, frames: Sequence[_FrameOverlaps]) -> Iterator[str]:
     called: dict[int, Counter[int]] = defaultdict(Counter)
     for frame in frames:
         weights = frame.overlaps * frame.confidences
@@ -119,7 +121,9 @@ def _shifted_labels(network: Network, frames: Sequence[_Seen]) -> Iterator[str]:
     )
 
 
-def _box_cap(network: Network, frames: Sequence[_Seen], confidence: float) -> Iterator[str]:
+def _box_cap(
+    network: Network, frames: Sequence[_FrameOverlaps], confidence: float
+) -> Iterator[str]:
     cap, cut = network.most_boxes, []
     for frame in frames:
         if cap and len(frame.confidences) >= cap:
@@ -139,7 +143,7 @@ def _box_cap(network: Network, frames: Sequence[_Seen], confidence: float) -> It
 
 def _swapped_colours(network: Network, scoring: Scoring, trial: AccuracyPass) -> Iterator[str]:
     plain, swapped = (
-        [frame.strengths for frame in _seen(network, scoring, trial, variant)]
+        [frame.strengths for frame in _overlaps(network, scoring, trial, variant)]
         for variant in (Variant(), _SWAPPED)
     )
     if not plain:
@@ -152,7 +156,7 @@ def _swapped_colours(network: Network, scoring: Scoring, trial: AccuracyPass) ->
     is_clear = np.sign(gains).sum() > _LEAST_Z * np.count_nonzero(gains) ** 0.5
     found = {
         label
-        for one in _seen(network, scoring, trial, _SWAPPED)
+        for one in _overlaps(network, scoring, trial, _SWAPPED)
         for label in one.labels[one.strengths > 0]
     }
     least = _LEAST_GAIN_OF_MANY if len(found) >= _MANY_CLASSES else _LEAST_GAIN_OF_FEW
@@ -201,7 +205,7 @@ def diagnose(
         frames = [
             frame
             for _, frame in zip(
-                range(_MOST_FRAMES), _seen(network, scoring, done, mildest), strict=False
+                range(_MOST_FRAMES), _overlaps(network, scoring, done, mildest), strict=False
             )
         ]
         labels, colours = (
@@ -210,7 +214,7 @@ def diagnose(
         )
         # Classes told apart by colour raise both doubts. If swapping mends the names, that was it.
         still_misnamed = any(
-            _shifted_labels(network, list(_seen(network, scoring, trial, _SWAPPED)))
+            _shifted_labels(network, list(_overlaps(network, scoring, trial, _SWAPPED)))
         )
         yield from labels if labels and (still_misnamed or not colours) else colours
         yield from _box_cap(network, frames, scoring.confidence or network.confidence)

@@ -5,14 +5,19 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from harness.digests import digest
-from harness.errors import InputError
+from harness.core.digests import digest
+from harness.core.errors import InputError
+from harness.core.frames import Clip, Source
+from harness.core.progress import Progress
 from harness.runner.keys import environment_key
-from harness.runner.progress import Progress
-from harness.scenes.episodes import Episode
-from harness.scenes.frames import Clip, Source
-from harness.scenes.recording import RECORDING_SUFFIX, EncodedFrame, read_recording, write_recording
-from harness.scenes.simulated import episode_content, episodes_of, render
+from harness.sources.recording import (
+    RECORDING_SUFFIX,
+    EncodedFrame,
+    read_recording,
+    write_recording,
+)
+from harness.sources.scenarios.episodes import Episode
+from harness.sources.scenarios.simulated import episode_content, episodes_of, render
 from sim_bridge.opening import open_simulator
 from sim_bridge.protocol import Simulator
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
-from harness.alert.monitor import Monitor
+from harness.inference.monitor import Monitor
 from harness.networks.network import Network
 from harness.runner.keys import network_key
 

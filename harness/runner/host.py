@@ -7,15 +7,15 @@ from typing import Any
 
 from threadpoolctl import threadpool_info
 
-from harness import machine
-from harness.alert.timing import time_round
-from harness.boxes import Array
-from harness.detectors.runtime import runtime_name
+from harness.core import machine
+from harness.core.boxes import Array
+from harness.core.workers import Done, worker_pool
+from harness.inference.runtime import runtime_name
+from harness.inference.timing import time_round
 from harness.networks.network import Network
 from harness.runner.agreement import Answer
 from harness.runner.guard import cause, monitor_for, watchdog
 from harness.runner.latency import NetworkError
-from harness.workers import Done, worker_pool
 
 
 @dataclass(frozen=True)

@@ -9,17 +9,18 @@ import numpy as np
 
 import harness
 import sim_bridge
-from harness.conditions.own import OwnCondition
+from harness.conditions.custom import CustomCondition
 from harness.conditions.variants import Variant
-from harness.digests import digest
-from harness.machine import processor
+from harness.core.digests import digest
+from harness.core.machine import processor
 from harness.networks.network import Network
 
 _RESULT_CODE = (
     "*.py",
-    "scenes/**/*.py",
+    "core/*.py",
+    "sources/**/*.py",
     "conditions/**/*.py",
-    "detectors/**/*.py",
+    "inference/**/*.py",
     "alert/**/*.py",
     "torch_models/**/*.py",
     "networks/network.py",
@@ -74,5 +75,5 @@ def network_key(network: Network | StandIn) -> str:
 
 def variant_key(variant: Variant, seed: int) -> str:
     condition = variant.condition
-    version = condition.run_key if isinstance(condition, OwnCondition) else variant.version
+    version = condition.run_key if isinstance(condition, CustomCondition) else variant.version
     return f"{variant.name}:{variant.severity!r}:{version}:{seed}"

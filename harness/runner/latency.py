@@ -7,15 +7,15 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
-from harness.boxes import Array
 from harness.conditions.variants import Variant
-from harness.errors import InputError
+from harness.core.boxes import Array
+from harness.core.errors import InputError
+from harness.core.frames import Clip
+from harness.core.progress import Progress
+from harness.core.workers import worker_pool
 from harness.networks.network import Network
 from harness.runner.assemble import LATENCY_TYPES
-from harness.runner.progress import Progress
 from harness.runner.stills import ClipStills, Still, by_clip
-from harness.scenes.frames import Clip
-from harness.workers import worker_pool
 
 _CLIPS = 4
 _FRAMES = 16
@@ -31,7 +31,7 @@ class Device(Protocol):
     """Where networks are timed."""
 
     def time_round(self, network: Network, images: Sequence[Array]) -> list[tuple[float, ...]]:
-        """Rows as `harness.alert.timing.time_round` gives them."""
+        """Rows as `harness.inference.timing.time_round` gives them."""
 
     def describe(self) -> dict[str, Any]:
         """For the manifest's `timing`."""

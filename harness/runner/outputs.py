@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness.alert.monitor import Reading
-from harness.boxes import Array
-from harness.digests import digest
-from harness.scenes.frames import Frame, FrameInfo, Truth
+from harness.core.boxes import Array
+from harness.core.digests import digest
+from harness.core.frames import Frame, FrameInfo, Truth
+from harness.inference.monitor import Reading
 
 _DETECTION_COLUMNS = 6
 

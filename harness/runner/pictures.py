@@ -5,31 +5,31 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from harness.boxes import Array
 from harness.conditions.variants import Variant
-from harness.drawing import Mark
+from harness.core.boxes import Array
+from harness.core.drawing import Mark
+from harness.core.frames import Clip
+from harness.core.workers import worker_pool
+from harness.metrics.evaluation import Evaluation
 from harness.metrics.matching import UNMATCHED, join
 from harness.runner.stills import ClipStills, Still, by_clip
-from harness.scenes.frames import Clip
-from harness.scoring.judged import Judged
 from harness.store.folder import PICTURES
 from harness.store.result_set import ResultSet
-from harness.workers import worker_pool
 
 _PER_NETWORK = 6
 
 
-def _worst(judged: Judged) -> Array:
+def _worst(evaluation: Evaluation) -> Array:
     """Most wrong first, then least warned of, then mildest; one from an episode."""
-    frames = judged.frames
+    frames = evaluation.frames
     keys = (
         frames["severity"].to_numpy(),
-        np.nan_to_num(judged.alert).round(1),
-        -(judged.false + judged.missed),
-        judged.frame_score,
+        np.nan_to_num(evaluation.alert).round(1),
+        -(evaluation.false + evaluation.missed),
+        evaluation.frame_score,
     )
     order = np.lexsort(keys)
-    order = order[judged.frame_score[order] < 1]
+    order = order[evaluation.frame_score[order] < 1]
     episode, condition = (
         frames[name].cat.codes.to_numpy() for name in ("episode_key", "condition")
     )
@@ -41,39 +41,39 @@ def _worst(judged: Judged) -> Array:
     return np.array(chosen, int)
 
 
-def _mark(judged: Judged, outcome: int) -> Iterator[Mark]:
+def _mark(evaluation: Evaluation, outcome: int) -> Iterator[Mark]:
     matching, (_, predicted, actual, detection, truth) = (
-        judged.matching,
-        (column[outcome] for column in judged.outcomes),
+        evaluation.matching,
+        (column[outcome] for column in evaluation.outcomes),
     )
     if truth != UNMATCHED and predicted != actual:
         yield Mark(
-            "missed", matching.truth.corners[truth].tolist(), f"missed {judged.classes[actual]}"
+            "missed", matching.truth.corners[truth].tolist(), f"missed {evaluation.classes[actual]}"
         )
     if detection != UNMATCHED:
-        text = f"{judged.classes[predicted]} {matching.confidence[detection]:.2f}"
+        text = f"{evaluation.classes[predicted]} {matching.confidence[detection]:.2f}"
         box = matching.found.corners[detection].tolist()
         yield Mark("hit", box, text) if predicted == actual else Mark("false", box, f"false {text}")
 
 
 def stills_of(
-    judged: Judged,
+    evaluation: Evaluation,
     places: Array,
     names: Sequence[str],
     variants: Mapping[tuple[str, float], Variant],
 ) -> list[Still]:
     marks: list[list[Mark]] = [[] for _ in places]
-    for place, outcome in zip(*join(places, judged.outcomes.frame), strict=True):
-        marks[place] += _mark(judged, outcome)
+    for place, outcome in zip(*join(places, evaluation.outcomes.frame), strict=True):
+        marks[place] += _mark(evaluation, outcome)
     stills = []
     for place, name, own, row in zip(
-        places, names, marks, judged.frames.iloc[places].to_dict("records"), strict=True
+        places, names, marks, evaluation.frames.iloc[places].to_dict("records"), strict=True
     ):
-        variant, alert = variants[row["condition"], row["severity"]], judged.alert[place]
+        variant, alert = variants[row["condition"], row["severity"]], evaluation.alert[place]
         said = (
             ""
             if math.isnan(alert)
-            else f"  alert {alert:.2f}{' WARNING' if judged.warning[place] else ''}"
+            else f"  alert {alert:.2f}{' WARNING' if evaluation.warning[place] else ''}"
         )
         stills.append(Still(row["frame_id"], variant, name, own, f"{variant}{said}"))
     return stills
@@ -85,13 +85,13 @@ def worst_pictures(
     """Also names them in the `picture` column."""
     named = {(variant.name, variant.severity): variant for variant in variants}
     stills = []
-    for judged in result.judged.values():
-        places = _worst(judged)
-        rows = judged.frames.index[places]
+    for evaluation in result.evaluations.values():
+        places = _worst(evaluation)
+        rows = evaluation.frames.index[places]
         # Named by row, since a user's names make no safe file names.
         names = [f"{PICTURES}/row-{row}.jpg" for row in rows]
         result.frames.loc[rows, "picture"] = names
-        stills += stills_of(judged, places, names, named)
+        stills += stills_of(evaluation, places, names, named)
     parts = worker_pool(workers).map(
         ClipStills.pictures, by_clip(clips, stills, result.manifest.seed)
     )

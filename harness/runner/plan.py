@@ -7,18 +7,18 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from harness.alert.model import Alert, FailureMeaning
-from harness.conditions.variants import ConditionLike, Variant, parse_conditions
-from harness.detectors.protocol import LOWEST_CONFIDENCE
-from harness.errors import InputError
+from harness.conditions.variants import ConditionLike, Variant, default_variants, parse_conditions
+from harness.core.errors import InputError
+from harness.core.frames import Source
+from harness.inference.detections import LOWEST_CONFIDENCE
+from harness.metrics.classes import check_classes
 from harness.metrics.matching import MATCH_IOU
+from harness.metrics.scoring import Scoring
 from harness.networks.catalog import DEFAULT_NETWORKS, NetworkLike, load_networks
 from harness.networks.network import Network
 from harness.runner.work import Unit
-from harness.scenes.frames import Source
-from harness.scenes.simulated import episodes_of
-from harness.scenes.sources import open_all
-from harness.scoring.classes import check_classes
-from harness.scoring.settings import Scoring
+from harness.sources.catalog import open_all
+from harness.sources.scenarios.simulated import episodes_of
 from sim_bridge.opening import BUILTIN
 
 _UNITS_PER_WORKER = 4
@@ -159,5 +159,5 @@ def make_plan(job: Job) -> Plan:
                 f"Refit it with {_refit_command(network, job)}."
             )
             networks[place] = replace(network, alert=None)
-    variants = {source.name: chosen or parse_conditions(source.conditions) for source in sources}
+    variants = {source.name: chosen or default_variants(source) for source in sources}
     return Plan(job, sources, variants, networks, notes)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import cv2
 
-from harness import machine
-from harness.scoring.settings import Scoring
+from harness.core import machine
+from harness.metrics.scoring import Scoring
 from harness.store.manifest import Manifest
 
 _PACKAGES = ("eyechart", "numpy", "ai-edge-litert", "mujoco", "pandas")

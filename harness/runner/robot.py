@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from harness.alert.monitor import STAGES
-from harness.boxes import Array
-from harness.detectors.protocol import Detections
-from harness.errors import InputError
+from harness.core.boxes import Array
+from harness.core.errors import InputError
+from harness.inference.detections import Detections
+from harness.inference.monitor import STAGES
 from harness.networks.network import Network
 from harness.robot.service import ROLE
 from harness.runner.agreement import Answer

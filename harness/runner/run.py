@@ -6,32 +6,32 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from harness.boxes import Array
 from harness.conditions.variants import in_order
-from harness.errors import InputError
+from harness.core.boxes import Array
+from harness.core.errors import InputError
+from harness.core.frames import Source
+from harness.core.progress import Progress, silent
+from harness.core.workers import all_cores, stop_workers
 from harness.networks.network import Network
 from harness.runner.accuracy import AccuracyPass, accuracy_pass
 from harness.runner.agreement import agreement
 from harness.runner.assemble import assemble
-from harness.runner.cluster.connecting import check_address
-from harness.runner.cluster.crew import ClusterError, cluster_at
+from harness.runner.dask.cluster import ClusterError, cluster_at
+from harness.runner.dask.connecting import check_address
 from harness.runner.filming import filmed, has_recordings
 from harness.runner.host import Host
 from harness.runner.latency import latency_pass, sample_images
 from harness.runner.pictures import worst_pictures
 from harness.runner.plan import Job, Plan, make_plan
-from harness.runner.progress import Progress, silent
 from harness.runner.provenance import new_manifest, portable
 from harness.runner.robot import Robot, check_robot
 from harness.runner.work import Unit
-from harness.scenes.frames import Source
-from harness.scenes.simulated import episodes_of
-from harness.scenes.sources import DEFAULT_SUITE
+from harness.sources.catalog import DEFAULT_SUITE
+from harness.sources.scenarios.simulated import episodes_of
 from harness.store.cache import Cache, cache_folder, cache_limit
 from harness.store.folder import claimed, is_finished, scratch_folder
 from harness.store.manifest import Manifest
 from harness.store.result_set import ResultSet
-from harness.workers import all_cores, stop_workers
 from sim_bridge.errors import SimulatorError
 from sim_bridge.opening import BUILTIN
 
@@ -61,14 +61,14 @@ class Execution:
             raise InputError("--device is where latency is measured. Leave out --no-latency.")
 
 
-def _refuse_seen_episodes(networks: Sequence[Network], done: AccuracyPass) -> None:
+def _refuse_fitted_episodes(networks: Sequence[Network], done: AccuracyPass) -> None:
     episodes = {
         one.info.episode_key for result in done.results for one in result.facts if one.info.labelled
     }
     for network in networks:
-        if network.alert and (seen := episodes & network.alert.fitted_on):
+        if network.alert and (shared := episodes & network.alert.fitted_on):
             raise InputError(
-                f"{network.name}: its alert was fitted on {len(seen)} of these episodes, so its "
+                f"{network.name}: its alert was fitted on {len(shared)} of these episodes, so its "
                 "figures would flatter it. "
                 "Use other frames, or add --no-alert."
             )
@@ -194,7 +194,7 @@ def run_plan(plan: Plan, how: Execution) -> ResultSet:
         cache = Cache(cache_folder() if how.cache else scratch_folder(folder).absolute())
         with _resumable(folder, lambda: how.scheduler is not None and cache.size() > 0):
             done = _accuracy(plan, manifest, cache, workers, how)
-        _refuse_seen_episodes(plan.networks, done)
+        _refuse_fitted_episodes(plan.networks, done)
         result = assemble(manifest, plan.networks, done, workers)
 
         clips = [clip for source in plan.sources for clip in source.clips]

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from harness.boxes import Array
-from harness.conditions.variants import Variant, parse_conditions
-from harness.errors import InputError
-from harness.scenes.frames import Clip, Frame, Source
-from harness.scenes.simulated import SimulatedClip
-from harness.workers import streamed
+from harness.conditions.variants import Variant, default_variants
+from harness.core.boxes import Array
+from harness.core.errors import InputError
+from harness.core.frames import Clip, Frame, Source
+from harness.core.workers import streamed
+from harness.sources.scenarios.simulated import SimulatedClip
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def each_frame_once(
     sources: Sequence[Source], variants: tuple[Variant, ...] | None, seed: int, workers: int
 ) -> list[Sample]:
     """As in a data set: under one of `variants`, or else of its source's conditions."""
-    own = {one.name: variants or parse_conditions(one.conditions) for one in sources}
+    own = {one.name: variants or default_variants(one) for one in sources}
     return _with_fewer_variants(samples_of(sources, own, workers), 0, seed)
 
 

@@ -6,18 +6,18 @@ from pathlib import Path
 import numpy as np
 
 from harness.conditions.variants import Variant
-from harness.detectors.card import Card
-from harness.digests import digest
-from harness.errors import InputError
-from harness.files import read_json
+from harness.core.digests import digest
+from harness.core.errors import InputError
+from harness.core.files import read_json
+from harness.core.frames import FrameInfo
+from harness.inference.card import Card
+from harness.metrics.classes import check_classes
+from harness.metrics.scoring import Scoring
 from harness.runner.assemble import build_result
 from harness.runner.outputs import FrameFacts, Outputs
 from harness.runner.provenance import new_manifest, portable
 from harness.runner.tables import Rows, TableBuilder
-from harness.scenes.formats.coco import read_coco, read_results
-from harness.scenes.frames import FrameInfo
-from harness.scoring.classes import check_classes
-from harness.scoring.settings import Scoring
+from harness.sources.datasets.coco import read_coco, read_results
 from harness.store.manifest import NetworkRecord
 from harness.store.result_set import ResultSet
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import cv2
 
-from harness.boxes import Array
 from harness.conditions.variants import Variant
-from harness.drawing import Mark, annotated
-from harness.scenes.frames import Clip
-from harness.scenes.images import encode_image
+from harness.core.boxes import Array
+from harness.core.drawing import Mark, annotated
+from harness.core.frames import Clip
+from harness.core.images import encode_image
 
 _PICTURE_WIDTH = 640
 

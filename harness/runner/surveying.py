@@ -7,15 +7,15 @@ from functools import partial
 from itertools import accumulate
 from typing import TypeVar
 
-from harness.boxes import Array
 from harness.conditions.variants import Variant
-from harness.detectors.protocol import Detections
-from harness.errors import InputError
+from harness.core.boxes import Array
+from harness.core.errors import InputError
+from harness.core.frames import Frame
+from harness.core.workers import streamed
+from harness.inference.detections import Detections
 from harness.networks.network import Network
 from harness.runner.guard import cause, monitor_for, watchdog
 from harness.runner.samples import Sample
-from harness.scenes.frames import Frame
-from harness.workers import streamed
 
 Note = TypeVar("Note")
 Look = Callable[[Frame, Variant, Array], Note]

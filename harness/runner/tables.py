@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from harness.boxes import Array
 from harness.conditions.variants import Variant
+from harness.core.boxes import Array
+from harness.core.frames import FrameInfo, Truth
+from harness.metrics.evaluation import CORNERS
 from harness.runner.outputs import FrameFacts, Outputs
-from harness.scenes.frames import FrameInfo, Truth
-from harness.scoring.judged import CORNERS
 from harness.store.manifest import NetworkRecord
 
 PLACE = ["scenario", "episode", "frame"]

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from harness.alert.monitor import Monitor
-from harness.alert.spotter import Looks
+from harness.alert.spotter import SpotterCache
 from harness.conditions.variants import Variant
-from harness.digests import digest
+from harness.core.digests import digest
+from harness.core.frames import Clip
+from harness.inference.monitor import Monitor
 from harness.networks.network import Network
 from harness.runner.guard import cause, monitor_for, watchdog
 from harness.runner.keys import ModelNeeded, environment_key, network_key, variant_key
@@ -19,7 +20,6 @@ from harness.runner.outputs import (
     unpack_facts,
     unpack_outputs,
 )
-from harness.scenes.frames import Clip
 from harness.store.cache import Cache
 
 _FACTS = "facts"
@@ -85,12 +85,15 @@ def do_unit(unit: Unit) -> UnitResult:
             if one.name not in errors and keys[one.name, variant] not in known
         ]
         images = [variant.apply(frame, unit.seed) for frame in frames] if waiting else []
-        shared = [(image, Looks()) for image in images]
+        shared = [(image, SpotterCache()) for image in images]
         for network in waiting:
             if keys[network.name, variant] in fresh:
                 continue  # the same network under another name
             with _guarded(network.name, unit.hang_seconds, errors):
-                readings = [monitors[network.name].read(image, looks) for image, looks in shared]
+                readings = [
+                    monitors[network.name].read(image, spotter_cache)
+                    for image, spotter_cache in shared
+                ]
             if network.name not in errors:
                 fresh[keys[network.name, variant]] = pack_readings(readings)
     if unit.cache and fresh:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from harness.errors import InputError
+from harness.core.errors import InputError
 from harness.store.folder import PICTURES, SUMMARY_FILE, TABLES
 from harness.store.manifest import MANIFEST_FILE, Manifest
 from harness.store.result_set import load

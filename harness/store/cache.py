@@ -10,7 +10,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from harness.errors import InputError
+from harness.core.errors import InputError
 
 _DEFAULT_MEGABYTES = 2000
 _SCHEMA = """

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from harness.errors import InputError
-from harness.files import remove_half_written, safe_name
+from harness.core.errors import InputError
+from harness.core.files import remove_half_written, safe_name
 from harness.store.manifest import MANIFEST_FILE, Manifest
 
 TABLES = ("frames", "truth", "detections", "latency")

@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 import pandas as pd
 from pydantic import BaseModel, Field, ValidationError
 
-from harness.errors import InputError
-from harness.files import check_version, read_json, write_json
+from harness.core.errors import InputError
+from harness.core.files import check_version, read_json, write_json
 
 LIMITS_VERSION = 1
 LIMITS_FILE = "limits.json"

@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from harness.errors import InputError
-from harness.files import check_version, read_json, write_json
-from harness.scoring.settings import Scoring
+from harness.core.errors import InputError
+from harness.core.files import check_version, read_json, write_json
+from harness.metrics.scoring import Scoring
 
 RESULT_VERSION = 1
 MANIFEST_FILE = "manifest.json"

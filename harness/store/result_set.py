@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from harness.boxes import Array
-from harness.errors import InputError, unknown_name
-from harness.files import replacing, write_bytes
-from harness.scoring import figures
-from harness.scoring.judged import Judged
-from harness.scoring.summary import summarise
+from harness.core.boxes import Array
+from harness.core.errors import InputError, unknown_name
+from harness.core.files import replacing, write_bytes
+from harness.metrics import figures
+from harness.metrics.evaluation import Evaluation
+from harness.metrics.summary import summarise
 from harness.store.folder import PICTURES, REPORT_FILE, SUMMARY_FILE, TABLES
 from harness.store.manifest import Manifest
 from harness.store.spreadsheet import write_csv
@@ -63,10 +63,10 @@ class ResultSet:
         }
 
     @cached_property
-    def judged(self) -> dict[str, Judged]:
+    def evaluations(self) -> dict[str, Evaluation]:
         manifest = self.manifest
         return {
-            name: Judged(
+            name: Evaluation(
                 _rows_of(self.frames, name),
                 self.truth,
                 _rows_of(self.detections, name),
@@ -80,7 +80,7 @@ class ResultSet:
     @cached_property
     def summary(self) -> pd.DataFrame:
         """The rows of `summary.csv`."""
-        return summarise(self.judged, self.latency)
+        return summarise(self.evaluations, self.latency)
 
     @property
     def overall(self) -> pd.DataFrame:
@@ -94,10 +94,12 @@ class ResultSet:
         for column in columns:
             if column not in (*self.frames.columns, "degraded"):
                 raise InputError(unknown_name("column", column, [*self.frames.columns, "degraded"]))
-        if not self.judged:
+        if not self.evaluations:
             raise InputError("this result set has no network that ran to the end.")
         keys = [column for column in columns if column != "network"]
-        tables = {name: figures.figures(judged, keys) for name, judged in self.judged.items()}
+        tables = {
+            name: figures.figures(evaluation, keys) for name, evaluation in self.evaluations.items()
+        }
         return pd.concat(tables, names=["network"]).reset_index("network").reset_index(drop=True)
 
     def confusion(self, network: str, conditions: Sequence[str] | None = None) -> pd.DataFrame:
@@ -107,10 +109,10 @@ class ResultSet:
     def per_class(self, network: str, conditions: Sequence[str] | None = None) -> pd.DataFrame:
         return figures.per_class(*self._under(network, conditions))
 
-    def _under(self, network: str, conditions: Sequence[str] | None) -> tuple[Judged, Array]:
-        if network not in self.judged:
-            raise InputError(unknown_name("network", network, self.judged))
-        names = self.judged[network].frames["condition"]
+    def _under(self, network: str, conditions: Sequence[str] | None) -> tuple[Evaluation, Array]:
+        if network not in self.evaluations:
+            raise InputError(unknown_name("network", network, self.evaluations))
+        names = self.evaluations[network].frames["condition"]
         wanted = (
             names.unique()
             if conditions is None
@@ -120,12 +122,12 @@ class ResultSet:
         )
         for name in set(wanted) - set(names.unique()):
             raise InputError(unknown_name("condition", name, names.unique()))
-        return self.judged[network], names.isin(wanted).to_numpy()
+        return self.evaluations[network], names.isin(wanted).to_numpy()
 
     def scored(self) -> "ResultSet":
         """Fills the columns of `frames` that follow from the other tables."""
         for column in ("hits", "false", "missed", "frame_score", "frame_map", "failure"):
-            parts = [getattr(judged, column) for judged in self.judged.values()]
+            parts = [getattr(evaluation, column) for evaluation in self.evaluations.values()]
             self.frames["false_detections" if column == "false" else column] = np.concatenate(
                 parts or [[]]
             )

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from harness.files import replacing
+from harness.core.files import replacing
 
 
 def _as_text(cell: object) -> object:

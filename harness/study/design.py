@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from harness.conditions.variants import Variant
-from harness.errors import InputError
+from harness.core.errors import InputError
+from harness.fitting.goal import AlertGoal
+from harness.metrics.scoring import Scoring
 from harness.networks.network import Network
-from harness.runner.aim import Aim
 from harness.runner.samples import Sample, each_frame_once, episodes_in, split
-from harness.scenes.sources import open_all
-from harness.scoring.settings import Scoring
+from harness.sources.catalog import open_all
 from harness.training.recipe import RCNN_STEPS
 
 DEFAULT_DOMAINS = ("daylight", "dusk")
@@ -88,7 +88,7 @@ def shared_classes(a: Domain, b: Domain, scoring: Scoring) -> tuple[str, ...]:
 class Design:
     domains: tuple[Domain, Domain]
     scoring: Scoring
-    aim: Aim
+    goal: AlertGoal
     backbones: Sequence[int] = BACKBONES  # a Faster R-CNN of each is trained on each domain
     networks: Sequence[Network] = ()  # used as they are
     external: Mapping[int, Mapping[str, str | None]] = field(default_factory=dict)  # ResNet weights

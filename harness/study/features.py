@@ -10,37 +10,37 @@ import cv2
 import numpy as np
 
 from harness.alert.features import backbone, pooled
-from harness.alert.seen import Seen
-from harness.boxes import Array
+from harness.alert.inputs import AlertInputs
+from harness.core.boxes import Array
 
 PAPERS_BEST, OURS, IMAGE_STATISTICS = "mean_max_std", "ours", "image_statistics"
 _PROPOSED_ABOVE = 0.5
 _POOLINGS = ("mean", "max", "std")
 
 
-def _proposals(seen: Seen) -> Array:
-    return np.asarray(seen.found.confidences[seen.found.confidences > _PROPOSED_ABOVE])
+def _proposals(inputs: AlertInputs) -> Array:
+    return np.asarray(inputs.found.confidences[inputs.found.confidences > _PROPOSED_ABOVE])
 
 
-def n_proposals(seen: Seen) -> Array:
-    return np.array([len(_proposals(seen))], np.float32)
+def n_proposals(inputs: AlertInputs) -> Array:
+    return np.array([len(_proposals(inputs))], np.float32)
 
 
-def mean_conf_score(seen: Seen) -> Array:
+def mean_conf_score(inputs: AlertInputs) -> Array:
     """0 where nothing is proposed."""
-    return np.array([_proposals(seen).sum() / max(1, len(_proposals(seen)))], np.float32)
+    return np.array([_proposals(inputs).sum() / max(1, len(_proposals(inputs)))], np.float32)
 
 
-def layer(seen: Seen) -> Array:
-    return np.concatenate([pooled(one)[0] for one in backbone(seen)])
+def layer(inputs: AlertInputs) -> Array:
+    return np.concatenate([pooled(one)[0] for one in backbone(inputs)])
 
 
-def _last_layer(poolings: list[str], seen: Seen) -> Array:
-    parts = dict(zip(_POOLINGS, pooled(backbone(seen)[-1]), strict=True))
+def _last_layer(poolings: list[str], inputs: AlertInputs) -> Array:
+    parts = dict(zip(_POOLINGS, pooled(backbone(inputs)[-1]), strict=True))
     return np.concatenate([parts[name] for name in poolings])
 
 
-OF_DETECTOR: dict[str, Callable[[Seen], Array]] = {
+OF_DETECTOR: dict[str, Callable[[AlertInputs], Array]] = {
     "n_proposals": n_proposals,
     "mean_conf_score": mean_conf_score,
     "layer": layer,

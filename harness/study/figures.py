@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from harness.boxes import Array
-from harness.drawing import Mark, annotated, contact_sheet
+from harness.core.boxes import Array
+from harness.core.drawing import Mark, annotated, contact_sheet
+from harness.metrics.evaluation import Evaluation
 from harness.metrics.matching import UNMATCHED
 from harness.reports.charts import Chart, colors
 from harness.runner.surveying import survey
-from harness.scoring.judged import Judged
-from harness.study.conduct import Setting
+from harness.study.experiments import Experiment
 from harness.study.features import OURS, PAPERS_BEST
 from harness.study.findings import DETECTOR
 
@@ -23,8 +23,8 @@ _TILE_WIDTH = 400
 _SIZE = (6.0, 4.2)
 
 
-def _marks(judged: Judged, row: int) -> Iterator[Mark]:
-    outcomes, matching = judged.outcomes, judged.matching
+def _marks(evaluation: Evaluation, row: int) -> Iterator[Mark]:
+    outcomes, matching = evaluation.outcomes, evaluation.matching
     for predicted, actual, detection, truth in np.transpose(outcomes[1:])[outcomes.frame == row]:
         if truth != UNMATCHED and predicted != actual:
             yield Mark("missed", matching.truth.corners[truth])
@@ -36,20 +36,20 @@ def _pixels(frame: object, variant: object, image: Array) -> Array:
     return image
 
 
-def _examples(setting: Setting, seed: int, workers: int) -> Iterator[Array]:
+def _examples(setting: Experiment, seed: int, workers: int) -> Iterator[Array]:
     """Failures at even steps from the most to the least warned of, so that none is cherry-
     picked.
     """
-    judged = setting.judged[OURS]
-    failures = np.flatnonzero(judged.failure == 1)
-    ranked = failures[np.argsort(-judged.alert[failures], kind="stable")]
+    evaluation = setting.evaluations[OURS]
+    failures = np.flatnonzero(evaluation.failure == 1)
+    ranked = failures[np.argsort(-evaluation.alert[failures], kind="stable")]
     rows = [part[len(part) // 2] for part in np.array_split(ranked, _EXAMPLES) if len(part)]
     pictures = [(sample, row) for sample in setting.samples for row in range(len(sample))]
     shown = [pictures[row][0].picture(pictures[row][1]) for row in rows]
     for row, image in zip(rows, survey(_pixels, shown, seed, workers), strict=True):
-        verdict = "WARNING" if judged.warning[row] else "silent"
-        caption = f"{setting.name}: {verdict} {judged.alert[row]:.2f}"
-        yield annotated(image, _marks(judged, row), caption, _TILE_WIDTH)
+        verdict = "WARNING" if evaluation.warning[row] else "silent"
+        caption = f"{setting.name}: {verdict} {evaluation.alert[row]:.2f}"
+        yield annotated(image, _marks(evaluation, row), caption, _TILE_WIDTH)
     for _ in range(_EXAMPLES - len(rows)):
         yield np.zeros((1, 1, 3), np.uint8)
 
@@ -94,7 +94,7 @@ def _draw_declared(findings: pd.DataFrame, axes: Axes) -> None:
 
 
 def paper_figures(
-    settings: Sequence[Setting], findings: pd.DataFrame, seed: int, workers: int
+    settings: Sequence[Experiment], findings: pd.DataFrame, seed: int, workers: int
 ) -> dict[str, tuple[str, bytes]]:
     """Each file's name, title and PNG."""
     tiles = [tile for setting in settings for tile in _examples(setting, seed, workers)]

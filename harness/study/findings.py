@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from harness.comparing.resampling import Resampler
-from harness.scoring.figures import declared, figures
-from harness.scoring.judged import Judged
-from harness.study.conduct import Setting
+from harness.metrics.bootstrap import Bootstrap
+from harness.metrics.evaluation import Evaluation
+from harness.metrics.figures import declared, figures
+from harness.study.experiments import Experiment
 from harness.study.features import OURS, PAPERS_BEST
 
 DETECTOR = "none"  # in the `feature` column: the detector without an alert
@@ -20,27 +20,38 @@ _COLUMNS = ["feature", "metric", "declaration_rate", "value", "low", "high"]
 _Row = tuple[str, str, float, float, float, float]
 
 
-def _rows(feature: str, judged: Judged, metrics: Sequence[str]) -> Iterator[_Row]:
-    values, resampler = figures(judged).iloc[0], Resampler(judged, np.ones(len(judged.alert), bool))
+def _rows(feature: str, evaluation: Evaluation, metrics: Sequence[str]) -> Iterator[_Row]:
+    values, bootstrap = (
+        figures(evaluation).iloc[0],
+        Bootstrap(evaluation, np.ones(len(evaluation.alert), bool)),
+    )
     for metric in metrics:
-        yield feature, metric, np.nan, values[metric], *resampler.interval(metric, values[metric])
+        yield feature, metric, np.nan, values[metric], *bootstrap.interval(metric, values[metric])
 
 
-def _declared(feature: str, judged: Judged) -> Iterator[_Row]:
-    curve = declared(judged, _DECLARATION_RATES)
+def _declared(feature: str, evaluation: Evaluation) -> Iterator[_Row]:
+    curve = declared(evaluation, _DECLARATION_RATES)
     for rate, (safest, value) in zip(_DECLARATION_RATES, curve, strict=True):
-        yield feature, "ap50", rate, value, *Resampler(judged, safest).interval("ap50", value)
+        yield feature, "ap50", rate, value, *Bootstrap(evaluation, safest).interval("ap50", value)
 
 
-def findings(settings: Sequence[Setting]) -> pd.DataFrame:
+def findings(settings: Sequence[Experiment]) -> pd.DataFrame:
     tables = []
     for setting in settings:
-        judged = setting.judged[OURS]
+        evaluation = setting.evaluations[OURS]
         rows = [
-            *_rows(DETECTOR, judged, _OF_DETECTOR),
-            (DETECTOR, "lambda", np.nan, judged.scoring.failure_threshold, np.nan, np.nan),
-            *(row for name, one in setting.judged.items() for row in _rows(name, one, _OF_ALERT)),
-            *(row for name in (PAPERS_BEST, OURS) for row in _declared(name, setting.judged[name])),
+            *_rows(DETECTOR, evaluation, _OF_DETECTOR),
+            (DETECTOR, "lambda", np.nan, evaluation.scoring.failure_threshold, np.nan, np.nan),
+            *(
+                row
+                for name, one in setting.evaluations.items()
+                for row in _rows(name, one, _OF_ALERT)
+            ),
+            *(
+                row
+                for name in (PAPERS_BEST, OURS)
+                for row in _declared(name, setting.evaluations[name])
+            ),
         ]
         keys: dict[str, str | bool] = {
             "setting": setting.name,

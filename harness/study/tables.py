@@ -58,7 +58,7 @@ def paper_tables(findings: pd.DataFrame) -> list[TextTable]:
     return [
         TextTable(
             "Table I: the detector on the test frames",
-            ["Setting", *detector],
+            ["Experiment", *detector],
             [
                 [one, *(cell(one, DETECTOR, metric) for metric in detector.values())]
                 for one in (*similar, *cross)
@@ -68,7 +68,7 @@ def paper_tables(findings: pd.DataFrame) -> list[TextTable]:
         _areas("Table III: the alert across data sets", cross, cell),
         TextTable(
             "Table IV: warning rates",
-            ["Setting", *rates],
+            ["Experiment", *rates],
             [[one, *(cell(one, *rate) for rate in rates.values())] for one in (*similar, *cross)],
         ),
     ]

@@ -15,9 +15,9 @@ from torchvision.models.detection.backbone_utils import BackboneWithFPN
 from torchvision.models.detection.faster_rcnn import FastRCNNPredictor, TwoMLPHead
 from torchvision.ops import FrozenBatchNorm2d, MultiScaleRoIAlign
 
-from harness.boxes import Array
-from harness.detectors.protocol import LOWEST_CONFIDENCE, MOST_DETECTIONS, Detections, Tensor
-from harness.drawing import fitted, fitting_scale
+from harness.core.boxes import Array
+from harness.core.drawing import fitted, fitting_scale
+from harness.inference.detections import LOWEST_CONFIDENCE, MOST_DETECTIONS, Detections, Tensor
 from harness.torch_models.resnet import MEAN, STD, fastest_precision
 
 _STAGES = ("layer2", "layer3", "layer4")  # at strides 8, 16 and 32
@@ -103,10 +103,10 @@ class FasterRcnn:
             ),
             *(body[name].register_forward_hook(partial(_keep, stages, False)) for name in _STAGES),
         ]
-        given = fitted(image, *self._size) if self._size else image
+        resized = fitted(image, *self._size) if self._size else image
         try:
             with torch.inference_mode():
-                (found,) = self._model([as_input(given)])
+                (found,) = self._model([as_input(resized)])
         finally:
             for hook in hooks:
                 hook.remove()

@@ -9,8 +9,8 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from harness.boxes import Array
-from harness.errors import InputError
+from harness.core.boxes import Array
+from harness.core.errors import InputError
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _SIDE = 224

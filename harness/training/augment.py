@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from harness.boxes import Array
+from harness.core.boxes import Array
 from harness.training.examples import Example
 
 _LEVELS = np.linspace(0, 1, 256)[:, None]

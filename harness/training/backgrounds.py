@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from harness.boxes import Array
+from harness.core.boxes import Array
 from sim_bridge.art.clutter import cloud, draw_clutter
 
 _WIDTH, _HEIGHT = 320, 240

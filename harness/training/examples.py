@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harness.boxes import Array, area
+from harness.core.boxes import Array, area
 
 
 @dataclass(frozen=True)

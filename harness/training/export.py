@@ -14,8 +14,8 @@ import torch
 from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
-from harness.detectors.card import CARD_FILE, Card, Decoding, Preprocessing
-from harness.files import write_bytes, write_json
+from harness.core.files import write_bytes, write_json
+from harness.inference.card import CARD_FILE, Card, Decoding, Preprocessing
 from harness.networks.graph import Graph
 from harness.training.fit import MEAN, STD
 from harness.training.recipe import Recipe

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from harness.detectors.anchors import grid_anchors
-from harness.errors import InputError
-from harness.files import replacing
+from harness.core.errors import InputError
+from harness.core.files import replacing
+from harness.inference.anchors import grid_anchors
 from harness.training.pretrained import read_checkpoint, start_from
 from harness.training.recipe import FROM_SCRATCH, Recipe
 from harness.training.schedule import plan_step, total_steps

@@ -6,12 +6,12 @@ from functools import partial
 import cv2
 import numpy as np
 
-from harness.errors import InputError
-from harness.names import class_key
-from harness.scenes.frames import Clip, Source
+from harness.core.class_names import class_key
+from harness.core.errors import InputError
+from harness.core.frames import Clip, Source
+from harness.core.workers import streamed
 from harness.training.examples import Example
 from harness.training.targets import DOUBTFUL
-from harness.workers import streamed
 
 _MOST_BYTES = 8 * 10**9
 

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from harness.errors import InputError
+from harness.core.errors import InputError
 from harness.training.recipe import FROM_SCRATCH
 from harness.training.ssd import Ssd
 

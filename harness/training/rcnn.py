@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from safetensors.torch import save
 
-from harness.errors import InputError
-from harness.files import replacing, write_bytes
+from harness.core.errors import InputError
+from harness.core.files import replacing, write_bytes
 from harness.networks.saved_rcnn import RECORD_KEY, RcnnRecord
 from harness.torch_models.faster_rcnn import as_input, build_model
 from harness.torch_models.resnet import resnet_weights

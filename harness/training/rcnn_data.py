@@ -7,25 +7,25 @@ from pathlib import Path
 
 import numpy as np
 
-from harness.boxes import Array
 from harness.conditions.variants import Variant
-from harness.digests import digest
-from harness.drawing import fitted, fitting_scale
-from harness.errors import InputError
+from harness.core.boxes import Array
+from harness.core.digests import digest
+from harness.core.drawing import fitted, fitting_scale
+from harness.core.errors import InputError
+from harness.core.frames import Frame
+from harness.core.progress import Progress
+from harness.core.spool import Spool
 from harness.networks.saved_rcnn import RCNN_FILE, RcnnRecord, read_record
-from harness.runner.progress import Progress
 from harness.runner.samples import Sample
-from harness.runner.spool import Spool
 from harness.runner.surveying import survey
-from harness.runner.vocabulary import Vocabulary
-from harness.scenes.frames import Frame
+from harness.training.class_index import ClassIndex
 from harness.training.examples import Example
 
 
 def _resized(
-    vocabulary: Vocabulary, size: tuple[int, int], frame: Frame, variant: Variant, image: Array
+    class_index: ClassIndex, size: tuple[int, int], frame: Frame, variant: Variant, image: Array
 ) -> tuple[Array, Array]:
-    truth = vocabulary.truth(frame)
+    truth = class_index.truth(frame)
     truth[:, :4] *= fitting_scale(image, *size)
     wanted = (truth[:, 4] == 0) & (truth[:, 2:4] - truth[:, :2] >= 1).all(axis=1)
     return fitted(image, *size), truth[wanted]
@@ -42,14 +42,14 @@ class RcnnData:
     def of(
         cls,
         samples: Sequence[Sample],
-        vocabulary: Vocabulary,
+        class_index: ClassIndex,
         size: tuple[int, int],
         seed: int,
         workers: int,
         progress: Progress,
     ) -> "RcnnData":
         images, truths, fingerprint = Spool(), [], ""
-        look, shown = partial(_resized, vocabulary, size), partial(progress, "Training frames")
+        look, shown = partial(_resized, class_index, size), partial(progress, "Training frames")
         for image, truth in survey(look, samples, seed, workers, shown):
             images.append(image[None])
             truths.append(truth)
@@ -60,7 +60,7 @@ class RcnnData:
             Example(image, truth[:, :4], truth[:, 5].astype(int), np.ones(len(truth)))
             for image, truth in zip(images.rows(), truths, strict=True)
         ]
-        return cls(vocabulary.classes, size, examples, fingerprint)
+        return cls(class_index.classes, size, examples, fingerprint)
 
     def train(
         self, depth: int, folder: Path, steps: int, seed: int, start: str | None, progress: Progress

@@ -4,7 +4,7 @@ import re
 import shlex
 from dataclasses import dataclass, fields
 
-from harness.errors import InputError, unknown_name
+from harness.core.errors import InputError, unknown_name
 from sim_bridge.scene import ROBOTS, SIGNS
 
 FAMILIES = {"signs": SIGNS, "eyebots": ROBOTS, "objects": ("ball", "can", "eyebot")}

@@ -13,7 +13,7 @@ from harness.training.recipe import Recipe
 _WARM_UP_STEPS = 150
 
 
-class Step(NamedTuple):
+class TrainingStep(NamedTuple):
     learning_rate: float
     side: int
     crops: int
@@ -30,11 +30,11 @@ def _cosine(peak: float, step: int, steps: int) -> float:
     return peak * min(1, (step + 1) / _WARM_UP_STEPS) * (1 + math.cos(math.pi * step / steps)) / 2
 
 
-def plan_step(step: int, steps: int) -> Step:
+def plan_step(step: int, steps: int) -> TrainingStep:
     if step < steps:
         rate = _cosine(4e-3, step, steps)
-        return Step(rate, 128, 24) if step < 0.8 * steps else Step(rate, 224, 8)
+        return TrainingStep(rate, 128, 24) if step < 0.8 * steps else TrainingStep(rate, 224, 8)
     huddles, done = divmod(step - steps, steps // 4)
     if huddles:
-        return Step(_cosine(1.5e-3, done, steps // 4), 224, 3, 2, 3.0, crowded=4)
-    return Step(_cosine(1e-3, done, steps // 4), 224, 6, 3, 3.0)
+        return TrainingStep(_cosine(1.5e-3, done, steps // 4), 224, 3, 2, 3.0, crowded=4)
+    return TrainingStep(_cosine(1e-3, done, steps // 4), 224, 6, 3, 3.0)

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import numpy as np
 
-from harness.names import class_key, known_as
+from harness.core.class_names import class_key, known_as
 from harness.training.examples import Example
 from sim_bridge.builtin.simulator import BuiltinSimulator
 from sim_bridge.protocol import Observation
@@ -27,12 +27,12 @@ def _ahead_of(robot: Pose, kind: str, rng: np.random.Generator) -> Pose:
     return Pose(x, y, facing_lens + turned)
 
 
-def _example(seen: Observation, labels: Mapping[str, int]) -> Example:
-    wanted = [sighting for sighting in seen.sightings if sighting.kind in labels]
+def _example(observation: Observation, labels: Mapping[str, int]) -> Example:
+    wanted = [sighting for sighting in observation.sightings if sighting.kind in labels]
     turned = [sighting.view_angle if sighting.kind in SIGNS else 0 for sighting in wanted]
     legible = np.interp(turned, (_EDGE_ON - 12, _EDGE_ON, _FROM_BEHIND), (1, 0.45, 0.1))
     return Example(
-        seen.image,
+        observation.image,
         np.array([sighting.box for sighting in wanted], np.float32).reshape(-1, 4),
         np.array([labels[sighting.kind] for sighting in wanted], int),
         np.array([sighting.visible_share for sighting in wanted]) * legible,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from harness.boxes import Array, area, intersection
+from harness.core.boxes import Array, area, intersection
 from harness.training.examples import Example
 from sim_bridge.art.canvas import Face
 from sim_bridge.art.clutter import draw_clutter, random_color

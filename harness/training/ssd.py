@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from harness.detectors.anchors import Levels
+from harness.inference.anchors import Levels
 from harness.training.mobilenet import conv, mobilenet_v1, mobilenet_v2
 from harness.training.recipe import CAMERA
 from harness.training.targets import BACKGROUND

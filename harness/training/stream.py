@@ -10,9 +10,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from harness.errors import InputError
-from harness.scenes.sources import open_all
-from harness.scoring.settings import Scoring
+from harness.core.errors import InputError
+from harness.core.workers import worker_pool
+from harness.metrics.scoring import Scoring
+from harness.sources.catalog import open_all
 from harness.training.augment import camera_faults, random_crop
 from harness.training.backgrounds import distorted, draw_background
 from harness.training.examples import Example
@@ -20,7 +21,6 @@ from harness.training.photos import photo_examples
 from harness.training.recipe import CAMERA, FAMILIES, Recipe
 from harness.training.simulated import simulated_examples
 from harness.training.sprites import Sprites
-from harness.workers import worker_pool
 from sim_bridge.scene import SIGNS
 
 _CHUNK = 128

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harness.boxes import Array, area
+from harness.core.boxes import Array, area
 from harness.training.examples import Example
 
 BACKGROUND, UNDECIDED = -1, -2
@@ -41,6 +41,6 @@ def assign(example: Example, anchors: Array) -> Targets:
     near = (ratio <= _SIZE_RATIO[1]) & (away <= _CELLS_AWAY[1])
     owner = np.where(near, away - positive, np.inf).argmin(axis=0)
     labels[near.any(axis=0)] = UNDECIDED
-    taught = positive[owner, np.arange(len(anchors))]
-    labels[taught] = example.labels[kept][owner[taught]]
+    trained = positive[owner, np.arange(len(anchors))]
+    labels[trained] = example.labels[kept][owner[trained]]
     return Targets(labels, truth[owner].astype(np.float32))

@@ -7,11 +7,11 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import harness
-from harness.alert.classifier import fit_classifier, sigmoid
 from harness.alert.features import pooled
 from harness.alert.model import Alert, logits
-from harness.detectors.protocol import Tensor
-from harness.locations import NETWORKS
+from harness.core.locations import NETWORKS
+from harness.fitting.classifier import fit_classifier, sigmoid
+from harness.inference.detections import Tensor
 from harness.networks.catalog import builtin_networks, load_networks
 
 

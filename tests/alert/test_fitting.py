@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 import harness
 from harness.alert.model import Alert
 from harness.conditions.variants import parse_conditions
+from harness.core.frames import EVERY_CLASS, Frame, FrameInfo, Truth
+from harness.fitting.goal import AlertGoal
 from harness.metrics.alerts import threshold_catching
-from harness.runner.aim import Aim
+from harness.metrics.scoring import Scoring
 from harness.runner.samples import Sample, split, thinned
-from harness.runner.vocabulary import REGION, Vocabulary
-from harness.scenes.frames import EVERY_CLASS, Frame, FrameInfo, Truth
-from harness.scoring.settings import Scoring
+from harness.training.class_index import REGION, ClassIndex
 
 VARIANTS = parse_conditions(["all"])
 
@@ -52,7 +52,7 @@ def test_the_command_sets_lambda_and_the_threshold(eyechart, suite, scenario, tm
     said = eyechart("alert", "fit", suite, "-n", "signs-0.25", *words).stdout
     assert "--alert signs-0.25.alert.npz --failure-threshold 0\n" in said
     alert = Alert.read(tmp_path / "signs-0.25.alert.npz")
-    assert alert.eyes is None  # too few frames to teach them
+    assert alert.auxiliary is None  # too few frames to teach them
     assert alert.held_out["true_warning_rate"] > 0.7
     assert alert.threshold != pytest.approx(2 / 3)
 
@@ -77,14 +77,16 @@ def test_too_little_is_refused(scenario, suite, tmp_path):
 )
 def test_an_impossible_aim_is_refused(wrong):
     with pytest.raises(harness.InputError, match=next(iter(wrong)).replace("_", "-")[:7]):
-        Aim(**wrong)
+        AlertGoal(**wrong)
 
 
 def test_a_percentile_keeps_its_side_of_a_tie_or_says_that_a_class_is_empty():
     scores, coco = np.repeat([0, 1 / 3, 1], [2, 3, 5]), Scoring(frame_score="coco")
 
     def threshold(percentile, scoring):
-        return Aim(failure_percentile=percentile).scoring(scoring, scores, "n").failure_threshold
+        return (
+            AlertGoal(failure_percentile=percentile).scoring(scoring, scores, "n").failure_threshold
+        )
 
     assert (threshold(40, Scoring()), threshold(40, coco)) == (0.3334, 0.3333)
     with pytest.raises(harness.InputError, match=r"50% of .* exactly 1, .* no success"):
@@ -166,5 +168,5 @@ def test_the_eyes_are_told_of_ignore_regions():
         Truth("Tram", 3, 3, 4, 4, True, EVERY_CLASS),
     )
     frame = Frame(FrameInfo("s", "e", 0, "key", truth), np.zeros((4, 4, 3), np.uint8))
-    rows = Vocabulary((None, "car"), Scoring()).truth(frame)
+    rows = ClassIndex((None, "car"), Scoring()).truth(frame)
     assert rows[:, [0, 4, 5]].tolist() == [[0, 0, 1], [1, 1, REGION], [2, 1, REGION]]

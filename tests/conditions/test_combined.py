@@ -6,8 +6,8 @@ import pytest
 import harness
 from harness.conditions.catalog import CONDITIONS
 from harness.conditions.variants import built_in_variant, parse_conditions
+from harness.core.frames import Frame, FrameInfo
 from harness.runner.keys import variant_key
-from harness.scenes.frames import Frame, FrameInfo
 
 
 def one(text):

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from harness.conditions.catalog import CONDITIONS
 from harness.conditions.variants import Variant, parse_conditions
-from harness.errors import InputError
-from harness.scenes.frames import Frame, FrameInfo, Truth
-from harness.scenes.sources import open_sources
+from harness.core.errors import InputError
+from harness.core.frames import Frame, FrameInfo, Truth
+from harness.sources.catalog import open_sources
 
 
 @pytest.fixture(scope="module")

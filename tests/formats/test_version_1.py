@@ -8,8 +8,8 @@ import pytest
 
 import harness
 from harness.alert.model import Alert
-from harness.comparing.history import read_history
-from harness.detectors.protocol import Tensor
+from harness.analysis.history import read_history
+from harness.inference.detections import Tensor
 
 SAMPLES = Path(__file__).parent / "v1"
 

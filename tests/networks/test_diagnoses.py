@@ -6,7 +6,7 @@ import numpy as np
 
 import harness
 from tests.networks.tiny_models import colour_model, plain, postprocess_model
-from tests.scenes.formats.writers import voc
+from tests.sources.datasets.writers import voc
 
 COLOURS = ["red", "green", "blue"]
 

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import harness
-from harness.errors import InputError
-from harness.locations import NETWORKS
+from harness.core.errors import InputError
+from harness.core.locations import NETWORKS
 from harness.networks.catalog import load_networks, read_card
 from tests.networks.tiny_models import SIDE, colour_model, found, onnx_model, plain, tflite_model
 

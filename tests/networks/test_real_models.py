@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 
 import harness
-from harness.boxes import iou
-from harness.detectors.model import ModelDetector
-from harness.errors import InputError
+from harness.core.boxes import iou
+from harness.core.errors import InputError
+from harness.inference.model import ModelDetector
 from harness.networks.anchor_generators import multiscale_anchors, ssd_anchors
+from harness.networks.card_file import MultiscaleAnchors, SsdAnchors
 from harness.networks.catalog import load_networks
-from harness.networks.given import MultiscaleAnchors, SsdAnchors
 from harness.networks.graph import Graph
-from harness.scenes.sources import open_sources
-from tests.scenes.formats.writers import frames_of
+from harness.sources.catalog import open_sources
+from tests.sources.datasets.writers import frames_of
 
 SSD = "models/ssd_v1_coco_uint8/detect.tflite"
 FPN = "models/tf2_fpnlite_trafficlight_int8/metadata/detect_quant.tflite"

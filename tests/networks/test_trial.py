@@ -3,7 +3,7 @@ import onnx
 
 import harness
 from tests.networks.tiny_models import onnx_model
-from tests.scenes.formats import writers
+from tests.sources.datasets import writers
 
 
 def test_a_model_that_crashes_its_runtime_as_it_loads_is_broken(tmp_path):

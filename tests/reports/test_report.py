@@ -7,12 +7,12 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import harness
-from harness.comparing import history
+from harness.analysis import history
 from harness.conditions.variants import parse_conditions
-from harness.drawing import write_video
+from harness.core.drawing import write_video
 from harness.reports.comparison import verdict_page
 from harness.reports.formats import as_junit, as_markdown
-from harness.scenes.sources import open_all
+from harness.sources.catalog import open_all
 from tests.coco_files import scored
 from tests.degrading import losing_objects
 

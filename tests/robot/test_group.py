@@ -8,15 +8,15 @@ import pytest
 
 from harness import InputError
 from harness.alert.model import Alert
-from harness.boxes import iou
-from harness.detectors.runtime import TfliteRuntime
-from harness.locations import NETWORKS
+from harness.core.boxes import iou
+from harness.core.locations import NETWORKS
+from harness.inference.runtime import TfliteRuntime
+from harness.metrics.scoring import Scoring
 from harness.networks.catalog import builtin_networks, load_networks
 from harness.robot import Group
 from harness.robot.cards import card_from
 from harness.runner.plan import failure_meaning
-from harness.scenes.sources import open_all
-from harness.scoring.settings import Scoring
+from harness.sources.catalog import open_all
 
 
 @pytest.fixture(scope="module")

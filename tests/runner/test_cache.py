@@ -8,17 +8,17 @@ import pytest
 import harness
 from harness.conditions.catalog import CONDITIONS
 from harness.conditions.variants import Variant, parse_conditions
-from harness.detectors.card import Card, Preprocessing
+from harness.core.workers import stop_workers, worker_pool
+from harness.inference.card import Card, Preprocessing
 from harness.networks.catalog import load_networks
 from harness.networks.network import Network
 from harness.runner import keys
 from harness.runner.stand_ins import submit_lightly
 from harness.runner.work import Unit, do_unit
-from harness.scenes.simulated import builtin_simulator
-from harness.scenes.sources import open_sources
+from harness.sources.catalog import open_sources
+from harness.sources.scenarios.simulated import builtin_simulator
 from harness.store.cache import Cache
-from harness.workers import stop_workers, worker_pool
-from tests.scenes.formats import writers
+from tests.sources.datasets import writers
 
 FOG = Variant(CONDITIONS["fog"], 3)
 
@@ -129,7 +129,7 @@ def test_the_code_key_covers_all_that_a_unit_can_import():
         "harness", "sim_bridge", exclude_type_checking_imports=True, cache_dir=None
     )
     # The R-CNN is imported by name, and the diagnoses bring a condition of their own.
-    tops = {"harness.runner.work", "harness.scenes.sources", "harness.torch_models.faster_rcnn"}
+    tops = {"harness.runner.work", "harness.sources.catalog", "harness.torch_models.faster_rcnn"}
     used = tops.union(["harness.runner.diagnoses"], *map(graph.find_upstream_modules, tops))
     root = Path(harness.__file__).parents[1]
     covered = (".".join(path.relative_to(root).with_suffix("").parts) for path in keys.code_files())

@@ -16,18 +16,18 @@ import pandas as pd
 import pytest
 
 import harness
-from harness.locations import NETWORKS
+from harness.core.locations import NETWORKS
 from harness.networks.network import Network
 from harness.networks.saved_rcnn import SavedRcnn
-from harness.runner.cluster import outfit, parcels
-from harness.runner.cluster.connecting import check_address, connected
-from harness.runner.cluster.parcels import Parcel, do_parcel, pack, pack_networks
+from harness.runner.dask import environment, payloads
+from harness.runner.dask.connecting import check_address, connected
+from harness.runner.dask.payloads import Payload, pack, pack_networks, run_payload
 from harness.runner.plan import Job, make_plan
 from harness.runner.stand_ins import without_models
 from harness.store.cache import Cache
 from tests.isolation import with_empty_disk
-from tests.scenes.formats import writers
 from tests.servers import ROOT
+from tests.sources.datasets import writers
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 PHOTOS = [(writers.image(n), [("stop", 5, 5, 30, 30)]) for n in range(3)]
@@ -151,22 +151,22 @@ def test_a_network_that_crashes_or_hangs_there_is_broken(cluster):
     ids=["code", "library"],
 )
 def test_workers_with_other_software_are_refused(cluster, monkeypatch, name, here, message):
-    monkeypatch.setattr(outfit, name, here)
+    monkeypatch.setattr(environment, name, here)
     monkeypatch.setenv("EYECHART_CACHE", str(cluster.home / name))
     with pytest.raises(harness.InputError, match=message):
         run("photos", scheduler=cluster.address)
     (unit,) = make_plan(Job(["photos"], ["signs-0.25"])).units(1)
-    assert isinstance(pack(replace(unit, cache=Cache(cluster.home / name)), ""), Parcel)
+    assert isinstance(pack(replace(unit, cache=Cache(cluster.home / name)), ""), Payload)
 
 
 def test_cached_work_is_not_sent_and_other_hardwares_is_kept_apart(tmp_path):
     (unit,) = make_plan(Job([writers.coco(tmp_path, PHOTOS)], ["signs-0.25"])).units(1)
     networks = pack_networks(unit.networks)
     unit = replace(without_models(unit), cache=Cache(tmp_path / "cache"))
-    parcel = pack(unit, "another processor")
-    unit.cache.put(parcel.clip_key, do_parcel(parcel.content, networks)[1])
+    payload = pack(unit, "another processor")
+    unit.cache.put(payload.clip_key, run_payload(payload.content, networks)[1])
     assert pack(unit, "another processor").computed == 0
-    assert isinstance(pack(unit, ""), Parcel)
+    assert isinstance(pack(unit, ""), Payload)
 
     with pytest.raises(harness.InputError, match=r"cannot be sent .*lock"):
         pack_networks([Network("a", (), "", 1, detector=threading.Lock())])
@@ -176,7 +176,7 @@ def test_weights_that_a_network_knows_by_path_travel_with_it(tmp_path):
     path = writers.write(tmp_path / "mine.safetensors", "weights")
     packed = pack_networks([Network("a", (), "f", 1, detector=SavedRcnn(path, None, "f"))])
     path.unlink()
-    assert parcels._unpacked(packed)[0].detector.path.read_text() == "weights"
+    assert payloads._unpacked(packed)[0].detector.path.read_text() == "weights"
 
 
 def test_only_loopback_may_do_without_tls():

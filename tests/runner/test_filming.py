@@ -3,7 +3,7 @@ import pytest
 
 import harness
 from harness.api.eyesim import export_eyesim
-from harness.scenes.sources import open_all
+from harness.sources.catalog import open_all
 from sim_bridge.errors import SimulatorError
 from tests.servers import sim_server, stand_in
 

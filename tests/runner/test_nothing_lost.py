@@ -16,8 +16,8 @@ from harness.store import folder as folders
 from harness.store.baseline import promote_to
 from tests.coco_files import scored
 from tests.isolation import with_empty_disk
-from tests.scenes.formats import writers
 from tests.servers import ROOT
+from tests.sources.datasets import writers
 
 JOB = {"networks": "signs-0.25", "conditions": "clean,fog", "latency": False, "workers": 1}
 STALL = """

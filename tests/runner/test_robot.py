@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 import harness
-from harness.detectors.protocol import Detections
+from harness.core.progress import silent
+from harness.inference.detections import Detections
 from harness.networks.catalog import builtin_networks, load_networks
 from harness.runner.accuracy import accuracy_pass
 from harness.runner.agreement import Answer, agreement
-from harness.runner.progress import silent
 from harness.runner.robot import Robot
 from sim_bridge.errors import SimulatorError
 from tests.servers import robot_server

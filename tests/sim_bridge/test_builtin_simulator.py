@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from harness.scenes.simulated import builtin_simulator
+from harness.sources.scenarios.simulated import builtin_simulator
 from sim_bridge.scene import CLASSES, Pose, Prop, Scene, World
 
 ROBOT = Pose(1000, 1000, 0)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from harness.scenes.sources import open_all
+from harness.sources.catalog import open_all
 
 PHOTOS = 700
 

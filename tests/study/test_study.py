@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import harness
-from harness.alert.seen import Seen
-from harness.detectors.protocol import Tensor
+from harness.alert.inputs import AlertInputs
+from harness.inference.detections import Tensor
 from harness.networks.catalog import load_networks
 from harness.networks.every_layer import with_every_layer
 from harness.study.features import EXTERNAL, IN_ORDER, OF_DETECTOR
@@ -30,7 +30,9 @@ def test_the_papers_features():
     }
     assert expected.keys() == OF_DETECTOR.keys()
     for name, describe in OF_DETECTOR.items():
-        np.testing.assert_allclose(describe(Seen(found, last, 0.7)), expected[name], rtol=1e-4)
+        np.testing.assert_allclose(
+            describe(AlertInputs(found, last, 0.7)), expected[name], rtol=1e-4
+        )
 
 
 def test_layer_pools_every_convolution_of_a_mobilenet():

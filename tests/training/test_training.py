@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import harness
-from harness.detectors.anchors import grid_anchors
+from harness.inference.anchors import grid_anchors
 from harness.training.examples import Example
 from harness.training.stream import CropStream
 from harness.training.targets import BACKGROUND, UNDECIDED, assign

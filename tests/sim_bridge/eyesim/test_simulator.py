@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.api.eyesim import check_eyesim
-from harness.scenes.simulated import builtin_simulator
+from harness.sources.scenarios.simulated import builtin_simulator
 from sim_bridge.errors import SimulatorError
 from sim_bridge.eyesim.angles import Convention
 from sim_bridge.eyesim.check import check_scenes

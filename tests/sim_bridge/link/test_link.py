@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from harness.scenes.simulated import builtin_simulator
+from harness.sources.scenarios.simulated import builtin_simulator
 from sim_bridge.eyesim.files.models import builtin_models
 from sim_bridge.link import client as client_module
 from sim_bridge.link.client import Client

@@ -1,0 +1,89 @@
+"""The nightly history: a line of JSON for each run, and the runs at which a metric stepped."""
+
+import json
+import math
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from filelock import FileLock
+
+from harness.analysis.comparable import accuracy_basis, timing_basis
+from harness.analysis.criteria import ACCURACY_METRICS, CRITERIA, LATENCY
+from harness.analysis.latency import relative_latency
+from harness.core.digests import digest
+from harness.core.errors import InputError
+from harness.core.files import check_version, read_text, write_bytes
+from harness.metrics.changes import find_steps
+from harness.store.result_set import ResultSet
+
+HISTORY_VERSION = 1
+_COLUMNS = ["run", "created", "commit", "network", "metric", "value", "basis"]
+
+
+def _figures(result: ResultSet, name: str) -> list[dict[str, object]]:
+    """`basis` is equal between runs whose values can be compared."""
+    basis = digest(accuracy_basis(result.manifest, name))
+    values = [(metric, float(result.overall[metric][name]), basis) for metric in ACCURACY_METRICS]
+    if result.manifest.timing:
+        relative = relative_latency(result.latency[result.latency["network"] == name])
+        values.append((LATENCY, relative, digest(timing_basis(result))))
+    return [
+        {"network": name, "metric": metric, "value": value, "basis": basis}
+        for metric, value, basis in values
+        if not math.isnan(value)
+    ]
+
+
+def append(path: Path, result: ResultSet, verdict: str) -> None:
+    entry = {
+        "format_version": HISTORY_VERSION,
+        "run": result.path.name if result.path else "",
+        "created": result.manifest.created,
+        "commit": result.manifest.commit,
+        "verdict": verdict,
+        "figures": [figure for name in result.networks for figure in _figures(result, name)],
+    }
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # Replaced whole, so that a full disk or a kill never leaves half a line.
+    with FileLock(path.with_name(f".{path.name}.lock")):
+        lines = read_text(path).splitlines() if path.exists() else []
+        write_bytes(path, "".join(f"{line}\n" for line in [*lines, json.dumps(entry)]).encode())
+
+
+def read_history(path: Path) -> pd.DataFrame:
+    rows = []
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        try:
+            if line.strip():
+                entry = json.loads(line)
+                check_version(path, entry["format_version"], HISTORY_VERSION)
+                rows += [entry | figure for figure in entry["figures"]]
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(
+                f"{path}:{number}: not a line of history. Mend or delete the line."
+            ) from error
+    return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def steps(history: pd.DataFrame, tolerances: Mapping[str, float]) -> pd.DataFrame:
+    """Accuracy repeats exactly, so one run makes a step. Latency has to hold for two."""
+    found = []
+    for _, series in history.groupby(["network", "metric", "basis"], sort=False):
+        metric, values = series["metric"].iloc[0], series["value"].to_numpy()
+        if metric == LATENCY:
+            changes = [
+                (at, math.expm1(new - old))
+                for at, old, new in find_steps(np.log(values), math.log1p(tolerances[metric]), 2)
+            ]
+        else:
+            changes = [
+                (at, new - old) for at, old, new in find_steps(values, tolerances[metric], 1)
+            ]
+        for at, change in changes:
+            direction = "better" if (change > 0) == CRITERIA[metric].higher_is_better else "worse"
+            found.append(series.iloc[at].to_dict() | {"change": change, "direction": direction})
+    return pd.DataFrame(found, columns=[*_COLUMNS[:5], "change", "direction"]).sort_values(
+        "created", ascending=False, kind="stable"
+    )

@@ -1,0 +1,100 @@
+"""What the conditions share: light, depth and smooth fields."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from harness.core.boxes import Array
+from harness.core.frames import Frame
+
+GAMMA = 2.2
+LINEAR = (np.arange(256) / 255) ** GAMMA  # the light that each pixel value stands for
+_REFERENCE_PIXELS = 320 * 240
+_COARSE_PIXELS = 80 * 60
+_ASSUMED_FPS = 10
+# A photo is taken to show a ground plane up to this row, and a backdrop above it.
+_HORIZON = 0.55
+BACKDROP_MM = 700
+
+
+def encoded(light: Array) -> Array:
+    """Pixel values, not yet rounded, for amounts of light."""
+    return np.asarray(255 * np.clip(light, 0, 1) ** (1 / GAMMA))
+
+
+def exposed(image: Array, gains: float | Sequence[float]) -> Array:
+    """Multiplies the light, by one gain or one for each channel."""
+    return cv2.LUT(image, encoded(LINEAR[:, None] * gains).round().astype(np.uint8)[None])
+
+
+def size_of(image: Array) -> tuple[int, int]:
+    return image.shape[1], image.shape[0]
+
+
+def scale_of(image: Array) -> float:
+    """Lengths in pixels are stated for 320×240, and grow with the picture."""
+    return math.sqrt(image.shape[0] * image.shape[1] / _REFERENCE_PIXELS)
+
+
+def coarse_size(image: Array, detail: int = 1) -> tuple[int, int]:
+    """Smooth effects are worked out at this size, then enlarged."""
+    shrink = min(1, detail * math.sqrt(_COARSE_PIXELS / (image.shape[0] * image.shape[1])))
+    return max(2, round(image.shape[1] * shrink)), max(2, round(image.shape[0] * shrink))
+
+
+def seconds(frame: Frame) -> float:
+    return frame.info.frame / _ASSUMED_FPS if math.isnan(frame.info.time_s) else frame.info.time_s
+
+
+@lru_cache(maxsize=8)
+def _ground_plane(width: int, height: int) -> Array:
+    below = np.maximum((np.arange(height) + 0.5) / height - _HORIZON, 0)
+    return np.repeat((BACKDROP_MM / (1 + 7 * below)).astype(np.float32)[:, None], width, axis=1)
+
+
+def depth_mm(frame: Frame, size: tuple[int, int]) -> Array:
+    if frame.depth is None:
+        return _ground_plane(*size)
+    return cv2.resize(frame.depth, size, interpolation=cv2.INTER_NEAREST).astype(np.float32)
+
+
+def fractal(rng: np.random.Generator, size: tuple[int, int], cells: Sequence[int]) -> Array:
+    """Smooth noise of about unit spread; each further entry of `cells` adds finer, fainter
+    detail.
+    """
+    field = np.zeros(size[::-1], np.float32)
+    for octave, across in enumerate(cells):
+        bumps = rng.standard_normal((max(2, across * size[1] // size[0]), across), np.float32)
+        field += cv2.resize(bumps, size, interpolation=cv2.INTER_CUBIC) * 0.5**octave
+    return field
+
+
+def as_mask(share: Array) -> Array:
+    """Shares from 0 to 1 as bytes."""
+    return cv2.convertScaleAbs(cv2.max(share, 0.0), alpha=255)
+
+
+def enlarged(field: Array, image: Array) -> Array:
+    """`field` at the image's size, with three channels."""
+    if field.shape[:2] != image.shape[:2]:
+        field = cv2.resize(field, size_of(image), interpolation=cv2.INTER_LINEAR)
+    return field if field.ndim == 3 else cv2.cvtColor(field, cv2.COLOR_GRAY2RGB)
+
+
+def veiled(image: Array, opacity: Array, color: Sequence[float]) -> Array:
+    """Lays `color` over the image. `opacity` is a mask of bytes, of any size."""
+    cover = enlarged(opacity, image)
+    uncovered = cv2.multiply(image, cv2.bitwise_not(cover), scale=1 / 255)
+    if len(set(color)) == 1:
+        return cv2.addWeighted(uncovered, 1, cover, color[0] / 255, 0)
+    return cv2.add(uncovered, cv2.transform(cover, np.diag(color) / 255))
+
+
+def screened(image: Array, light: Array) -> Array:
+    """Adds stray light, of any size, without ever quite clipping."""
+    return cv2.add(
+        image, cv2.multiply(cv2.bitwise_not(image), enlarged(light, image), scale=1 / 255)
+    )

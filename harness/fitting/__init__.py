@@ -1,0 +1,1 @@
+"""Fits alerts. It runs on the host; `harness.alert` runs the fitted alert anywhere."""

@@ -1,0 +1,33 @@
+"""The `Detector` for a model file and its card."""
+
+from time import perf_counter
+
+from harness.core.boxes import Array
+from harness.inference.card import Card
+from harness.inference.decoders import decoder_for
+from harness.inference.detections import Detections
+from harness.inference.prepare import Preparer
+from harness.inference.runtime import open_runtime
+
+
+class ModelDetector:
+    def __init__(self, card: Card, model: bytes, threads: int = 1) -> None:
+        self.classes = card.classes
+        self.runtime = open_runtime(card.model, model, threads)
+        self.prepare = Preparer(card.preprocessing, self.runtime.input)
+        self._decode = decoder_for(card)
+        self._features = card.features
+        # Seconds that the last call spent preparing, invoking and decoding.
+        self.stages = (0.0, 0.0, 0.0)
+
+    def detect(self, image: Array) -> Detections:
+        start = perf_counter()
+        prepared = self.prepare(image)
+        ready = perf_counter()
+        tensors = self.runtime.invoke(prepared)
+        invoked = perf_counter()
+        boxes, confidences, labels = self._decode(tensors)
+        features = tuple(tensors[place] for place in self._features)
+        detections = Detections(self.prepare.to_image(boxes, image), confidences, labels, features)
+        self.stages = (ready - start, invoked - ready, perf_counter() - invoked)
+        return detections

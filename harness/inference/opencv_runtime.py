@@ -1,0 +1,27 @@
+"""OpenCV DNN, the thesis's runtime, for ONNX files."""
+
+import cv2
+import numpy as np
+
+from harness.core.boxes import Array
+from harness.inference.detections import Tensor
+from harness.inference.onnx_file import output_names
+
+
+class OpenCvRuntime:
+    def __init__(self, model: bytes, threads: int = 1) -> None:
+        # OpenCV's own list of outputs is in another order from one version to the next.
+        self._outputs = output_names(model)
+        self._net = cv2.dnn.readNetFromONNX(np.frombuffer(model, np.uint8))
+        self._threads = threads
+        self.input = Tensor(np.empty(0, np.float32))
+
+    def invoke(self, image: Array) -> list[Tensor]:
+        # The count belongs to the process. It is not put back, since that ends the threads and
+        # would add their start to every frame's latency.
+        if cv2.getNumThreads() != self._threads:
+            cv2.setNumThreads(self._threads)
+        planes = np.empty((1, 3, *image.shape[:2]), np.float32)
+        cv2.split(image, list(planes[0]))
+        self._net.setInput(planes)
+        return [Tensor(output[0]) for output in self._net.forward(self._outputs)]

@@ -1,0 +1,89 @@
+"""The runtimes that execute a model file."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
+from importlib.metadata import version
+from importlib.util import find_spec
+from typing import Protocol
+
+import cv2
+import numpy as np
+
+from harness.core.boxes import Array
+from harness.inference.detections import Tensor
+from harness.inference.opencv_runtime import OpenCvRuntime
+from harness.inference.xnnpack import integer_delegates
+
+
+class Runtime(Protocol):
+    # An empty tensor with the input's type and quantization.
+    input: Tensor
+
+    def invoke(self, image: Array) -> list[Tensor]:
+        """Takes (rows, columns, 3). Outputs come without their batch axis."""
+
+
+def _tflite_package() -> str:
+    # LiteRT has no build for 32-bit Pis, which use its predecessor.
+    return "ai_edge_litert" if find_spec("ai_edge_litert") else "tflite_runtime"
+
+
+def is_onnx(file: str) -> bool:
+    return file.lower().endswith(".onnx")
+
+
+@cache
+def runtime_name(file: str = "") -> str:
+    """Of the runtime for a model file of this name."""
+    if is_onnx(file):
+        return f"opencv-dnn {cv2.__version__}"
+    package = _tflite_package().replace("_", "-")
+    return f"{package} {version(package)}"
+
+
+@contextmanager
+def _without_banner() -> Iterator[None]:
+    """The runtime announces its delegate on stderr, and has no setting against it."""
+    stderr = os.dup(2)
+    with open(os.devnull, "w") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)
+
+
+class TfliteRuntime:
+    def __init__(self, model: bytes, threads: int = 1) -> None:
+        module = import_module(f"{_tflite_package()}.interpreter")
+        with _without_banner():
+            self._interpreter = module.Interpreter(
+                model_content=model,
+                num_threads=threads,
+                experimental_delegates=integer_delegates(_tflite_package(), threads),
+            )
+            self._interpreter.allocate_tensors()
+        details = self._interpreter.get_input_details()[0]
+        self._channels_first = details["shape"][-1] != 3
+        self._input_index = details["index"]
+        scale, zero_point = details["quantization"]
+        self.input = Tensor(np.empty(0, details["dtype"]), scale or 1.0, zero_point)
+        self._outputs = [
+            (output["index"], output["quantization"][0] or 1.0, output["quantization"][1])
+            for output in self._interpreter.get_output_details()
+        ]
+
+    def invoke(self, image: Array) -> list[Tensor]:
+        layout = image.transpose(2, 0, 1) if self._channels_first else image
+        self._interpreter.set_tensor(self._input_index, layout[None])
+        self._interpreter.invoke()
+        read = self._interpreter.get_tensor
+        return [Tensor(read(index)[0], scale, zero) for index, scale, zero in self._outputs]
+
+
+def open_runtime(file: str, model: bytes, threads: int = 1) -> Runtime:
+    return OpenCvRuntime(model, threads) if is_onnx(file) else TfliteRuntime(model, threads)

@@ -1,0 +1,144 @@
+"""A network's figures on bootstrap samples of whole episodes.
+
+Each figure is worked out from per-episode counts, so a sample costs one matrix product. For AP and
+AUROC the counts are binned, which serves for their spread; the figures shown are always exact.
+"""
+
+from collections.abc import Callable
+from functools import cache, cached_property
+
+import numpy as np
+
+from harness.core.boxes import Array
+from harness.metrics.alerts import points
+from harness.metrics.confusion import ClassCounts
+from harness.metrics.evaluation import Evaluation
+from harness.metrics.groups import Groups, defined_mean, ratio
+from harness.metrics.significance import Estimate, spread
+
+_SAMPLES = 400
+# Beyond this many, episodes are resampled in random bundles; the spread stays the same.
+_MOST_UNITS = 200
+_BINS = 48
+
+
+@cache
+def _weights(units: int) -> Array:
+    return (
+        np.random.default_rng(0)
+        .multinomial(units, np.full(units, 1 / units), _SAMPLES)
+        .astype(float)
+    )
+
+
+def _bins_from_highest(values: Array) -> Array:
+    edges = np.quantile(values, np.linspace(0, 1, _BINS + 1)[1:-1]) if len(values) else values
+    return np.asarray(_BINS - 1 - np.searchsorted(edges, values))
+
+
+class Bootstrap:
+    """For the frames that the mask `chosen` picks."""
+
+    def __init__(self, evaluation: Evaluation, chosen: Array) -> None:
+        self._evaluation, self._chosen = evaluation, chosen
+        self._frames = np.flatnonzero(chosen)
+        # The same episode keys give the same units, which pairs two result sets.
+        episode = evaluation.episode_rank[self._frames]
+        present = np.bincount(episode) > 0
+        self.units = min(int(present.sum()), _MOST_UNITS)
+        self._groups = Groups((present.cumsum() - 1)[episode] % _MOST_UNITS, self.units)
+        self._unit = np.zeros(len(chosen), int)  # means nothing for a frame that is not chosen
+        self._unit[self._frames] = self._groups.of_frame
+
+    def _drawn(self, per_unit: Array) -> Array:
+        return np.asarray(_weights(self.units) @ per_unit)
+
+    def _histogram(self, frames: Array, cells: Array, size: int, counted: Array) -> Array:
+        counts = np.bincount(
+            (self._unit[frames] * size + cells)[counted], minlength=self._groups.size * size
+        )
+        return self._drawn(counts.reshape(-1, size))
+
+    def _mean(self, values: Array) -> Array:
+        defined = ~np.isnan(values)
+        return ratio(
+            self._drawn(self._groups.total(np.where(defined, values, 0))),
+            self._drawn(self._groups.total(defined)),
+        )
+
+    @cached_property
+    def _hits_and_objects(self) -> tuple[Array, Array]:
+        evaluation = self._evaluation
+        outcomes = evaluation.outcomes.in_frames(self._chosen & evaluation.labelled)
+        groups = Groups(self._unit, self.units)
+        counts = ClassCounts.of_outcomes(outcomes, len(evaluation.classes), groups)
+        return self._drawn(counts.hits), self._drawn(counts.actual)
+
+    def _ap50(self) -> Array:
+        matching = self._evaluation.matching
+        rows = np.flatnonzero(self._chosen[matching.found.frame])
+        frames, verdict = matching.found.frame[rows], matching.verdicts[0][rows]
+        cells = matching.found.label[rows] * _BINS + _bins_from_highest(matching.confidence[rows])
+        hits, false = (
+            self._histogram(frames, cells, matching.classes * _BINS, verdict == kind).reshape(
+                _SAMPLES, -1, _BINS
+            )
+            for kind in (1, 0)
+        )
+        precision = hits.cumsum(axis=2) / np.maximum((hits + false).cumsum(axis=2), 1)
+        envelope = np.maximum.accumulate(precision[..., ::-1], axis=2)[..., ::-1]
+        return defined_mean(ratio((hits * envelope).sum(axis=2), self._hits_and_objects[1]))
+
+    @cached_property
+    def _by_alert(self) -> tuple[Array, Array]:
+        """Failures and successes, from the highest output down."""
+        evaluation = self._evaluation
+        frames = self._frames[~np.isnan(evaluation.alert[self._frames])]
+        bins = _bins_from_highest(evaluation.alert[frames])
+        failures, successes = (
+            self._histogram(frames, bins, _BINS, evaluation.failure[frames] == kind)
+            for kind in (1, 0)
+        )
+        return failures, successes
+
+    def _auprc(self) -> Array:
+        failures, successes = self._by_alert
+        precision = failures.cumsum(axis=1) / np.maximum((failures + successes).cumsum(axis=1), 1)
+        return ratio((failures * precision).sum(axis=1), failures.sum(axis=1))
+
+    def _auroc(self) -> Array:
+        failures, successes = self._by_alert
+        ordered_pairs = (successes * (failures.cumsum(axis=1) - failures / 2)).sum(axis=1)
+        return ratio(ordered_pairs, failures.sum(axis=1) * successes.sum(axis=1))
+
+    def samples(self, metric: str) -> Array:
+        """NaN for a metric that has no interval."""
+        evaluation, frames = self._evaluation, self._frames
+        failure, warning = evaluation.failure[frames], evaluation.warning[frames]
+        makers: dict[str, Callable[[], Array]] = {
+            "sensitivity": lambda: defined_mean(ratio(*self._hits_and_objects)),
+            "false_per_frame": lambda: self._mean(
+                np.where(evaluation.labelled[frames], evaluation.false[frames], np.nan)
+            ),
+            "ap50": self._ap50,
+            "auroc": self._auroc,
+            "auprc": self._auprc,
+            "failure_rate": lambda: self._mean(failure),
+            "points": lambda: self._mean(points(failure)),
+            "points_with_alert": lambda: self._mean(points(failure, warning)),
+            "true_warning_rate": lambda: self._mean(np.where(failure == 1, warning, np.nan)),
+            "false_warning_rate": lambda: self._mean(np.where(failure == 0, warning, np.nan)),
+        }
+        return makers[metric]() if metric in makers else np.full(_SAMPLES, np.nan)
+
+    def estimate(self, value: float, samples: Array) -> Estimate:
+        return Estimate(value, spread(samples, self.units), self.units - 1)
+
+    def interval(self, metric: str, value: float) -> tuple[float, float]:
+        low, high = self.estimate(value, self.samples(metric)).interval
+        limits = (
+            (-0.5, 1)
+            if metric.startswith("points")
+            else (0, np.inf if metric == "false_per_frame" else 1)
+        )
+        return float(np.clip(low, *limits)), float(np.clip(high, *limits))

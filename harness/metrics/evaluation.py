@@ -1,0 +1,159 @@
+"""One network's part of a result set, matched against the truth."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from harness.core.boxes import Array
+from harness.core.class_names import known_as
+from harness.core.frames import EVERY_CLASS
+from harness.metrics.confusion import frame_counts, operating_score
+from harness.metrics.matching import ANY_CLASS, Boxes, Matching, join
+from harness.metrics.precision import Precision
+from harness.metrics.scoring import Scoring
+
+CORNERS = ["x1", "y1", "x2", "y2"]
+_UNKNOWN = -2
+
+
+def _numbered(names: "pd.Series[str]", scoring: Scoring, numbers: Mapping[str, int]) -> Array:
+    distinct = names.astype("category").cat
+    lookup = [
+        ANY_CLASS
+        if name == EVERY_CLASS
+        else numbers.get(known_as(scoring.key(name), numbers) or "", _UNKNOWN)
+        for name in distinct.categories
+    ]
+    return np.asarray(np.array(lookup, np.int32)[distinct.codes.to_numpy()])
+
+
+def _corners(table: pd.DataFrame, rows: Array) -> Array:
+    corners = np.empty((len(rows), len(CORNERS)))
+    for column, name in zip(corners.T, CORNERS, strict=True):
+        column[:] = table[name].to_numpy()[rows]
+    return corners
+
+
+def _surest_first(rows: Array, frame: Array, confidences: Array) -> Array:
+    """By frame, then in falling confidence, which is how a run has stored them."""
+    steps, rises = np.diff(frame[rows]), np.diff(confidences[rows]) > 0
+    if ((steps > 0) | ((steps == 0) & ~rises)).all():
+        return rows
+    return rows[np.lexsort((-confidences[rows], frame[rows]))]
+
+
+class Evaluation:
+    """`frames` and `detections` are the network's own rows; `truth` is everyone's."""
+
+    def __init__(
+        self,
+        frames: pd.DataFrame,
+        truth: pd.DataFrame,
+        detections: pd.DataFrame,
+        known: Sequence[str | None],
+        confidence: float,
+        scoring: Scoring,
+    ) -> None:
+        self.frames, self.scoring, self.confidence = frames, scoring, confidence
+        scored = scoring.scored(known)
+        self.classes = list(scored.values())
+        numbers = {key: number for number, key in enumerate(scored)}
+
+        label = _numbered(detections["label"], scoring, numbers)
+        frame = np.searchsorted(frames.index, detections["row"])
+        confidences = detections["confidence"].to_numpy(float)
+        # Where each of the matcher's detections and objects stands in its table.
+        self.detection_rows = _surest_first(
+            np.flatnonzero((label >= 0) & self.labelled[frame]), frame, confidences
+        )
+        rows = self.detection_rows
+        found = Boxes(frame[rows], label[rows], _corners(detections, rows))
+        # Rounded as the confidences were, or a float32 0.7 would fall short of 0.7.
+        threshold = float(detections["confidence"].to_numpy().dtype.type(confidence))
+
+        own, covers = (_numbered(truth[column], scoring, numbers) for column in ("label", "covers"))
+        ignore = truth["ignore"].to_numpy(bool)
+        is_object = ~ignore & (own >= 0)
+        # A far-off robot excuses nothing for a network that only knows signs.
+        is_region = np.where(
+            covers == ANY_CLASS, (own >= 0) | (truth["label"] == "").to_numpy(), covers >= 0
+        )
+        is_region &= ignore | (covers != own)
+        self.truth_rows, objects = self._in_each_variant(truth, is_object, own)
+        _, regions = self._in_each_variant(truth, is_region, covers)
+        self.matching = Matching(
+            len(frames),
+            len(numbers),
+            found,
+            confidences[self.detection_rows],
+            objects,
+            regions,
+            scoring.partial_labels,
+        )
+        self.outcomes = self.matching.outcomes(threshold)
+        self.hits, self.false, self.missed = frame_counts(self.outcomes, len(numbers), len(frames))
+
+    @cached_property
+    def labelled(self) -> Array:
+        return self.frames["labelled"].to_numpy(bool)
+
+    def _in_each_variant(
+        self, truth: pd.DataFrame, chosen: Array, labels: Array
+    ) -> tuple[Array, Boxes]:
+        rows = np.flatnonzero(chosen)
+        frame, places = join(self.frames["frame_id"].to_numpy(), truth["frame_id"].to_numpy()[rows])
+        rows = rows[places]
+        return rows, Boxes(frame, labels[rows], _corners(truth, rows))
+
+    @cached_property
+    def precision(self) -> Precision:
+        return Precision(self.matching)
+
+    @cached_property
+    def frame_map(self) -> Array:
+        return self.precision.per_frame()
+
+    @cached_property
+    def frame_score(self) -> Array:
+        if self.scoring.frame_score == "coco":
+            return self.frame_map
+        return np.where(self.labelled, operating_score(self.hits, self.false, self.missed), np.nan)
+
+    def _failed(self, score: Array) -> Array:
+        threshold = self.scoring.failure_threshold
+        failed = score < threshold if self.scoring.frame_score == "coco" else score <= threshold
+        return np.where(np.isnan(self.frame_score), np.nan, failed)
+
+    @cached_property
+    def failure(self) -> Array:
+        """1, 0, or NaN for a frame that has no score."""
+        return self._failed(self.frame_score)
+
+    @property
+    def failure_if_blind(self) -> Array:
+        """The same for a network that detects nothing."""
+        return self._failed((self.hits + self.missed == 0).astype(float))
+
+    @cached_property
+    def alert(self) -> Array:
+        return self.frames["alert"].to_numpy(float)
+
+    @cached_property
+    def most_alarming_first(self) -> Array:
+        return np.argsort(-self.alert, kind="stable")
+
+    @cached_property
+    def warning(self) -> Array:
+        return self.frames["warning"].to_numpy(float, na_value=np.nan)
+
+    @cached_property
+    def variant(self) -> Array:
+        return self.frames.groupby(["condition", "severity"], observed=True).ngroup().to_numpy()
+
+    @cached_property
+    def episode_rank(self) -> Array:
+        """For each frame, its episode key's place in the alphabet."""
+        keys = self.frames["episode_key"].cat
+        return np.asarray(np.argsort(keys.categories.argsort())[keys.codes.to_numpy()])

@@ -1,1 +1,0 @@
-"""Turns tables of detections and truth into figures."""

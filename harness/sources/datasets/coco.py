@@ -1,0 +1,134 @@
+"""COCO JSON: truth, and other tools' results."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from harness.core.errors import InputError
+from harness.core.frames import Truth
+from harness.sources.datasets.photos import (
+    DataSet,
+    Photo,
+    checked_box,
+    class_name,
+    is_set,
+    laid_out_as,
+    stated_size,
+)
+
+
+@dataclass(frozen=True)
+class Coco:
+    data: DataSet
+    photo_of: dict[str, int]  # by image id
+    class_of: dict[str, str]  # by category id
+
+
+class Result(NamedTuple):
+    photo: int
+    label: str
+    confidence: float
+    box: tuple[float, float, float, float]
+
+
+_reading = partial(laid_out_as, "COCO")
+
+
+def _id(value: object) -> str:
+    """Tools write 7, 7.0 and "7" for one id."""
+    return str(value).removesuffix(".0")
+
+
+def _by_id(path: Path, section: str, entries: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    # In rising id, as pycocotools has them: that order settles ties in confidence.
+    ordered = sorted(entries, key=lambda entry: (len(_id(entry["id"])), _id(entry["id"])))
+    found = {_id(entry["id"]): entry for entry in ordered}
+    if len(found) < len(entries):
+        repeated = Counter(_id(entry["id"]) for entry in entries).most_common(1)[0][0]
+        raise InputError(f"{path}: two {section} have id {repeated}. Give each its own.")
+    return found
+
+
+def _entries(
+    path: Path, entries: Any, photo_of: dict[str, int], class_of: dict[str, str], what: str
+) -> Iterator[tuple[dict[str, Any], int, str, tuple[float, float, float, float]]]:
+    for number, entry in enumerate(entries, 1):
+        place = f"{path}: {what} {number}"
+        with _reading(place):
+            image, category = _id(entry["image_id"]), _id(entry["category_id"])
+            if image not in photo_of:
+                raise InputError(f"{place}: image_id {image} is not among the truth's images.")
+            if category not in class_of:
+                raise InputError(
+                    f"{place}: category_id {category} is not among the truth's categories."
+                )
+            yield (
+                entry,
+                photo_of[image],
+                class_of[category],
+                checked_box(place, entry["bbox"], sized=True),
+            )
+
+
+def read_coco(path: Path, content: Any) -> Coco:
+    with _reading(str(path)):
+        images = _by_id(path, "images", content["images"])
+        categories = _by_id(path, "categories", content["categories"])
+        class_of = {
+            key: class_name(f"{path}: category {key}", entry["name"])
+            for key, entry in categories.items()
+        }
+        photo_of = {key: place for place, key in enumerate(images)}
+        truth: list[list[Truth]] = [[] for _ in images]
+        for entry, photo, label, box in _entries(
+            path, content["annotations"], photo_of, class_of, "annotation"
+        ):
+            flag = entry.get("iscrowd")
+            crowd = bool(flag) and is_set(f"{path}: iscrowd of annotation {entry.get('id')}", flag)
+            truth[photo].append(Truth(label, *box, crowd, label if crowd else ""))
+        photos = [
+            Photo(
+                str(entry.get("file_name", key)),
+                tuple(boxes),
+                stated_size=stated_size(entry.get("width"), entry.get("height")),
+            )
+            for (key, entry), boxes in zip(images.items(), truth, strict=True)
+        ]
+    split, here = path.stem.rpartition("_")[2], path.parent
+    beside = here.absolute().parent
+    folders = (
+        beside / split,
+        beside / "images" / split,
+        here / split,
+        here,
+        here / "images",
+        here / "data",
+        beside / "images",
+        beside,
+    )
+    classes = tuple(dict.fromkeys(class_of.values()))
+    return Coco(DataSet(path, "COCO JSON", path.stem, classes, photos, folders), photo_of, class_of)
+
+
+def read_results(path: Path, content: Any, truth: Coco) -> list[Result]:
+    entries = content.get("annotations") if isinstance(content, dict) else content
+    if not isinstance(entries, list):
+        raise InputError(
+            f"{path}: COCO results are a list of {{image_id, category_id, bbox, score}}."
+        )
+    results: list[Result] = []
+    with _reading(f"{path}: detections"):
+        for entry, photo, label, box in _entries(
+            path, entries, truth.photo_of, truth.class_of, "detection"
+        ):
+            confidence = float(entry["score"])
+            if not math.isfinite(confidence):
+                raise InputError(
+                    f"{path}: detection {len(results) + 1}: its score is not a number."
+                )
+            results.append(Result(photo, label, confidence, box))
+    return results

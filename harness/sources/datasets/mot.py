@@ -1,0 +1,120 @@
+"""MOTChallenge labels, for a video or a folder of numbered images."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.core.errors import InputError
+from harness.core.files import read_text
+from harness.core.frames import Truth
+from harness.sources.datasets.listing import absolute, names_in
+from harness.sources.datasets.photos import DataSet, checked_box, named_classes
+from harness.sources.datasets.sequences import image_sequence, numbered_images, video_sequence
+from harness.sources.datasets.text_file import cells, class_names, rows, whole
+from harness.sources.video import VIDEO_SUFFIXES, is_video
+
+_CLASSES = (
+    "pedestrian",
+    "person_on_vehicle",
+    "car",
+    "bicycle",
+    "motorbike",
+    "non_motorized_vehicle",
+    "static_person",
+    "distractor",
+    "occluder",
+    "occluder_on_ground",
+    "occluder_full",
+    "reflection",
+    "crowd",
+)
+# Taking one of these for a pedestrian is forgiven.
+_LOOKALIKES = ("person_on_vehicle", "static_person", "distractor", "reflection", "crowd")
+_NAME_FILES = ("labels.txt", "classes.txt")
+_FRAME_RATE = re.compile(r"^frameRate\s*=\s*([1-9][0-9]*(?:\.[0-9]+)?)", re.MULTILINE)
+_TRUTH_FILE = "gt"
+
+
+def _truth(place: str, columns: Sequence[str], names: Sequence[str]) -> Truth:
+    box = checked_box(place, columns[2:6], sized=True)
+    # The 2015 form has ten columns, and ends in a position where later ones have a class.
+    has_class = len(columns) in (8, 9) or (len(columns) > 9 and names is not _CLASSES)
+    number = whole(place, "class", columns[7]) if has_class else -1
+    if not (1 <= number <= len(names) or (number == -1 and (names is _CLASSES or len(names) == 1))):
+        raise InputError(
+            f"{place}: class {number} is not among the {len(names)} known, which count from 1. "
+            "List the classes in labels.txt beside this file."
+        )
+    label = names[max(number, 1) - 1]
+    ignore = len(columns) > 6 and whole(place, "seventh column (0 to ignore)", columns[6]) == 0
+    covers = "pedestrian" if names is _CLASSES and label in _LOOKALIKES else label if ignore else ""
+    return Truth(label, *box, ignore, covers, whole(place, "track id", columns[1]))
+
+
+def _read_truth(path: Path) -> dict[int, list[Truth]]:
+    name_file = next(filter(Path.is_file, map(path.with_name, _NAME_FILES)), None)
+    names = class_names(name_file) if name_file else _CLASSES
+    truth = defaultdict(list)
+    for number, (place, columns) in enumerate(rows(path, cells)):
+        if number == 0 and columns[0].lower().startswith("frame") and len(columns) >= 6:
+            continue
+        if len(columns) < 6:
+            raise InputError(
+                f"{place}: a MOT line is frame,id,left,top,width,height and more, parted by commas."
+            )
+        truth[whole(place, "frame", columns[0])].append(_truth(place, columns, names))
+    return truth
+
+
+def _home(path: Path) -> Path:
+    """The sequence's own folder."""
+    here = absolute(path).parent
+    return here.parent if here.name.lower() == _TRUTH_FILE else here
+
+
+def video_for(path: Path) -> Path | None:
+    """The video of the label file's name, or for gt.txt the only one there."""
+    videos = [_home(path) / name for name in names_in(_home(path), VIDEO_SUFFIXES)]
+    if path.stem.lower() != _TRUTH_FILE:
+        videos = [video for video in videos if video.stem == path.stem]
+    return videos[0] if len(videos) == 1 else None
+
+
+def labels_for(video: Path) -> Path | None:
+    names = (f"{video.stem}.txt", f"{video.stem}.csv", "gt.txt", "gt/gt.txt")
+    files = filter(Path.is_file, map(video.parent.joinpath, names))
+    return next((path for path in files if video_for(path) == absolute(video)), None)
+
+
+def label_files_in(folder: Path) -> list[Path]:
+    named = [folder / name for name in names_in(folder, (".txt",)) if name.lower() == "gt.txt"]
+    found = (labels_for(folder / name) for name in names_in(folder, VIDEO_SUFFIXES))
+    return named or [path for path in found if path and path.parent == folder]
+
+
+def read_mot(path: Path, images: Path | None) -> DataSet:
+    truth, home = _read_truth(path), _home(path)
+    name = home.name if path.stem.lower() == _TRUTH_FILE else path.stem
+    folders = (images,) if images else (home / "img1", home / "images", home)
+    files = next(filter(None, map(numbered_images, folders)), {})
+    video = images if images and is_video(images) else None if files else video_for(path)
+    first = 0 if 0 in truth else 1
+    notes: tuple[str, ...] = (
+        () if first else (f"{path}: has a frame 0, so its frames are counted from 0, not 1.",)
+    )
+    if video:
+        photos, damage = video_sequence(path, video, truth, first)
+        folders, notes = (video.parent,), (*notes, *damage)
+    else:
+        if 0 in files:  # the first image is the labels' first frame, whatever each counts from
+            files = {number + first: file for number, file in files.items()}
+        elif files and not first:
+            files = {number - 1: file for number, file in files.items()}
+        info = home / "seqinfo.ini"
+        rate = _FRAME_RATE.search(read_text(info)) if info.is_file() else None
+        photos = image_sequence(
+            path, name, truth, files, first, float(rate[1]) if rate else math.nan
+        )
+    return DataSet(path, "MOT", name, named_classes(photos), photos, folders, notes=notes)

@@ -1,0 +1,116 @@
+"""Labelled photographs, whatever format described them."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from harness.core.errors import InputError
+from harness.core.frames import Truth
+
+_NAMES_SHOWN = 5
+
+
+class Photo(NamedTuple):
+    file: str  # as the labels name it: an image, or the video that holds this frame
+    truth: tuple[Truth, ...]
+    sequence: str = ""  # empty for a still
+    frame: int = 0
+    time_s: float = math.nan
+    weather: str = ""
+    time_of_day: str = ""
+    in_shares: bool = False  # its boxes are shares of the image's size, not pixels
+    stated_size: tuple[float, float] = (0, 0)  # width and height, which are often wrong
+    other_name: str = ""  # tried where `file` is not found
+
+
+@dataclass(frozen=True)
+class DataSet:
+    """What a label file says. Its images may or may not be there."""
+
+    path: Path
+    format: str
+    name: str
+    classes: tuple[str, ...]
+    photos: Sequence[Photo]
+    image_folders: tuple[Path, ...]  # where this format keeps its images, the likeliest first
+    labelled: bool = True
+    notes: tuple[str, ...] = ()  # choices made in reading it, which the user should hear of
+    parts: tuple["DataSet", ...] = ()  # where it joins several, each with its own folders
+
+
+def joined(path: Path, name: str, parts: Sequence[DataSet], notes: Sequence[str] = ()) -> DataSet:
+    leaves = tuple(leaf for part in parts for leaf in part.parts or [part])
+    return DataSet(
+        path,
+        " and ".join(dict.fromkeys(leaf.format for leaf in leaves)),
+        name,
+        tuple(dict.fromkeys(label for part in parts for label in part.classes)),
+        [photo for part in parts for photo in part.photos],
+        (),
+        all(part.labelled for part in parts),
+        (*notes, *(note for part in parts for note in part.notes)),
+        leaves,
+    )
+
+
+def some(names: Sequence[object]) -> str:
+    """The first few, for a message."""
+    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+    return ", ".join(map(str, names[:_NAMES_SHOWN])) + more
+
+
+@contextmanager
+def laid_out_as(format: str, place: str) -> Iterator[None]:
+    try:
+        yield
+    except KeyError as error:
+        raise InputError(f"{place}: {error} is missing. {format} files need it.") from error
+    except (TypeError, ValueError, AttributeError, OverflowError) as error:
+        raise InputError(f"{place}: not laid out as {format} ({error}).") from error
+
+
+def stated_size(width: object, height: object) -> tuple[float, float]:
+    try:
+        return float(str(width)), float(str(height))
+    except ValueError:
+        return 0, 0
+
+
+def class_name(place: str, name: object) -> str:
+    if name is None or not str(name).strip():
+        raise InputError(f"{place}: the class has no name. Give it one.")
+    return str(name).strip()
+
+
+def is_set(place: str, flag: object) -> bool:
+    """A yes-or-no field, however the tool spelt it."""
+    word = str(flag).strip().lower().removesuffix(".0")
+    if word not in ("1", "true", "yes", "0", "false", "no", "", "none", "unspecified"):
+        raise InputError(f"{place}: expected 0 or 1, not {flag!r:.40}.")
+    return word in ("1", "true", "yes")
+
+
+def named_classes(photos: Sequence[Photo]) -> tuple[str, ...]:
+    return tuple(sorted({box.label for photo in photos for box in photo.truth if box.label}))
+
+
+def checked_box(
+    place: str, corners: Sequence[object], sized: bool = False
+) -> tuple[float, float, float, float]:
+    """From x1, y1, x2, y2, or where `sized` from x, y, width, height."""
+    try:
+        x1, y1, x2, y2 = map(float, corners)  # type: ignore[arg-type]
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(
+            f"{place}: a box is four numbers, with '.' for decimals, not {corners!r:.80}."
+        ) from error
+    if sized:
+        x2, y2 = x1 + x2, y1 + y2
+    if not (math.isfinite(x1 + y1 + x2 + y2) and x1 <= x2 and y1 <= y2):
+        raise InputError(
+            f"{place}: the box {corners!r:.80} has a negative or undefined size. Correct it."
+        )
+    return x1, y1, x2, y2

@@ -1,0 +1,205 @@
+"""Recordings: any source as one lossless zip file, which replays with no simulator and no GL."""
+
+import json
+import lzma
+import math
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from harness.core.digests import digest
+from harness.core.errors import InputError
+from harness.core.files import check_version, parse_json, replacing
+from harness.core.frames import Clip, Frame, FrameInfo, Source, Truth, clip_ranges
+from harness.core.images import decode_as, decode_image, encode_image
+from harness.core.yaml_file import describe
+
+RECORDING_VERSION = 1
+RECORDING_SUFFIX = ".eyerec"
+_HEADER, _INDEX = "recording.json", "frames.jsonl"
+_MOST_MEMBER_BYTES = 2**29
+_MOST_ENTRY_BYTES = 10**7
+_LARGEST, _LATEST_S = 2**63, 1e12
+_PNG = (cv2.IMWRITE_PNG_COMPRESSION, 6)
+
+
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError),
+    *(KeyError, TypeError, ValueError, OverflowError, MemoryError),
+)
+_INFO = TypeAdapter(FrameInfo, config=ConfigDict(strict=True))
+
+
+class _SourceEntry(NamedTuple):
+    name: str
+    classes: tuple[str, ...]
+    conditions: tuple[str, ...]
+    networks: tuple[str, ...]
+    labelled: bool
+
+
+class EncodedFrame(NamedTuple):
+    info: FrameInfo
+    image: bytes
+    depth: bytes | None
+
+    @classmethod
+    def of(cls, frame: Frame) -> "EncodedFrame":
+        depth = (
+            None if frame.depth is None else cv2.imencode(".png", frame.depth, _PNG)[1].tobytes()
+        )
+        return cls(frame.info, encode_image(frame.image, ".png", *_PNG), depth)
+
+
+def encode_clip(clip: Clip) -> list[EncodedFrame]:
+    return [EncodedFrame.of(frame) for frame in clip.frames()]
+
+
+def _known(fields: dict[str, Any]) -> dict[str, Any]:
+    """JSON has no NaN; an unknown value is left out."""
+    return {
+        name: value
+        for name, value in fields.items()
+        if not (isinstance(value, float) and math.isnan(value))
+    }
+
+
+def _members(number: int) -> tuple[str, str]:
+    return f"images/{number:07}.png", f"depth/{number:07}.png"
+
+
+def write_recording(path: Path, sources: Sequence[Source], frames: Iterable[EncodedFrame]) -> int:
+    """`sources` give the header; `frames` come source by source. Returns how many there were."""
+    fields = _SourceEntry._fields
+    header = {
+        "format_version": RECORDING_VERSION,
+        "sources": [{name: getattr(one, name) for name in fields} for one in sources],
+    }
+    lines = []
+    with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        # A bare ZipInfo carries no date, so the same frames always give the same file.
+        archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, indent=2))
+        for number, (info, *layers) in enumerate(frames):
+            for member, content in zip(_members(number), layers, strict=True):
+                if content is not None:
+                    archive.writestr(zipfile.ZipInfo(member), content)
+            lines.append(
+                json.dumps(
+                    _known(info._asdict())
+                    | {"truth": [_known(box._asdict()) for box in info.truth]}
+                )
+            )
+        archive.writestr(zipfile.ZipInfo(_INDEX), "\n".join(lines), zipfile.ZIP_DEFLATED)
+    return len(lines)
+
+
+@lru_cache(maxsize=4)
+def _open_archive(path: Path, identity: tuple[int, int, int]) -> zipfile.ZipFile:
+    archive = zipfile.ZipFile(path)
+    if any(member.file_size > _MOST_MEMBER_BYTES for member in archive.infolist()):
+        raise ValueError("one of its parts unpacks to more than the limit of 512 MB")
+    return archive
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[zipfile.ZipFile]:
+    try:
+        status = path.stat()
+        yield _open_archive(path, (status.st_ino, status.st_mtime_ns, status.st_size))
+    except (*_DAMAGE, OSError) as error:
+        if isinstance(error, FileNotFoundError | PermissionError):
+            raise InputError(f"{path}: {error.strerror}. Check the path.") from error
+        fault = describe(error.errors()[0]) if isinstance(error, ValidationError) else error
+        raise InputError(
+            f"{path}: not a recording, or a damaged one ({fault}). Copy or record it again."
+        ) from error
+
+
+@dataclass(frozen=True)
+class RecordedClip:
+    path: Path
+    first: int
+    infos: Sequence[FrameInfo]
+
+    def __len__(self) -> int:
+        return len(self.infos)
+
+    def _contents(self, place: int) -> list[bytes]:
+        """The image, and the depth if there is one."""
+        image, depth = _members(self.first + place)
+        with _reading(self.path) as archive:
+            return [
+                archive.read(member)
+                for member in (image, depth)
+                if member == image or member in archive.NameToInfo
+            ]
+
+    def content_key(self) -> str:
+        return digest(self.infos, [digest(*self._contents(place)) for place in range(len(self))])
+
+    def frames(self, places: Sequence[int] | None = None) -> Iterator[Frame]:
+        for place in range(len(self)) if places is None else places:
+            colours, *depths = self._contents(place)
+            name = f"{self.path}: frame {self.first + place}"
+            image = decode_image(colours, name)
+            depth = decode_as(depths[0], name, cv2.IMREAD_UNCHANGED) if depths else None
+            if depth is not None and (depth.shape != image.shape[:2] or depth.dtype != "uint16"):
+                raise InputError(f"{name}: its depth does not fit its image. Record it again.")
+            yield Frame(self.infos[place], image, depth)
+
+
+def _entry(text: bytes) -> Any:
+    if len(text) > _MOST_ENTRY_BYTES:
+        raise ValueError(f"an entry is over the limit of {_MOST_ENTRY_BYTES // 10**6} MB")
+    return parse_json(text.decode())
+
+
+def _info(line: bytes) -> FrameInfo:
+    entry = _entry(line)
+    info = FrameInfo(**entry | {"truth": tuple(Truth(**box) for box in entry["truth"])})
+    # The boxes stay as they were written, since 3 and 3.0 have different fingerprints.
+    checked = _INFO.validate_python(info)
+    corners = [edge for box in checked.truth for edge in box[1:5]]
+    counts = [info.frame, *(box.object_id for box in info.truth)]
+    if info.frame < 0 or not all(abs(one) < _LARGEST for one in (*corners, *counts)):
+        raise ValueError("a frame's number or box is out of range")
+    if abs(checked.time_s) > _LATEST_S:
+        raise ValueError("a frame's time is out of range")
+    return checked._replace(truth=info.truth)
+
+
+def read_recording(path: Path) -> list[Source]:
+    """Reads the index alone; each clip loads its own pixels when asked."""
+    with _reading(path) as archive:
+        with archive.open(_HEADER) as file:
+            header = _entry(file.read(_MOST_ENTRY_BYTES + 1))
+        check_version(path, header["format_version"], RECORDING_VERSION)
+        sources = TypeAdapter(list[_SourceEntry]).validate_python(
+            [[one[name] for name in _SourceEntry._fields] for one in header["sources"]]
+        )
+        clips: dict[str, list[Clip]] = {source.name: [] for source in sources}
+        infos: list[FrameInfo] = []
+        with archive.open(_INDEX) as index:
+            while line := index.readline(_MOST_ENTRY_BYTES + 1):
+                archive.getinfo(_members(len(infos))[0])  # so there are no more lines than images
+                infos.append(_info(line))
+        first = 0
+        for name, members in groupby(infos, lambda info: info.scenario):
+            own = list(members)
+            clips[name] += [
+                RecordedClip(path.absolute(), first + span.start, own[span.start : span.stop])
+                for span in clip_ranges(len(own))
+            ]
+            first += len(own)
+        if not (clips and all(clips.values())):
+            raise ValueError("it has no frames")
+        return [Source(**one._asdict(), clips=clips[one.name]) for one in sources]

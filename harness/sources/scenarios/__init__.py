@@ -1,0 +1,1 @@
+"""Scripted scenes: their YAML files, and the episodes that a simulator renders from them."""

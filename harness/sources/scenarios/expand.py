@@ -1,0 +1,85 @@
+"""Draws a scenario's ranges and choices into concrete episodes."""
+
+import math
+import zlib
+from collections.abc import Iterator
+
+import numpy as np
+
+from harness.core.digests import digest
+from harness.sources.scenarios.drive import Drive
+from harness.sources.scenarios.episodes import Episode, frame_times
+from harness.sources.scenarios.eyesim_world import ImportedWorld
+from harness.sources.scenarios.schema import CAMERAS, Mover, ObjectScript, Scenario
+from sim_bridge.scene import Pose, Prop, Scene, World
+
+_CLEARANCE = 190.0
+_PLACING_TRIES = 30
+
+
+def _drive(script: Mover, start: Pose, rng: np.random.Generator) -> Drive:
+    drive = Drive(start, script.speed.draw(rng), script.turn_rate.draw(rng))
+    for step in script.drive:
+        if step.straight:
+            drive.curve(step.straight.draw(rng), 0)
+        elif step.turn:
+            drive.curve(0, step.turn.draw(rng))
+        elif step.curve:
+            drive.curve(step.curve.distance.draw(rng), step.curve.angle.draw(rng))
+        elif step.wait:
+            drive.wait(step.wait.draw(rng))
+        for x, y in step.waypoints or ():
+            drive.go_to(x.draw(rng), y.draw(rng))
+    return drive
+
+
+def _place(
+    script: ObjectScript, camera: Pose, others: list[Prop], rng: np.random.Generator
+) -> Pose:
+    """Keeps clear of earlier objects where the ranges leave room."""
+    for _ in range(_PLACING_TRIES):
+        x, y, *heading = (span.draw(rng) for span in script.at)
+        if all(math.dist((x, y), other.pose[:2]) >= _CLEARANCE for other in others):
+            break
+    facing_camera = math.degrees(math.atan2(camera.y - y, camera.x - x))
+    return Pose(x, y, heading[0] if heading else facing_camera)
+
+
+def _episode(scenario: Scenario, name: str, number: int, imported: ImportedWorld) -> Episode:
+    rng = np.random.default_rng([scenario.seed, number, zlib.crc32(name.encode())])
+    track = "plain" if imported.layout else scenario.world
+    world = World(track, int(rng.integers(2**40)), imported.layout)
+    start = Pose(*[span.draw(rng) for span in scenario.camera.start] or imported.start or ())
+    camera = _drive(scenario.camera, start, rng)
+    props = list(imported.props)
+    movers = [Drive(prop.pose, 1, 1) for prop in props]
+    for script in scenario.objects:
+        for _ in range(script.count):
+            kind = str(rng.choice(script.kind[rng.integers(len(script.kind))]))
+            if kind == "nothing":
+                continue
+            pose = _place(script, start, props, rng)
+            size = script.size.draw(rng) if script.size else None
+            pole_height, style = script.pole_height.draw(rng), int(rng.integers(2**40))
+            shape = imported.shapes[script.model, kind] if script.model else None
+            props.append(Prop(kind, pose, size, pole_height, style, shape))
+            movers.append(_drive(script, pose, rng))
+    scene = Scene(world, tuple(props), imported.camera)
+    seconds = camera.seconds or max((mover.seconds for mover in movers), default=0)
+    frames, interval = frame_times(seconds, scenario.fps, scenario.frames)
+    key = digest(world.style, [(prop.kind, prop.style) for prop in props])
+    return Episode(
+        name, str(number), key, scene, camera, tuple(movers), frames, interval, imported.notes
+    )
+
+
+def drawn_in_turn(
+    scenario: Scenario, name: str, imported: ImportedWorld | None
+) -> Iterator[Episode]:
+    """Episode n is the same however many are asked for."""
+    imported = imported or ImportedWorld(camera=CAMERAS[scenario.camera.robot or "s4"])
+    return (_episode(scenario, name, number, imported) for number in range(scenario.episodes))
+
+
+def expand(scenario: Scenario, name: str, imported: ImportedWorld | None = None) -> list[Episode]:
+    return list(drawn_in_turn(scenario, name, imported))

@@ -1,0 +1,112 @@
+"""Opens scenario and suite files, built in or a user's own."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.core.errors import InputError, unknown_name
+from harness.core.frames import Source, clip_ranges
+from harness.core.locations import SCENARIOS, SUITES
+from harness.core.yaml_file import YamlFile
+from harness.sources.scenarios.episodes import Episode
+from harness.sources.scenarios.expand import drawn_in_turn
+from harness.sources.scenarios.eyesim_world import ImportedWorld, read_world
+from harness.sources.scenarios.schema import Mover, Scenario, Suite
+from harness.sources.scenarios.simulated import SimulatedClip
+from sim_bridge.scene import CLASSES
+
+MOST_FRAMES = 2_000_000
+_MOST_PARTS = 5_000_000
+
+
+def _moves(mover: Mover) -> int:
+    return sum(len(step.waypoints) if step.waypoints else 1 for step in mover.drive)
+
+
+@dataclass(frozen=True)
+class Script:
+    """A scenario as it will run, with its suite's settings applied."""
+
+    path: Path
+    scenario: Scenario
+    networks: tuple[str, ...] = ()
+    world: ImportedWorld | None = None
+    condition_places: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.scenario.name or self.path.stem
+
+    def _parts(self) -> int:
+        """Objects and moves in an episode."""
+        objects = sum(one.count * (1 + _moves(one)) for one in self.scenario.objects)
+        placed = len(self.world.props) if self.world else 0
+        return objects + placed + _moves(self.scenario.camera)
+
+    def episodes(self) -> list[Episode]:
+        """Each is held to its share of the limit, so the refusal comes before all are drawn."""
+        count, episodes = self.scenario.episodes, []
+        if count * self._parts() > _MOST_PARTS:
+            raise InputError(
+                f"{self.path}: its episodes hold more than the limit of {_MOST_PARTS:,} objects "
+                "and moves. Lower `episodes`."
+            )
+        too_long = InputError(
+            f"{self.path}: `episodes` times its longest episode is more than the limit of "
+            f"{MOST_FRAMES:,} frames. Lower `episodes` or `fps`, or raise `speed`."
+        )
+        try:
+            for episode in drawn_in_turn(self.scenario, self.name, self.world):
+                if count * episode.frames > MOST_FRAMES or not math.isfinite(episode.interval_s):
+                    raise too_long
+                episodes.append(episode)
+        except OverflowError as error:
+            raise too_long from error
+        return episodes
+
+    def source(self) -> Source:
+        clips = [
+            SimulatedClip(episode, span)
+            for episode in self.episodes()
+            for span in clip_ranges(episode.frames)
+        ]
+        conditions, places = self.scenario.conditions, self.condition_places
+        return Source(self.name, CLASSES, clips, conditions, self.networks, True, places)
+
+
+def builtin_scenarios() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(SCENARIOS.glob("*.yaml"))}
+
+
+def builtin_suites() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(SUITES.glob("*.yaml"))}
+
+
+def _script(file: YamlFile, within: tuple[YamlFile, Suite] | None = None) -> Script:
+    scenario, networks = file.validated(Scenario), tuple[str, ...]()
+    world, conditions_file = read_world(file, scenario), file
+    if within:
+        suite_file, suite = within
+        scenario, networks = suite.applied_to(scenario), suite.networks
+        conditions_file = suite_file if suite.conditions else file
+    places = (conditions_file.place(["conditions", n]) for n in range(len(scenario.conditions)))
+    return Script(file.path, scenario, networks, world, tuple(places))
+
+
+def read_scripts(file: YamlFile) -> list[Script]:
+    if not (isinstance(file.content, dict) and "scenarios" in file.content):
+        return [_script(file)]
+    suite, builtin, scripts = file.validated(Suite), builtin_scenarios(), list[Script]()
+    for place, entry in enumerate(suite.scenarios):
+        beside = file.path.parent / entry
+        path = beside if beside.is_file() else builtin.get(entry)
+        if path is None:
+            problem = unknown_name("scenario", entry, builtin)
+            raise file.error(
+                ["scenarios", place],
+                f"{problem} Or give the path of a file, from this one's folder.",
+            )
+        if any(path.samefile(script.path) for script in scripts):
+            raise file.error(["scenarios", place], f"'{entry}' is listed twice. Keep one.")
+        scripts.append(_script(YamlFile(path), (file, suite)))
+    return scripts

@@ -1,0 +1,149 @@
+"""Carries a study out: trains the detectors, fits every feature set, and tests each."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
+
+from harness.alert.convnet import Layers
+from harness.core.boxes import Array
+from harness.core.files import safe_name
+from harness.core.progress import Progress
+from harness.fitting.alerts import (
+    Fitting,
+    at_operating_point,
+    candidates,
+    forecast,
+)
+from harness.fitting.features import Observed, Probe, Watch, observe
+from harness.metrics.alerts import break_even
+from harness.metrics.evaluation import Evaluation
+from harness.networks.every_layer import with_every_layer
+from harness.networks.network import Network
+from harness.networks.saved_rcnn import SavedRcnn
+from harness.runner.samples import Sample
+from harness.study import features
+from harness.study.design import BACKBONES, Design, Domain, shared_classes
+from harness.training.class_index import ClassIndex
+from harness.training.rcnn_data import RcnnData
+
+_SHARES = {"training": 0.75, "calibration": 0.25}
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """The paper's A/B/C, and the test frames as each feature set's alert judged them."""
+
+    trained_on: str
+    tested_on: str
+    detector: str
+    samples: Sequence[Sample]
+    evaluations: dict[str, Evaluation]
+    ours: str  # the feature set that `eyechart alert fit` chose
+
+    @property
+    def name(self) -> str:
+        return f"{self.trained_on}/{self.tested_on}/{self.detector}"
+
+    @property
+    def similar(self) -> bool:
+        return self.trained_on == self.tested_on
+
+
+class _Experimenter:
+    def __init__(self, design: Design, progress: Progress) -> None:
+        self.design, self.progress = design, progress
+        self.of_pictures = cache(self._of_pictures)
+
+    def observe(self, samples: Sequence[Sample], watch: Watch) -> Observed:
+        return observe(samples, watch, self.design.seed, self.design.workers, self.progress)
+
+    def _of_pictures(self, domain: str, part: str, depth: int) -> dict[str, Array]:
+        """These need no detector, so every setting shares them."""
+        describers = {features.IMAGE_STATISTICS: features.image_statistics} | {
+            name: partial(features.external, depth, weights)
+            for name, weights in self.design.external.get(depth, {}).items()
+        }
+        (samples,) = (getattr(one, part) for one in self.design.domains if one.name == domain)
+        observed = self.observe(samples, Watch(of_picture=describers))
+        return {name: observed.features[name] for name in describers}
+
+    def detectors(self, domain: Domain, folder: Path) -> Iterator[tuple[str, int, Network]]:
+        """Each one's name in the tables, and the depth of the external ResNets that go with it."""
+        design = self.design
+        for network in design.networks:
+            yield network.name, BACKBONES[0], network
+        if design.backbones:
+            class_index = ClassIndex(
+                shared_classes(*design.domains, design.scoring), design.scoring
+            )
+            size = design.size or domain.half_size
+            data = RcnnData.of(
+                domain.training, class_index, size, design.seed, design.workers, self.progress
+            )
+        for depth in design.backbones:
+            home = folder / f"{safe_name(domain.name)}-{depth}"
+            path = data.train(depth, home, design.steps, design.seed, None, self.progress)
+            yield str(depth), depth, Network.of_rcnn(SavedRcnn.read(path))
+
+    def settings(
+        self, home: Domain, name: str, depth: int, network: Network
+    ) -> Iterator[Experiment]:
+        design, network = self.design, at_operating_point(network, self.design.scoring)
+        ours = candidates(
+            design.goal.features,
+            home.evaluation,
+            [network],
+            design.scoring,
+            design.seed,
+            design.workers,
+            self.progress,
+        )
+        papers = {feature: Probe(describe) for feature, describe in features.OF_DETECTOR.items()}
+        probes = {network.name: papers | ours.probes(network)}
+        networks = [network]
+        if tapped := with_every_layer(network):
+            networks.append(replace(tapped, name=f"{network.name}, every layer"))
+            probes[networks[1].name] = {"layer": probes[network.name].pop("layer")}
+
+        def look(domain: Domain, part: str) -> tuple[Observed, dict[str, Array]]:
+            observed = self.observe(getattr(domain, part), Watch(networks, probes))
+            values = {key[1]: rows for key, rows in observed.features.items()}
+            return observed, values | self.of_pictures(domain.name, part, depth)
+
+        observed, values = look(home, "evaluation")
+        # With the same seed, the auxiliary networks would take nearly all the training episodes.
+        fitting = Fitting.of(
+            observed, network, design.scoring, design.goal, _SHARES, design.seed + 1
+        )
+        fitted: dict[str, tuple[str, Layers]] = {}
+        for done, feature in enumerate(wanted := [n for n in features.IN_ORDER if n in values]):
+            self.progress("Fitting", done, len(wanted))
+            fitted[feature] = fitting.best({feature: values[feature]}, design.seed)
+        fresh = ~observed.frames["episode_key"].isin(ours.trained_on).to_numpy()
+        unseen = replace(fitting, parts={n: rows[fresh[rows]] for n, rows in fitting.parts.items()})
+        fitted[features.OURS] = unseen.best({one: values[one] for one in ours.names}, design.seed)
+        self.progress("Fitting", len(wanted), len(wanted))
+
+        threshold = break_even()
+        for domain in design.domains:
+            observed, values = look(domain, "testing")
+            evaluations = {
+                feature: observed.evaluate(
+                    network, fitting.evaluation.scoring, forecast(layers, values[source]), threshold
+                )
+                for feature, (source, layers) in fitted.items()
+            }
+            chosen = fitted[features.OURS][0]
+            yield Experiment(home.name, domain.name, name, domain.testing, evaluations, chosen)
+
+
+def run_experiments(design: Design, folder: Path, progress: Progress) -> list[Experiment]:
+    """Trained detectors go into `folder`, where a repeated study finds them."""
+    study = _Experimenter(design, progress)
+    return [
+        setting
+        for domain in design.domains
+        for detector in study.detectors(domain, folder)
+        for setting in study.settings(domain, *detector)
+    ]

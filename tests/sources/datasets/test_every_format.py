@@ -1,0 +1,133 @@
+"""What must hold in all formats alike."""
+
+import contextlib
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import harness
+from harness.core.errors import InputError
+from harness.networks.catalog import load_networks
+from tests.sources.datasets.writers import CLASSES, WRITERS, bdd_2018, frames_of, image, mot_video
+
+FRAMES = [
+    (image(0), [("stop", 3, 4, 20.5, 30.25), ("parking", 30, 10, 60, 40)]),
+    (image(1), []),
+    (image(2), [("parking", 0, 0, 64, 48)]),
+    (image(3), []),
+]
+each_format = pytest.mark.parametrize("writer", WRITERS)
+
+
+def assert_reads_back(path, frames):
+    read = frames_of(path)
+    assert [[box[:5] for box in frame.info.truth] for frame in read] == [
+        boxes for _, boxes in frames
+    ]
+    assert all(
+        np.array_equal(one.image, pixels) for one, (pixels, _) in zip(read, frames, strict=True)
+    )
+
+
+_boxes = st.builds(
+    lambda name, x, y, across, down: (name, x / 4, y / 4, (x + across) / 4, (y + down) / 4),
+    st.sampled_from(CLASSES),
+    *(st.integers(1, 90) for _ in range(4)),
+)
+
+
+@each_format
+@settings(max_examples=6)
+@given(first=_boxes, rest=st.lists(st.lists(_boxes, max_size=3), max_size=13))
+def test_any_frames_come_back_in_order(tmp_path_factory, writer, first, rest):
+    top = tmp_path_factory.mktemp("Données du robot")
+    frames = [(image(n), boxes) for n, boxes in enumerate([[first], *rest])]
+    writer(top, frames)
+    assert_reads_back(top, frames)
+
+
+@each_format
+def test_windows_text_and_desktop_litter_change_nothing(tmp_path, writer):
+    writer(tmp_path, FRAMES)
+    for path in [one for one in tmp_path.rglob("*") if one.is_file()]:
+        path.with_name(f"._{path.name}").write_bytes(b"\0\5\xff")
+        if path.suffix == ".png":
+            path.rename(path.with_suffix(".PNG"))
+        elif path.suffix != ".mkv":
+            path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n") + b"\r\n")
+    assert_reads_back(tmp_path, FRAMES)
+
+
+@pytest.mark.parametrize("writer", [one for one in WRITERS if one is not mot_video])
+def test_a_missing_or_unreadable_image_is_named(tmp_path, writer):
+    writer(tmp_path, FRAMES)
+    third = sorted(tmp_path.rglob("*.png"))[2]
+    third.write_bytes(third.read_bytes()[:200])
+    with pytest.raises(InputError, match=f"{third.name}: not a readable image"):
+        frames_of(tmp_path)
+    third.unlink()
+    with pytest.raises(InputError, match=f"1 of its 4 images are missing: .*{third.stem}"):
+        frames_of(tmp_path)
+
+
+@each_format
+def test_damaged_labels_are_read_or_refused_but_never_crash(tmp_path, writer):
+    path = writer(tmp_path, FRAMES)
+    text, rng = path.read_text(), np.random.default_rng(0)
+    for _ in range(40):
+        start = rng.integers(len(text))
+        scrap = rng.choice(["", "-", "nan", "1e999", "null", "[]", ",", " ", "\n", "é", "9" * 12])
+        path.write_text(text[:start] + scrap + text[start + rng.integers(4) :], "utf-8")
+        with contextlib.suppress(InputError):
+            assert all(
+                np.isfinite(box[1:5]).all() for one in frames_of(tmp_path) for box in one.info.truth
+            )
+
+
+def test_one_set_of_frames_gives_one_summary_in_every_format(tmp_path, scenario):
+    frames = []
+    for number, frame in enumerate(frames_of(scenario)[:6]):
+        boxes = [
+            (CLASSES[number % 2], *(round(n, 1) for n in box[1:5])) for box in frame.info.truth
+        ]
+        frames.append((frame.image, boxes))
+    # Named as the network sees them, so that there are hits to compare.
+    detector = load_networks(["signs-0.25"])[0].open().detector
+    renames = {
+        detector.classes[label]: "stop"
+        for pixels, _ in frames
+        for label in detector.detect(pixels).labels[:1]
+    }
+    for writer in WRITERS:
+        writer(tmp_path / writer.__name__, frames)
+    summaries = [
+        harness.run(
+            tmp_path / writer.__name__,
+            networks="signs-0.25",
+            map=renames,
+            conditions="clean,occluder:3,lens_dirt:4,rain:3,noise:4",
+            latency=False,
+            workers=1,
+            out=tmp_path / "out" / writer.__name__,
+        ).summary.drop(columns="scenario")
+        for writer in WRITERS
+    ]
+    assert summaries[0]["hits"].iloc[0] > 0
+    assert summaries[0]["ap"].nunique() > 2
+    for summary in summaries[1:]:
+        pd.testing.assert_frame_equal(summary, summaries[0])
+
+
+def test_weather_and_time_of_day_become_slices(tmp_path):
+    bdd_2018(tmp_path / "bdd", FRAMES)
+    harness.run(
+        tmp_path / "bdd", networks="signs-0.25", latency=False, workers=1, out=tmp_path / "out"
+    )
+    slices = harness.load(tmp_path / "out").by("weather", "time_of_day")
+    assert slices[["weather", "time_of_day", "objects"]].to_numpy().tolist() == [
+        ["clear", "night", 3],
+        ["rainy", "night", 0],
+    ]
