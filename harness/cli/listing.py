@@ -7,7 +7,7 @@ def list_builtin() -> None:
     from harness.core.yaml_file import YamlFile
     from harness.inference.card import CARD_FILE
     from harness.networks.catalog import builtin_networks, read_card
-    from harness.sources.scenarios.scripts import builtin_scenarios, builtin_suites
+    from harness.sources.names import builtin_scenarios, builtin_suites
 
     cards = [read_card(folder / CARD_FILE) for folder in builtin_networks().values()]
     sections = {

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import nan
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from harness.core.boxes import Array
@@ -78,6 +79,12 @@ class Source:
     networks: tuple[str, ...] = ()  # likewise
     labelled: bool = True
     condition_places: tuple[str, ...] = ()  # `file:line` of each of `conditions`, for errors
+    files: tuple[Path, ...] = ()  # the files and folders that it reads, its own path first
+
+
+def as_text(name: str) -> str:
+    """A file's name may hold any bytes. Those that are not UTF-8 are spelt out in hexadecimal."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def clip_ranges(frames: int) -> list[range]:

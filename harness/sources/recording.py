@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
@@ -133,6 +133,9 @@ class RecordedClip:
     def __len__(self) -> int:
         return len(self.infos)
 
+    def renamed(self, scenario: str) -> "RecordedClip":
+        return replace(self, infos=[info._replace(scenario=scenario) for info in self.infos])
+
     def _contents(self, place: int) -> list[bytes]:
         """The image, and the depth if there is one."""
         image, depth = _members(self.first + place)
@@ -202,4 +205,4 @@ def read_recording(path: Path) -> list[Source]:
             first += len(own)
         if not (clips and all(clips.values())):
             raise ValueError("it has no frames")
-        return [Source(**one._asdict(), clips=clips[one.name]) for one in sources]
+        return [Source(**one._asdict(), clips=clips[one.name], files=(path,)) for one in sources]

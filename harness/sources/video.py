@@ -3,6 +3,7 @@
 import os
 from functools import lru_cache
 from pathlib import Path
+from typing import cast
 
 import cv2
 
@@ -23,7 +24,8 @@ def is_video(path: Path) -> bool:
 
 def _capture(path: str) -> cv2.VideoCapture:
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # quiet: we name the fault ourselves
-    return cv2.VideoCapture(path, cv2.CAP_FFMPEG)
+    # As bytes, since OpenCV crashes on text that stands for a name which is not UTF-8.
+    return cv2.VideoCapture(cast(str, os.fsencode(path)), cv2.CAP_FFMPEG)
 
 
 def frame_times(path: Path) -> tuple[list[float], tuple[str, ...]]:

@@ -5,7 +5,8 @@ from scipy.stats import spearmanr
 import harness
 from harness.core.yaml_file import YamlFile
 from harness.sources.catalog import open_sources
-from harness.sources.scenarios.scripts import builtin_suites, read_scripts
+from harness.sources.names import builtin_suites
+from harness.sources.scenarios.scripts import read_scripts
 from tests.degrading import losing_objects
 
 

@@ -3,14 +3,14 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from harness.core.digests import digest, file_digest
 from harness.core.errors import InputError
-from harness.core.frames import Frame, FrameInfo, Source, clip_ranges
+from harness.core.frames import Frame, FrameInfo, Source, as_text, clip_ranges
 from harness.core.images import read_image
 from harness.sources.datasets.image_finder import require_images
 from harness.sources.datasets.photos import DataSet, Photo
@@ -39,6 +39,9 @@ class PhotoClip:
     def __len__(self) -> int:
         return len(self.photos)
 
+    def renamed(self, scenario: str) -> "PhotoClip":
+        return replace(self, scenario=scenario)
+
     def content_key(self) -> str:
         return digest(
             self.scenario,
@@ -64,7 +67,7 @@ class PhotoClip:
             one.sequence_key or pixel_key,
             placed_truth(photo, image, one.path),
             photo.time_s,
-            file=photo.file,
+            file=as_text(photo.file),
             labelled=self.labelled,
             weather=photo.weather,
             time_of_day=photo.time_of_day,
@@ -91,11 +94,16 @@ def _located(data: DataSet, images: Path | None) -> list[Located]:
             name = photo.sequence or photo.file
             episode = name if uses[name] == 1 else f"{os.path.relpath(part.path, data.path)}/{name}"
             key = photo.sequence and file_key(firsts.setdefault(name, path))
-            located.append(Located(photo, path, episode, key))
+            located.append(Located(photo, path, as_text(episode), key))
     return located
 
 
-def photo_source(data: DataSet, images: Path | None) -> Source:
+def _files(top: Path, data: DataSet, located: Sequence[Located]) -> list[Path]:
+    labels = (part.path for part in (data, *data.parts) if part.path not in top.parents)
+    return [*labels, *map(Path, dict.fromkeys(one.path for one in located))]
+
+
+def photo_source(top: Path, data: DataSet, images: Path | None) -> Source:
     located = _located(data, images)
     uses = Counter((one.path, one.in_video and one.photo.frame) for one in located)
     (path, _), times = uses.most_common(1)[0]
@@ -104,9 +112,12 @@ def photo_source(data: DataSet, images: Path | None) -> Source:
         raise InputError(f"{data.path}: lists {path} {times} times. {remedy}.")
     notes = data.notes
     if data.labelled and not any(photo.truth for photo in data.photos):
-        notes += (f"{data.path}: its labels hold no box, so every detection counts as false.",)
+        notes += (
+            as_text(f"{data.path}: its labels hold no box, so every detection counts as false."),
+        )
     clips = [
         PhotoClip(data.name, located[span.start : span.stop], data.labelled, notes)
         for span in clip_ranges(len(located))
     ]
-    return Source(data.name, data.classes, clips, labelled=data.labelled)
+    files = (top, *_files(top, data, located), *filter(None, [images]))
+    return Source(data.name, data.classes, clips, labelled=data.labelled, files=files)

@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from harness.core.errors import InputError
+from harness.core.frames import as_text
 from harness.core.images import IMAGE_SUFFIXES
 from harness.sources.datasets import mot, yolo
 from harness.sources.datasets.image_finder import locate_images
@@ -110,4 +111,4 @@ def read_data_set(path: Path, images: Path | None = None) -> DataSet:
     data = _read_folder(path, images) if path.is_dir() else _read_file(path, images)
     if not data.photos:
         raise InputError(f"{data.path}: lists no images.")
-    return data
+    return replace(data, name=as_text(data.name), notes=tuple(map(as_text, data.notes)))

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.core.errors import InputError, unknown_name
-from harness.core.frames import Source, clip_ranges
-from harness.core.locations import SCENARIOS, SUITES
+from harness.core.frames import Source, as_text, clip_ranges
 from harness.core.yaml_file import YamlFile
+from harness.sources.names import BUILTIN, ambiguous, builtin_scenarios
 from harness.sources.scenarios.episodes import Episode
 from harness.sources.scenarios.expand import drawn_in_turn
 from harness.sources.scenarios.eyesim_world import ImportedWorld, read_world
@@ -32,10 +32,11 @@ class Script:
     networks: tuple[str, ...] = ()
     world: ImportedWorld | None = None
     condition_places: tuple[str, ...] = ()
+    suite_path: Path | None = None
 
     @property
     def name(self) -> str:
-        return self.scenario.name or self.path.stem
+        return self.scenario.name or as_text(self.path.stem)
 
     def _parts(self) -> int:
         """Objects and moves in an episode."""
@@ -64,6 +65,13 @@ class Script:
             raise too_long from error
         return episodes
 
+    def _files(self) -> tuple[Path, ...]:
+        scenario = self.scenario
+        names = (scenario.world, scenario.camera.robot, *(one.model for one in scenario.objects))
+        named = (Path(name.replace("\\", "/")).expanduser() for name in names if name)
+        paths = (self.path, self.suite_path, *map(self.path.parent.joinpath, named))
+        return tuple(dict.fromkeys(path for path in paths if path and path.is_file()))
+
     def source(self) -> Source:
         clips = [
             SimulatedClip(episode, span)
@@ -71,15 +79,9 @@ class Script:
             for span in clip_ranges(episode.frames)
         ]
         conditions, places = self.scenario.conditions, self.condition_places
-        return Source(self.name, CLASSES, clips, conditions, self.networks, True, places)
-
-
-def builtin_scenarios() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(SCENARIOS.glob("*.yaml"))}
-
-
-def builtin_suites() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(SUITES.glob("*.yaml"))}
+        return Source(
+            self.name, CLASSES, clips, conditions, self.networks, True, places, self._files()
+        )
 
 
 def _script(file: YamlFile, within: tuple[YamlFile, Suite] | None = None) -> Script:
@@ -90,7 +92,9 @@ def _script(file: YamlFile, within: tuple[YamlFile, Suite] | None = None) -> Scr
         scenario, networks = suite.applied_to(scenario), suite.networks
         conditions_file = suite_file if suite.conditions else file
     places = (conditions_file.place(["conditions", n]) for n in range(len(scenario.conditions)))
-    return Script(file.path, scenario, networks, world, tuple(places))
+    return Script(
+        file.path, scenario, networks, world, tuple(places), within[0].path if within else None
+    )
 
 
 def read_scripts(file: YamlFile) -> list[Script]:
@@ -99,7 +103,10 @@ def read_scripts(file: YamlFile) -> list[Script]:
     suite, builtin, scripts = file.validated(Suite), builtin_scenarios(), list[Script]()
     for place, entry in enumerate(suite.scenarios):
         beside = file.path.parent / entry
-        path = beside if beside.is_file() else builtin.get(entry)
+        if entry in builtin and beside.is_file():
+            raise file.error(["scenarios", place], ambiguous(entry))
+        is_own = beside.is_file() and not entry.startswith(BUILTIN)
+        path = beside if is_own else builtin.get(entry.removeprefix(BUILTIN))
         if path is None:
             problem = unknown_name("scenario", entry, builtin)
             raise file.error(

@@ -2,7 +2,7 @@
 
 import atexit
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from harness.core.digests import digest
@@ -84,6 +84,9 @@ class SimulatedClip:
 
     def __len__(self) -> int:
         return len(self.span)
+
+    def renamed(self, scenario: str) -> "SimulatedClip":
+        return replace(self, episode=replace(self.episode, scenario=scenario))
 
     def content_key(self) -> str:
         return digest(episode_content(self.episode, self.span), builtin_simulator().identity())
