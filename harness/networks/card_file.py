@@ -132,6 +132,7 @@ class CardFile(Strict):
     multiply_adds: int | None = None
     rebuild: str | None = None
     format_version: int = CARD_VERSION
+    resolved: dict[str, Any] | None = Field(default=None, exclude=True)
 
     @model_validator(mode="after")
     def _one_list_of_classes(self) -> Self:

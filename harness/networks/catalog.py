@@ -13,12 +13,14 @@ from harness.core.files import read_bytes
 from harness.core.locations import NETWORKS
 from harness.inference.card import ALERT_FILE, CARD_FILE, Card
 from harness.inference.detections import Detector
-from harness.networks.card_file import CardFile, is_card, model_file, read_card_file
+from harness.networks.bundles import bundled_network
+from harness.networks.card_file import MODEL_SUFFIXES, CardFile, is_card, model_file, read_card_file
 from harness.networks.network import Network
 from harness.networks.saved_rcnn import RCNN_FILE, SavedRcnn
 
 NetworkLike = str | Path | Network | Detector
-DEFAULT_NETWORKS = ("signs-*",)
+BUILTIN = "builtin:"
+DEFAULT_NETWORKS = (f"{BUILTIN}signs-*",)
 
 
 def read_card(path: Path) -> Card:
@@ -38,11 +40,14 @@ def _from_card(path: Path, card_file: CardFile, labels: Path | None) -> Network:
     model = read_bytes(file)
     if model.startswith(b"version https://git-lfs"):
         raise InputError(f"{file}: a Git LFS pointer, not the model. Run `git lfs pull`.")
-    if card := card_file.complete():
-        return Network.of_model(card, model)
-    from harness.networks.inferred import infer_network
+    network = bundled_network(path, model) if card_file.resolved else None
+    if network is None and (card := card_file.complete()):
+        network = Network.of_model(card, model)
+    if network is None:
+        from harness.networks.inferred import infer_network
 
-    return infer_network(path, file, model, card_file, labels)
+        network = infer_network(path, file, model, card_file, labels)
+    return replace(network, files=tuple(dict.fromkeys((file, path, *network.files))))
 
 
 def _card_beside(model: Path) -> Path | None:
@@ -52,42 +57,87 @@ def _card_beside(model: Path) -> Path | None:
     return None
 
 
-def _with_alert(network: Network, origin: Path, home: Path) -> Network:
+def _alert_file(home: Path) -> Path:
     """`home` is the card's path, or that of a model which has none."""
-    file = home.with_name(ALERT_FILE if home.name == CARD_FILE else f"{home.stem}.{ALERT_FILE}")
-    alert = Alert.read(file) if file.is_file() else None
-    return replace(network, alert=alert, origin=str(origin), alert_file=file)
+    return home.with_name(ALERT_FILE if home.name == CARD_FILE else f"{home.stem}.{ALERT_FILE}")
+
+
+def _with_alert(network: Network) -> Network:
+    file = network.alert_file
+    if file is None or not file.is_file():
+        return network
+    try:
+        return replace(network, alert=Alert.read(file), files=(*network.files, file))
+    except InputError as error:
+        raise InputError(f"{error} Or run without it, with --no-alert.") from error
 
 
 def _load(path: Path, labels: Path | None) -> Network:
     weights = path / RCNN_FILE if path.is_dir() else path
     if weights.suffix.lower() == Path(RCNN_FILE).suffix and weights.is_file():
-        return _with_alert(Network.of_rcnn(SavedRcnn.read(weights)), path, weights)
+        network = Network.of_rcnn(SavedRcnn.read(weights))
+        return replace(network, alert_file=_alert_file(weights), files=(weights,))
     is_model = not (path.is_dir() or path.suffix.lower() == ".json")
     card = _card_beside(path) if is_model else path / CARD_FILE if path.is_dir() else path
     if path.is_dir() and not (path / CARD_FILE).exists():
-        return replace(_load(model_file(path / CARD_FILE, CardFile()), labels), origin=str(path))
+        return _load(model_file(path / CARD_FILE, CardFile()), labels)
     card_file = read_card_file(card) if card else CardFile(model=path.name)
     if is_model and labels:
-        card_file = card_file.model_copy(update={"classes": None, "labels": None})
+        card_file = card_file.model_copy(update={"classes": None, "labels": None, "resolved": None})
     home = card or path
-    return _with_alert(_from_card(home, card_file, labels), path, home)
+    return replace(_from_card(home, card_file, labels), alert_file=_alert_file(home))
+
+
+def path_origin(path: Path) -> str:
+    """A spelling that cannot be taken for a built-in's name."""
+    return str(path) if path.is_absolute() or path.parts[:1] == ("..",) else f"./{path}"
+
+
+def _matching_paths(name: str | Path) -> list[Path]:
+    path = Path(name).expanduser()
+    return [path] if path.exists() else sorted(map(Path, glob.glob(str(path))))
+
+
+def _competes(path: Path, builtin: dict[str, Path]) -> bool:
+    """Whether a path that fits a built-in's name or pattern could be what the user means."""
+    if path.name in builtin:
+        return not path.samefile(builtin[path.name])
+    files = path.iterdir() if path.is_dir() else [path]
+    suffixes = (*MODEL_SUFFIXES, Path(RCNN_FILE).suffix)
+    return any(file.suffix.lower() in suffixes or file.name == CARD_FILE for file in files)
+
+
+def _builtins_named(name: str) -> dict[str, Path]:
+    builtin, pattern = builtin_networks(), name.removeprefix(BUILTIN)
+    found = {known: folder for known, folder in builtin.items() if fnmatchcase(known, pattern)}
+    if pattern != name and not found:
+        raise InputError(unknown_name("network", pattern, builtin))
+    if pattern == name and found and any(_competes(one, builtin) for one in _matching_paths(name)):
+        raise InputError(
+            f"'{name}' names a built-in network, and also a path in this folder. "
+            f"Write ./{name} for yours, or {BUILTIN}{name} for the built-in."
+        )
+    return found
 
 
 def _find(name: str | Path, labels: Path | None) -> list[Network]:
-    builtin = builtin_networks()
-    if isinstance(name, str) and (
-        names := [known for known in builtin if fnmatchcase(known, name)]
-    ):
-        return [replace(_load(builtin[known], None), origin=known) for known in names]
+    if isinstance(name, str) and (found := _builtins_named(name)):
+        return [replace(_load(found[known], None), origin=BUILTIN + known) for known in found]
+    if paths := _matching_paths(name):
+        return [replace(_load(path, labels), origin=path_origin(path)) for path in paths]
     path = Path(name).expanduser()
-    if paths := [path] if path.exists() else sorted(map(Path, glob.glob(str(path)))):
-        return [_load(path, labels) for path in paths]
-    if len(path.parts) > 1 or path.suffix[1:].isalpha():
+    if len(path.parts) > 1 or path.suffix[1:].isalpha() or str(name).startswith("./"):
         raise InputError(f"{path}: no such file or folder.")
     raise InputError(
-        unknown_name("network", str(name), builtin) + " Or give the path of a model file."
+        unknown_name("network", str(name), builtin_networks())
+        + " Or give the path of a model file."
     )
+
+
+def _name_by_origin(network: Network) -> str:
+    name = network.origin.removeprefix(BUILTIN).removeprefix("./") or network.name
+    is_path = network.origin.startswith("./")
+    return network.origin if is_path and name in builtin_networks() else name
 
 
 def _distinct(networks: Sequence[Network]) -> list[Network]:
@@ -99,7 +149,7 @@ def _distinct(networks: Sequence[Network]) -> list[Network]:
     )
     uses = Counter(network.name for network in unique)
     renamed = [
-        replace(one, name=one.origin or one.name) if uses[one.name] > 1 else one for one in unique
+        replace(one, name=_name_by_origin(one)) if uses[one.name] > 1 else one for one in unique
     ]
     name, times = Counter(network.name for network in renamed).most_common(1)[0]
     if times > 1:
@@ -107,11 +157,15 @@ def _distinct(networks: Sequence[Network]) -> list[Network]:
     return renamed
 
 
-def load_networks(wanted: Sequence[NetworkLike], labels: Path | None = None) -> list[Network]:
+def load_networks(
+    wanted: Sequence[NetworkLike], labels: Path | None = None, alerts: bool = True
+) -> list[Network]:
+    """With `alerts` false, no alert file is read."""
     networks: list[Network] = []
     for entry in wanted:
         if isinstance(entry, str | Path):
-            networks += _find(entry, labels)
+            found = _find(entry, labels)
+            networks += map(_with_alert, found) if alerts else found
         else:
             networks.append(entry if isinstance(entry, Network) else Network.of_detector(entry))
     return _distinct(networks)

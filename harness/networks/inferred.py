@@ -47,6 +47,7 @@ class _Inference:
     def __init__(self, home: Path, file: ModelFile, card_file: CardFile) -> None:
         self.home, self.file, self.card_file = home, file, card_file
         self.sources: dict[str, str] = {}
+        self.label_files: list[Path] = []
 
     def _size(self, spec: PreprocessingSection) -> tuple[int, int]:
         shapes = self.file.input_shapes
@@ -93,6 +94,7 @@ class _Inference:
         if self.card_file.classes is not None:
             return fitted_labels(f"{self.home}: classes", self.card_file.classes, count)
         if path := self.home.parent / self.card_file.labels if self.card_file.labels else labels:
+            self.label_files.append(path)
             return read_labels(path, count)
         if self.file.labels is None:
             return ()
@@ -188,7 +190,8 @@ def infer_network(
     """`home` is the card's path, or the model's where it has no card."""
     try:
         file = OnnxFile(path, content) if is_onnx(path.name) else TfliteFile(path, content)
-        return _Inference(home, file, card_file).network(labels)
+        inference = _Inference(home, file, card_file)
+        return replace(inference.network(labels), files=tuple(inference.label_files))
     except Unknown as unknown:
         where = f"a card, {path.with_suffix('.json')}" if home == path else home
         raise InputError(f"{path}: {unknown}, in {where}.") from unknown

@@ -1,44 +1,15 @@
 """Opens a network from its card, without the host's validation libraries."""
 
 from pathlib import Path
-from typing import Any
 
 from harness.alert.model import Alert
 from harness.core.errors import InputError, unknown_name
-from harness.core.files import check_version, read_bytes, read_json
+from harness.core.files import read_bytes, read_json
 from harness.core.locations import NETWORKS
-from harness.inference.card import (
-    ALERT_FILE,
-    CARD_FILE,
-    CARD_VERSION,
-    Card,
-    Decoding,
-    Preprocessing,
-)
+from harness.inference.card import ALERT_FILE, CARD_FILE, Card
+from harness.inference.card import card_from as card_from
 from harness.inference.model import ModelDetector
 from harness.inference.monitor import Monitor
-
-
-def card_from(content: Any, place: Path) -> Card:
-    def tuples(fields: dict[str, Any]) -> dict[str, Any]:
-        return {
-            k: tuple(value) if isinstance(value, list) else value for k, value in fields.items()
-        }
-
-    try:
-        check_version(place, content.get("format_version", CARD_VERSION), CARD_VERSION)
-        spec = dict(content["preprocessing"])
-        # As floats, like the host's reader, or the fingerprint would differ.
-        spec |= {name: [*map(float, spec[name])] for name in ("mean", "std") if spec.get(name)}
-        parts: dict[str, Any] = {
-            "preprocessing": Preprocessing(**tuples(spec)),
-            "decoding": Decoding(**content["decoding"]),
-        }
-        return Card(**tuples(content) | parts)
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise InputError(
-            f"{place}: not a network's card ({error!r}). Check it with `eyechart inspect`."
-        ) from error
 
 
 def open_network(name: str | Path, threads: int = 1) -> tuple[Card, Monitor]:

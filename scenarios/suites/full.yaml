@@ -1,6 +1,6 @@
 description: Every condition at every severity, on enough episodes to tell networks apart
 scenarios: [approach, lap, intersection, parking, crossing, following, crowd, zone, oncoming, distractors]
-networks: [signs-*, eyebots-*]
+networks: ["builtin:signs-*", "builtin:eyebots-*"]
 seed: 2
 episodes: 8
 frames: 10

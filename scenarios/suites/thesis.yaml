@@ -1,5 +1,5 @@
 description: The thesis's validation design, half familiar views and half hard ones
 scenarios: [familiar, unfamiliar]
-networks: [signs-*, eyebots-*]
+networks: ["builtin:signs-*", "builtin:eyebots-*"]
 seed: 3
 episodes: 500

@@ -1,0 +1,48 @@
+"""A loaded network as a folder's files, which load again with nothing left to work out."""
+
+import json
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from harness.core.errors import InputError
+from harness.core.files import read_bytes, read_json
+from harness.inference.card import ALERT_FILE, CARD_FILE, RESOLVED_KEY, card_from
+from harness.networks.network import Network
+from harness.networks.saved_rcnn import RCNN_FILE, SavedRcnn
+
+
+def network_files(network: Network) -> list[Path]:
+    """Every file that was read for it: model, card, labels and alert."""
+    return list(network.files)
+
+
+def network_as_files(network: Network) -> dict[str, bytes] | None:
+    """By name. None for a Python object, and for a model that crashes its runtime."""
+    files = {ALERT_FILE: network.alert.to_bytes()} if network.alert else {}
+    if isinstance(network.detector, SavedRcnn):
+        return files | {RCNN_FILE: read_bytes(network.detector.path)}
+    if network.card is None:
+        return None
+    model_name = Path(network.card.model).name
+    card = replace(network.card, name=network.name, model=model_name, confidence=network.confidence)
+    resolved = {
+        "fingerprint": network.fingerprint,
+        "most_boxes": network.most_boxes,
+        "inferred": network.inferred,
+    }
+    text = json.dumps(asdict(card) | {RESOLVED_KEY: resolved}, indent=2) + "\n"
+    return files | {CARD_FILE: text.encode(), model_name: network.model}
+
+
+def bundled_network(card_path: Path, model: bytes) -> Network | None:
+    """None if the card or the model was changed since, so that they are checked as any others."""
+    content = read_json(card_path)
+    resolved = content[RESOLVED_KEY]
+    try:
+        network = Network.of_model(card_from(content, card_path), model)
+    except InputError:
+        return None
+    if network.fingerprint != resolved.get("fingerprint"):
+        return None
+    inferred = resolved.get("inferred", {})
+    return replace(network, most_boxes=resolved.get("most_boxes"), inferred=inferred)
