@@ -19,9 +19,9 @@ from pathlib import Path
 import pandas as pd
 
 import harness
+from harness.analysis.result_set import ResultSet
 from harness.cli import progress
 from harness.cli.app import main as eyechart
-from harness.store.result_set import ResultSet
 from tests.servers import ROOT
 
 KILLS = 50

@@ -11,7 +11,7 @@ import pandas as pd
 
 from harness.analysis import history
 from harness.analysis.criteria import LATENCY
-from harness.store.result_set import ResultSet
+from harness.analysis.result_set import ResultSet
 from tests.sources.datasets import writers
 
 BOXES_A_PHOTO = 5

@@ -7,6 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from harness.analysis.result_set import ResultSet as ResultSet
+    from harness.analysis.result_set import load as load
     from harness.api.alerts import fit_alert as fit_alert
     from harness.api.comparing import annotate as annotate
     from harness.api.comparing import compare as compare
@@ -31,8 +33,6 @@ if TYPE_CHECKING:
     from harness.core.errors import InputError as InputError
     from harness.inference.detections import Detections as Detections
     from harness.inference.detections import Detector as Detector
-    from harness.store.result_set import ResultSet as ResultSet
-    from harness.store.result_set import load as load
     from harness.training.recipe import Recipe as Recipe
 
 _HOMES = {
@@ -40,7 +40,7 @@ _HOMES = {
     "Detector": "inference.detections",
     "InputError": "core.errors",
     "Recipe": "training.recipe",
-    "ResultSet": "store.result_set",
+    "ResultSet": "analysis.result_set",
     "alert_study": "api.studying",
     "annotate": "api.comparing",
     "check_eyesim": "api.eyesim",
@@ -50,7 +50,7 @@ _HOMES = {
     "fit_alert": "api.alerts",
     "inspect": "api.inspecting",
     "limits": "api.limits",
-    "load": "store.result_set",
+    "load": "analysis.result_set",
     "load_limits": "api.limits",
     "nightly": "api.nightly",
     "preview": "api.previewing",

@@ -5,8 +5,8 @@ import shutil
 
 import numpy as np
 
+from harness.analysis.result_set import ResultSet
 from harness.core.locations import NETWORKS
-from harness.store.result_set import ResultSet
 
 
 def losing_objects(result, share, frames=True, seed=0):

@@ -1,8 +1,8 @@
 """Says why two result sets, or parts of them, cannot be compared. None means that they can."""
 
+from harness.analysis.result_set import ResultSet
 from harness.core.class_names import class_key
 from harness.store.manifest import Manifest
-from harness.store.result_set import ResultSet
 
 _MACHINE = ("device", "processor", "cores", "system", "threads", "blas")
 

@@ -12,11 +12,11 @@ from filelock import FileLock
 from harness.analysis.comparable import accuracy_basis, timing_basis
 from harness.analysis.criteria import ACCURACY_METRICS, CRITERIA, LATENCY
 from harness.analysis.latency import relative_latency
+from harness.analysis.result_set import ResultSet
 from harness.core.digests import digest
 from harness.core.errors import InputError
 from harness.core.files import check_version, read_text, write_bytes
 from harness.metrics.changes import find_steps
-from harness.store.result_set import ResultSet
 
 HISTORY_VERSION = 1
 _COLUMNS = ["run", "created", "commit", "network", "metric", "value", "basis"]

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from harness.analysis.pacing import answers_in_hand, looks
+from harness.analysis.result_set import ResultSet
 from harness.core.boxes import Array
 from harness.metrics.evaluation import CORNERS, Evaluation
 from harness.metrics.matching import UNMATCHED, join
 from harness.robot.group import Found
 from harness.robot.tracker import Tracker
-from harness.store.result_set import ResultSet
 
 _NAMES = ["scenario", "episode", "condition", "severity"]
 _TYPES: dict[str, Any] = {"run": int, "object_id": int, "label": str} | dict.fromkeys(

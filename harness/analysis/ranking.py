@@ -12,10 +12,10 @@ from harness.analysis.criteria import ACCURACY_METRICS
 from harness.analysis.latency import quantile_interval
 from harness.analysis.pacing import Driving
 from harness.analysis.replay import Replay
+from harness.analysis.result_set import ResultSet
 from harness.core.errors import InputError
 from harness.metrics.bootstrap import Bootstrap
 from harness.metrics.figures import figures
-from harness.store.result_set import ResultSet
 
 DEFAULT_BUDGET_MS = 200.0
 # Shares confirmed in time that are this close count as equal.

@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from harness.analysis.result_set import ResultSet
 from harness.conditions.catalog import CLEAN
 from harness.core.errors import InputError
 from harness.metrics.evaluation import Evaluation
 from harness.metrics.figures import class_counts, grouping
 from harness.metrics.groups import defined_mean
-from harness.store.result_set import ResultSet
 
 _VARIANT = ["condition", "severity"]
 

@@ -10,10 +10,10 @@ import pandas as pd
 
 from harness.analysis.pacing import EPISODE, LEAST_FPS, Driving, paced
 from harness.analysis.playback import Playback
+from harness.analysis.result_set import ResultSet
 from harness.metrics.figures import class_counts
 from harness.metrics.groups import Groups, defined_mean, ratio
 from harness.metrics.significance import Estimate
-from harness.store.result_set import ResultSet
 
 
 def _mean_over_episodes(objects: pd.DataFrame, values: "pd.Series[float]") -> Estimate:

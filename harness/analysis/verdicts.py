@@ -13,12 +13,12 @@ from threadpoolctl import threadpool_limits
 from harness.analysis import comparable
 from harness.analysis.criteria import ACCURACY_METRICS, CRITERIA, LATENCY
 from harness.analysis.latency import latency_change
+from harness.analysis.result_set import ResultSet
 from harness.metrics.bootstrap import Bootstrap
 from harness.metrics.evaluation import Evaluation
 from harness.metrics.figures import figures
 from harness.metrics.significance import CONFIDENCE, Estimate, holm
 from harness.metrics.summary import ALL
-from harness.store.result_set import ResultSet
 
 REGRESSIONS = ("broken", "missing", "worse")
 _BY_GRAVITY = (*REGRESSIONS, "incomparable", "better", "inconclusive", "new", "same")

@@ -10,16 +10,16 @@ from harness.analysis.pacing import Driving
 from harness.analysis.ranking import DEFAULT_BUDGET_MS, Ranking
 from harness.analysis.realism import Realism
 from harness.analysis.replay import Replay
+from harness.analysis.result_set import ResultSet, load
 from harness.analysis.verdicts import Comparison
 from harness.api.arguments import DrivingOptions, PathLike, check_names, listed
 from harness.conditions.variants import parse_conditions
 from harness.core.errors import InputError, unknown_name
-from harness.core.files import write_bytes
 from harness.core.progress import Progress, silent
+from harness.core.writer import Form, Writer
 from harness.reports.annotating import write_annotated
 from harness.store.folder import REPORT_FILE
 from harness.store.limits import LIMITS_FILE, Limits
-from harness.store.result_set import ResultSet, load
 
 ResultLike = ResultSet | PathLike
 _PLOT_FORMATS = ("png", "svg")
@@ -27,6 +27,11 @@ _PLOT_FORMATS = ("png", "svg")
 
 def _opened(result: ResultLike) -> ResultSet:
     return result if isinstance(result, ResultSet) else load(result)
+
+
+def _paths(inputs: Sequence[ResultLike | Limits | None]) -> list[Path]:
+    paths = (one.path if isinstance(one, ResultSet | Limits) else one for one in inputs)
+    return [Path(path) for path in paths if path]
 
 
 def rank(
@@ -99,6 +104,7 @@ def report(
     limits: Limits | PathLike | None = None,
     real: ResultLike | None = None,
     simulated: ResultLike | None = None,
+    overwrite: bool = False,
     **driving: Unpack[DrivingOptions],
 ) -> Path:
     """Writes the HTML report, by default into the result set, and each plot into the folder
@@ -122,10 +128,18 @@ def report(
         _limits_for(ranking.result, limits),
         None if real is None else realism(simulated or ranking.result, real),
     )
-    path = Path(out or Path(ranking.result.path or "", REPORT_FILE))
-    write_bytes(path, page.html().encode())
-    for name, content in page.rendered_charts(plot_format).items() if plots else ():
-        write_bytes(Path(plots or "", f"{name}.{plot_format}"), content)
+    read = [ranking.result, baseline.a if baseline else None, history, limits, real, simulated]
+    writer = Writer("report", _paths(read), overwrite)
+    usual = Path(ranking.result.path or "", REPORT_FILE)
+    path = Path(out or usual)
+    ours = ranking.result.path is not None and path.resolve() == usual.resolve()
+    charts = page.rendered_charts(plot_format) if plots else {}
+    files = {Path(plots or "", f"{name}.{plot_format}"): chart for name, chart in charts.items()}
+    for file in files:
+        writer.check(file)
+    writer.write(path, page.html().encode(), Form.MARKUP, ours)
+    for file, chart in files.items():
+        writer.write(file, chart, Form.MEDIA if plot_format == "png" else Form.MARKUP)
     return path
 
 
@@ -135,6 +149,7 @@ def annotate(
     *,
     networks: str | Sequence[str] | None = None,
     conditions: str | Sequence[str] | None = None,
+    overwrite: bool = False,
     progress: Progress = silent,
 ) -> Path:
     """Writes every frame with its misses, false boxes and alert: into a folder, or as a video."""
@@ -151,5 +166,5 @@ def annotate(
     part = opened.select(names or None, variants=variants)
     if not len(part.frames):
         raise InputError(f"{opened.path} has no frame under those --conditions.")
-    write_annotated(part, Path(out), progress)
+    write_annotated(part, Path(out), overwrite, progress)
     return Path(out)

@@ -3,20 +3,22 @@
 from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from harness.api.arguments import PathLike
 from harness.core.drawing import Mark, annotated, contact_sheet
 from harness.core.errors import InputError
-from harness.core.files import write_bytes
+from harness.core.frames import files_of
 from harness.core.images import encode_image
+from harness.core.writer import Writer
 from harness.sources.catalog import open_all
 from harness.sources.scenarios.simulated import episodes_of
 from sim_bridge.errors import SimulatorError
 from sim_bridge.eyesim.check import Finding, check, check_scenes
 from sim_bridge.eyesim.connection import DEFAULT_PORT
-from sim_bridge.eyesim.export import is_exported, write_stage
+from sim_bridge.eyesim.export import SCENE_FILE, is_exported, write_stage
 from sim_bridge.eyesim.files.models import Model, read_object, read_robot
 from sim_bridge.eyesim.files.sims import SCENE_READERS, read_scene
 from sim_bridge.eyesim.files.text import Notes
@@ -76,25 +78,27 @@ def inspect_eyesim_file(path: Path) -> dict[str, Any]:
     return {"kind": "EyeSim file", **facts, "notes": list(dict.fromkeys(notes))}
 
 
-def _write(scenes: list[Scene], folder: Path) -> Path:
+def _write(scenes: list[Scene], folder: Path, writer: Writer) -> Path:
     stage = stage_for(scenes)
-    if folder.exists() and any(folder.iterdir()) and not is_exported(folder):
+    writer.check(folder / SCENE_FILE, ours=True)
+    if any(folder.glob("*")) and not is_exported(folder):
         raise InputError(f"{folder} holds other files. Give a new folder with --out.")
-    return write_stage(stage, folder)
+    return write_stage(stage, folder, partial(writer.write, ours=True))
 
 
 def export_eyesim(*sources: PathLike, out: PathLike) -> Path:
     """Writes one EyeSim scene for every episode of the sources, and returns its .sim file."""
-    scenes = [episode.scene for source in open_all(sources) for episode in episodes_of(source)]
+    opened = open_all(sources)
+    scenes = [episode.scene for source in opened for episode in episodes_of(source)]
     if not scenes:
         raise InputError("only scenarios and suites can be exported to EyeSim. Name one.")
-    return _write(scenes, Path(out))
+    return _write(scenes, Path(out), Writer("eyesim", files_of(opened)))
 
 
 def check_eyesim(out: PathLike, *, port: int = DEFAULT_PORT, fov: float = 60) -> list[Finding]:
     """Writes the test scene in `out`, and once EyeSim has that loaded, an overlay picture."""
-    camera = Camera(640, 480, fov)
-    scene_file = _write(check_scenes(camera), Path(out))
+    camera, writer = Camera(640, 480, fov), Writer("eyesim")
+    scene_file = _write(check_scenes(camera), Path(out), writer)
     try:
         with closing(EyeSim(port)) as simulator:
             findings, shots = check(simulator, camera)
@@ -106,5 +110,6 @@ def check_eyesim(out: PathLike, *, port: int = DEFAULT_PORT, fov: float = 60) ->
         )
         for name, observation, _ in shots
     ]
-    write_bytes(Path(out, OVERLAY_FILE), encode_image(contact_sheet(tiles, 4), ".png"))
+    overlay = encode_image(contact_sheet(tiles, 4), ".png")
+    writer.write(Path(out, OVERLAY_FILE), overlay, ours=True)
     return findings

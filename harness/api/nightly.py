@@ -9,17 +9,17 @@ import pandas as pd
 
 from harness.analysis import criteria, history
 from harness.analysis.ranking import DEFAULT_BUDGET_MS
+from harness.analysis.result_set import ResultSet, load
 from harness.analysis.verdicts import Comparison
 from harness.api.arguments import JobOptions, PathLike, job_from
 from harness.api.comparing import compare, rank
 from harness.core.errors import InputError
-from harness.core.files import write_bytes
 from harness.core.progress import Progress, silent
+from harness.core.writer import Form, Writer
 from harness.runner.run import Execution, run_job
 from harness.store.baseline import promote_to
 from harness.store.folder import REPORT_FILE, is_finished
 from harness.store.manifest import MANIFEST_FILE
-from harness.store.result_set import ResultSet, load
 
 BASELINE, NIGHTLY, HISTORY_FILE = "baseline", "nightly", "history.jsonl"
 
@@ -67,6 +67,8 @@ def nightly(
         sources = baseline.manifest.sources
         options["images"] = options.get("images") or baseline.manifest.images
     job = job_from(sources, options)
+    writer = Writer("nightly")
+    writer.check(nights / REPORT_FILE, ours=(nights / HISTORY_FILE).exists())
     # Microseconds keep apart two runs that share a history.
     folder = nights / datetime.now(UTC).strftime("%Y-%m-%dT%H%M%S.%f")
     how = Execution(folder, workers=workers, cache=cache, latency=latency, progress=progress)
@@ -84,7 +86,7 @@ def nightly(
     steps = history.steps(runs, limits)
     page = Report(rank(result, budget_ms=budget_ms), comparison, runs, steps).html().encode()
     for place in (folder, nights):
-        write_bytes(place / REPORT_FILE, page)
+        writer.write(place / REPORT_FILE, page, Form.MARKUP, ours=True)
     return Night(result, comparison, steps, nights / REPORT_FILE)
 
 

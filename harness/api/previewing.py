@@ -10,9 +10,9 @@ from harness.conditions.variants import Variant, parse_conditions, with_function
 from harness.core.boxes import Array
 from harness.core.drawing import VIDEO_CODECS, Mark, annotated, contact_sheet, write_video
 from harness.core.errors import InputError
-from harness.core.files import write_bytes
-from harness.core.frames import Clip, Frame
+from harness.core.frames import Clip, Frame, files_of
 from harness.core.images import encode_image
+from harness.core.writer import Form, Writer
 from harness.sources.catalog import open_sources
 
 _SHEETS = (".png", ".jpg", ".jpeg")
@@ -50,6 +50,7 @@ def preview(
     conditions: str | Sequence[str] | None = None,
     frames: int | None = None,
     images: PathLike | None = None,
+    overwrite: bool = False,
 ) -> Path:
     """Writes a contact sheet or a video, by the ending of `out`. Grey boxes are ignore regions."""
     path, variants = (
@@ -66,20 +67,20 @@ def preview(
             f"--frames {frames}: a sheet holds 1 to {_MOST_TILES} pictures. "
             "For more, write a video."
         )
-    clips = [clip for one in open_sources(source, optional_path(images)) for clip in one.clips]
+    sources = open_sources(source, optional_path(images))
+    clips = [clip for one in sources for clip in one.clips]
+    writer = Writer("preview", files_of(sources), overwrite)
+    writer.check(path)
     if suffix in VIDEO_CODECS:
         write_video(
             (_drawn(frame, v, None) for v in variants for frame in _spread(clips, frames)),
             path,
             _VIDEO_FPS,
+            writer,
         )
     else:
         chosen = _spread(clips, frames or max(1, _TILES // len(variants)))
         tiles = [_drawn(frame, variant, _TILE_WIDTH) for frame in chosen for variant in variants]
-        write_bytes(
-            path,
-            encode_image(
-                contact_sheet(tiles, len(variants) if 3 <= len(variants) <= 8 else 5), suffix
-            ),
-        )
+        sheet = contact_sheet(tiles, len(variants) if 3 <= len(variants) <= 8 else 5)
+        writer.write(path, encode_image(sheet, suffix), Form.MEDIA)
     return path

@@ -5,8 +5,10 @@ from pathlib import Path
 
 from harness.api.arguments import PathLike, optional_path
 from harness.core.errors import InputError, unknown_name
+from harness.core.frames import files_of
 from harness.core.progress import Progress, silent
 from harness.core.workers import streamed
+from harness.core.writer import Writer, new_folder
 from harness.sources.catalog import open_all
 from harness.sources.exporting import EXPORTERS
 from harness.sources.recording import RECORDING_SUFFIX, EncodedFrame, encode_clip, write_recording
@@ -24,8 +26,6 @@ def record(
     replay.
     """
     path = Path(out) if Path(out).suffix else Path(f"{out}{RECORDING_SUFFIX}")
-    if path.exists() and not overwrite:
-        raise InputError(f"{path} exists. Give another --out, or add --overwrite.")
     opened = open_all(sources, optional_path(images))
     clips = [clip for source in opened for clip in source.clips]
 
@@ -34,7 +34,8 @@ def record(
             yield from frames
             progress("Clips", done, len(clips))
 
-    write_recording(path, opened, encoded())
+    with Writer("record", files_of(opened), overwrite).writing(path, costly=True) as scratch:
+        write_recording(scratch, opened, encoded())
     return path
 
 
@@ -45,11 +46,9 @@ def export(
     folder = Path(out)
     if format.lower() not in EXPORTERS:
         raise InputError(unknown_name("format", format, EXPORTERS))
-    if folder.exists() and any(folder.iterdir()):
-        raise InputError(f"{folder} is not empty. Give a new folder with --out.")
     opened = open_all(sources, optional_path(images))
     frames = (frame for source in opened for clip in source.clips for frame in clip.frames())
-    EXPORTERS[format.lower()](
-        frames, list(dict.fromkeys(name for source in opened for name in source.classes)), folder
-    )
+    classes = list(dict.fromkeys(name for source in opened for name in source.classes))
+    with new_folder(folder) as scratch:
+        EXPORTERS[format.lower()](frames, classes, scratch)
     return folder

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
+from harness.analysis.result_set import ResultSet, load
 from harness.api.arguments import (
     JobOptions,
     PathLike,
@@ -16,11 +17,11 @@ from harness.api.arguments import (
 )
 from harness.core.errors import InputError
 from harness.core.progress import Progress, silent
+from harness.core.writer import Writer
 from harness.metrics.scoring import Scoring
 from harness.runner.run import Execution, run_job
 from harness.runner.score import score_coco
 from harness.store.folder import claimed
-from harness.store.result_set import ResultSet, load
 from sim_bridge.opening import BUILTIN
 
 
@@ -74,13 +75,11 @@ def score(
     if detections is not None:
         result = score_coco(Path(truth), Path(detections), scoring, name)
     elif scoring.confidence is not None and scoring == Scoring(scoring.confidence):
-        if out and Path(out).resolve() == Path(truth).resolve():
-            raise InputError("scoring again leaves out alerts and pictures. Give another --out.")
         result = load(truth).rescored(scoring.confidence)
     else:
         raise InputError(
             "give COCO truth and a results file, or a result set and --confidence alone."
         )
-    with claimed(optional_path(out), "score", overwrite) as folder:
-        result.write(folder)
-    return result
+    writer = Writer("score", [Path(truth), Path(detections or truth)], overwrite)
+    with claimed(optional_path(out), "score", writer) as folder:
+        return result.write(folder)

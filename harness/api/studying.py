@@ -17,9 +17,9 @@ from harness.api.arguments import (
 )
 from harness.conditions.variants import ConditionLike, parse_conditions, with_functions_loaded
 from harness.core.errors import InputError
-from harness.core.files import write_bytes
 from harness.core.progress import Progress, silent
 from harness.core.workers import all_cores
+from harness.core.writer import Form, Writer
 from harness.fitting.goal import AlertGoal
 from harness.metrics.classes import check_classes
 from harness.networks.catalog import NetworkLike, load_networks
@@ -145,6 +145,9 @@ def alert_study(
             # The readers name the option that the other commands have.
             raise InputError(str(error).replace("--images ", f"--images-{letter} ")) from error
     domains = distinct(*opened)
+    writer = Writer("study", [file for one in domains for file in one.files], overwrite)
+    for path in (folder / _PAGE_FILE, *folder.glob("figure-[345]*.png")):
+        writer.check(path)
     known = {one.name: one.classes for one in loaded}
     if depths:
         known["Faster R-CNN"] = shared_classes(*domains, scoring)
@@ -162,8 +165,8 @@ def alert_study(
     table = findings(settings)
     page, pictures = Page(paper_tables(table), _notes(settings, design)), ""
     for name, (title, content) in paper_figures(settings, table, seed, workers).items():
-        write_bytes(folder / name, content)
+        writer.write(folder / name, content, Form.MEDIA)
         pictures += f"\n### {title}\n\n![{title}]({name})\n"
-    write_bytes(folder / _PAGE_FILE, (as_markdown(page) + pictures).encode())
-    write_csv(table, folder / _FINDINGS_FILE)
+    writer.write(folder / _PAGE_FILE, (as_markdown(page) + pictures).encode(), Form.MARKUP)
+    write_csv(table, folder / _FINDINGS_FILE, writer)
     return Study(folder, table, page)

@@ -7,6 +7,7 @@ from harness.api.arguments import PathLike, optional_path
 from harness.core.errors import InputError
 from harness.core.progress import Progress, silent
 from harness.core.workers import all_cores
+from harness.core.writer import Writer
 from harness.inference.card import CARD_FILE
 from harness.metrics.scoring import Scoring
 from harness.networks.saved_rcnn import RCNN_FILE, require_torch
@@ -16,6 +17,7 @@ from harness.training.class_index import ClassIndex
 from harness.training.recipe import RCNN_DEPTHS, Recipe
 from harness.training.schedule import total_steps
 
+_CHECKPOINT_FILE = "checkpoint.pt"
 _NEEDED = ("torch", "litert_torch", "ai_edge_quantizer", "onnxscript")
 
 
@@ -28,10 +30,20 @@ def train(
 ) -> Path:
     """Trains and exports a network, named after its folder. A checkpoint there is resumed."""
     folder = Path(out or Path("networks", recipe.name))
-    if any((folder / file).exists() for file in (CARD_FILE, RCNN_FILE)) and not overwrite:
-        raise InputError(
-            f"{folder} already holds a network. Give another --out, or add --overwrite."
-        )
+    inputs = [Path(path) for path in (recipe.data, recipe.images, recipe.start) if path]
+    writer, name = Writer("train", inputs, overwrite), folder.resolve().name
+    for file in (CARD_FILE, RCNN_FILE):
+        writer.check(folder / file, ours=True, costly=True)
+    # Beside a checkpoint, these are what an interrupted export left.
+    resumed = (folder / _CHECKPOINT_FILE).exists()
+    for file in (
+        f"{name}.tflite",
+        f"{name}-float.tflite",
+        f"{name}.onnx",
+        "float.json",
+        "onnx.json",
+    ):
+        writer.check(folder / file, ours=resumed)
     if recipe.architecture in RCNN_DEPTHS:
         _train_rcnn(recipe, folder, progress)
         (folder / CARD_FILE).unlink(missing_ok=True)
@@ -70,7 +82,7 @@ def _train_ssd(recipe: Recipe, folder: Path, progress: Progress) -> None:
     model = fit(
         recipe,
         stream,
-        folder / "checkpoint.pt",
+        folder / _CHECKPOINT_FILE,
         lambda step, _: progress("Training", step, total_steps(recipe)),
     )
     progress("Exporting", 0, 1)

@@ -8,6 +8,7 @@ import harness
 from harness.cli import options as o
 from harness.cli.replay import Confirm, Speed, Stopping
 from harness.core.errors import InputError
+from harness.core.writer import Form, Writer
 
 
 class Format(StrEnum):
@@ -37,13 +38,13 @@ def compare(
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Write it to a file: .md, .json or .xml.")
     ] = None,
+    overwrite: o.Overwrite = False,
 ) -> None:
     """Put one result set's networks side by side, or judge B against A.
 
     Exits 1 on worse, broken or missing, and 2 where accuracy is incomparable.
     """
     from harness.analysis.ranking import Ranking
-    from harness.core.files import write_bytes
     from harness.reports import formats
     from harness.reports.comparison import verdict_page
     from harness.reports.replay import choice_page
@@ -79,7 +80,8 @@ def compare(
         Format.junit: lambda: formats.as_junit(outcome, allow_incomparable),
     }
     if out:
-        write_bytes(out, writers[format]().encode())
+        form = Form.JSON if format == Format.json else Form.MARKUP
+        Writer("compare", [a, b or a], overwrite).write(out, writers[format]().encode(), form)
     if out or format == Format.terminal:
         print_page(page)
     else:

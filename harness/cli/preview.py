@@ -15,8 +15,10 @@ def preview(
     conditions: o.Conditions = None,
     frames: Annotated[int | None, Option(help="How many frames to show, evenly spread.")] = None,
     images: o.Images = None,
+    overwrite: o.Overwrite = False,
 ) -> None:
     """Write a contact sheet or a video with truth boxes."""
-    echo(
-        f"Wrote {harness.preview(source, out, conditions=conditions, frames=frames, images=images)}"
+    harness.preview(
+        source, out, conditions=conditions, frames=frames, images=images, overwrite=overwrite
     )
+    echo(f"Wrote {out}")

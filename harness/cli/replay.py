@@ -5,6 +5,7 @@ from typer import Argument, Option
 
 import harness
 from harness.cli import options as o
+from harness.core.writer import Writer
 
 Speed = Annotated[
     float | None, Option(metavar="M/S", help="Replay at this speed, and not as it was driven.")
@@ -25,6 +26,7 @@ def replay(
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Write each object's confirmation, as CSV.")
     ] = None,
+    overwrite: o.Overwrite = False,
 ) -> None:
     """Replay a result set at each network's own frame rate, with late answers and lost frames."""
     from harness.reports.replay import replay_page
@@ -35,5 +37,5 @@ def replay(
         result, latency_ms=latency_ms, speed=speed, stopping_m=stopping_m, confirm=confirm
     )
     if out:
-        write_csv(played.objects, out)
+        write_csv(played.objects, out, Writer("replay", [result], overwrite))
     print_page(replay_page(played))

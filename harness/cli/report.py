@@ -49,6 +49,7 @@ def report(
     conditions: Annotated[
         list[str] | None, Option(metavar="clean,fog:3", help="With --frames: only these.")
     ] = None,
+    overwrite: o.Overwrite = False,
 ) -> None:
     """Write a result set's report, as one HTML file that opens offline."""
     from harness.cli.progress import shown_progress
@@ -70,10 +71,16 @@ def report(
         speed=speed,
         stopping_m=stopping_m,
         confirm=confirm,
+        overwrite=overwrite,
     )
     if frames:
         with shown_progress() as progress:
             harness.annotate(
-                opened, frames, networks=networks, conditions=conditions, progress=progress
+                opened,
+                frames,
+                networks=networks,
+                conditions=conditions,
+                overwrite=overwrite,
+                progress=progress,
             )
     echo(f"Wrote {', '.join(str(path) for path in (page, plots, frames) if path)}")

@@ -1,6 +1,7 @@
 """Draws boxes and captions on frames, and lays frames out as sheets and videos."""
 
 import math
+import os
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 
 from harness.core.boxes import Array
 from harness.core.errors import InputError
-from harness.core.files import replacing
+from harness.core.writer import Form, Writer
 
 # Told apart with any kind of colour vision.
 COLORS = {
@@ -87,21 +88,21 @@ def contact_sheet(tiles: Sequence[Array], columns: int) -> Array:
     )
 
 
-def write_video(images: Iterable[Array], path: Path, fps: float) -> None:
-    remaining = iter(images)
-    first = next(remaining)
-    width, height = first.shape[1] // 2 * 2, first.shape[0] // 2 * 2
-    with replacing(path) as scratch:
-        writer = cv2.VideoWriter(
-            str(scratch),
-            cv2.VideoWriter.fourcc(*VIDEO_CODECS[path.suffix.lower()]),
-            fps,
-            (width, height),
-        )
-        if not writer.isOpened():
-            raise InputError(
-                f"{path}: cannot write a video here. Check that the folder is writable."
-            )
+def write_video(images: Iterable[Array], path: Path, fps: float, writer: Writer) -> None:
+    with writer.writing(path, Form.MEDIA) as scratch:
+        remaining = iter(images)
+        first = next(remaining)
+        size = first.shape[1] // 2 * 2, first.shape[0] // 2 * 2
+        codec = cv2.VideoWriter.fourcc(*VIDEO_CODECS[path.suffix.lower()])
+        video, written = cv2.VideoWriter(os.fsencode(scratch), codec, fps, size), 0  # type: ignore[call-overload]
         for image in chain([first], remaining):
-            writer.write(cv2.cvtColor(fitted(image, width, height), cv2.COLOR_RGB2BGR))
-        writer.release()
+            video.write(cv2.cvtColor(fitted(image, *size), cv2.COLOR_RGB2BGR))
+            written += 1
+        video.release()
+        # OpenCV reports no failed write, so the file is played back.
+        playback = cv2.VideoCapture(os.fsencode(scratch), cv2.CAP_FFMPEG)  # type: ignore[call-overload]
+        if (readable := sum(iter(playback.grab, False))) < written:
+            raise InputError(
+                f"{path}: only {readable} of its {written} frames could be written. "
+                "Check that the disk has space and that the folder is writable."
+            )

@@ -91,3 +91,7 @@ def clip_ranges(frames: int) -> list[range]:
     return [
         range(start, min(start + CLIP_FRAMES, frames)) for start in range(0, frames, CLIP_FRAMES)
     ]
+
+
+def files_of(sources: Sequence[Source]) -> list[Path]:
+    return [file for source in sources for file in source.files]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from harness.analysis.criteria import CRITERIA, named_numbers
+from harness.analysis.result_set import ResultSet
 from harness.conditions.catalog import CLEAN, MILDEST, WORST
 from harness.conditions.variants import Variant
 from harness.core.boxes import Array
@@ -21,7 +22,6 @@ from harness.metrics.evaluation import Evaluation
 from harness.metrics.figures import figures
 from harness.networks.network import Network
 from harness.store.limits import BreakingPoint, Status
-from harness.store.result_set import ResultSet
 
 DEFAULT_REQUIREMENT = "sensitivity=90%"
 _METRICS = ("sensitivity", "ap50", "false_per_frame")

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from harness.analysis.result_set import ResultSet
 from harness.conditions.catalog import CONDITIONS, MILDEST, WORST
 from harness.conditions.variants import Variant, in_order, parse_conditions
 from harness.core.digests import digest
@@ -11,6 +12,7 @@ from harness.core.errors import InputError, unknown_name
 from harness.core.files import safe_name
 from harness.core.progress import Progress
 from harness.core.workers import all_cores
+from harness.core.writer import Writer
 from harness.limit_search.breaking import BreakingSearch, Requirement, first_variants
 from harness.limit_search.reach import reaches
 from harness.limit_search.saving import remove_saved, save_findings, save_suite
@@ -23,7 +25,6 @@ from harness.runner.run import Execution, run_plan
 from harness.store.cache import Cache, cache_folder
 from harness.store.folder import claimed, next_folder
 from harness.store.limits import LIMITS_FILE, SILENT_FOLDER, SILENT_SUITE, Limits
-from harness.store.result_set import ResultSet
 
 SEARCHES = ("breaking", "distance", "silent")
 _SEARCHING = ".searching"
@@ -130,6 +131,9 @@ def find_limits(job: Job, question: Question, how: Execution) -> Limits:
             raise InputError(
                 f"{folder} already holds {name}. Give another --out, or add --overwrite."
             )
+    writer = Writer("limits", plan.files, overwrite=True)
+    for path in (folder / SILENT_SUITE, *(folder / SILENT_FOLDER).rglob("*.*")):
+        writer.check(path, ours=True)
     degraded = first_variants(conditions) if "breaking" in question.searches else []
     variants = dict.fromkeys(plan.variants, in_order([Variant(), *degraded]))
     # The result set is finished long before the searches are, so this says that it is ours to redo.
@@ -147,7 +151,7 @@ def find_limits(job: Job, question: Question, how: Execution) -> Limits:
     cache = Cache(cache_folder()) if how.cache else None
     runner = TrialRunner(first.manifest, how.workers or all_cores(), cache, first.broken)
     searches = _Searches(plan, first, conditions, runner, limits, how.progress)
-    with claimed(folder, "limits", overwrite=True):
+    with claimed(folder, "limits", writer):
         if "breaking" in question.searches:
             searches.breaking(question.requirement)
         if "distance" in question.searches:

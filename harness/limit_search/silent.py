@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import qmc
 
+from harness.analysis.result_set import ResultSet
 from harness.limit_search.space import Space, Trial, Viewpoint, milder, position
 from harness.limit_search.surrogate import predicted
 from harness.limit_search.trials import RememberedClip, TrialRunner, scripted
 from harness.networks.network import Network
-from harness.store.result_set import ResultSet
 
 DEFAULT_TRIALS = 1000
 FEWEST_TRIALS, MOST_TRIALS = 50, 5000

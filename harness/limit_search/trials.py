@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from harness.analysis.result_set import ResultSet
 from harness.conditions.variants import Variant
 from harness.core.class_names import known_as
 from harness.core.frames import Clip, Frame
@@ -18,7 +19,6 @@ from harness.sources.scenarios.schema import Scenario
 from harness.sources.scenarios.simulated import SimulatedClip
 from harness.store.cache import Cache
 from harness.store.manifest import Manifest
-from harness.store.result_set import ResultSet
 from sim_bridge.scene import CLASSES
 
 _MOST_REMEMBERED = 300  # frames in each worker: 115 MB

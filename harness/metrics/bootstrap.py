@@ -118,7 +118,7 @@ class Bootstrap:
         makers: dict[str, Callable[[], Array]] = {
             "sensitivity": lambda: defined_mean(ratio(*self._hits_and_objects)),
             "false_per_frame": lambda: self._mean(
-                np.where(evaluation.labelled[frames], evaluation.false[frames], np.nan)
+                np.where(evaluation.labelled[frames], evaluation.false_detections[frames], np.nan)
             ),
             "ap50": self._ap50,
             "auroc": self._auroc,

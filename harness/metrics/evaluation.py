@@ -93,7 +93,9 @@ class Evaluation:
             scoring.partial_labels,
         )
         self.outcomes = self.matching.outcomes(threshold)
-        self.hits, self.false, self.missed = frame_counts(self.outcomes, len(numbers), len(frames))
+        self.hits, self.false_detections, self.missed = frame_counts(
+            self.outcomes, len(numbers), len(frames)
+        )
 
     @cached_property
     def labelled(self) -> Array:
@@ -119,7 +121,9 @@ class Evaluation:
     def frame_score(self) -> Array:
         if self.scoring.frame_score == "coco":
             return self.frame_map
-        return np.where(self.labelled, operating_score(self.hits, self.false, self.missed), np.nan)
+        return np.where(
+            self.labelled, operating_score(self.hits, self.false_detections, self.missed), np.nan
+        )
 
     def _failed(self, score: Array) -> Array:
         threshold = self.scoring.failure_threshold

@@ -104,12 +104,16 @@ def _honest(table: pd.DataFrame, evaluation: Evaluation) -> pd.DataFrame:
     return table
 
 
-def figures(evaluation: Evaluation, by: Sequence[str] = ()) -> pd.DataFrame:
-    groups, keys = grouping(evaluation.frames, by)
+def figures(
+    evaluation: Evaluation, by: Sequence[str] = (), frames: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """`by` names columns of `frames`, which are by default the evaluation's own."""
+    groups, keys = grouping(evaluation.frames if frames is None else frames, by)
     known, key = _known.setdefault(evaluation, {}), digest(groups.of_frame, groups.size)
     if key not in known:
         known[key] = _detector_figures(evaluation, groups) | _alert_figures(evaluation, groups)
-    return _honest(pd.concat([keys, pd.DataFrame(known[key])], axis=1), evaluation)
+    values = pd.DataFrame(known[key]).drop(columns=keys.columns, errors="ignore")
+    return _honest(pd.concat([keys, values], axis=1), evaluation)
 
 
 def robustness(evaluation: Evaluation) -> tuple[float, float]:

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from harness.analysis.latency import quantile_interval
+from harness.analysis.result_set import ResultSet
 from harness.core.errors import InputError, unknown_name
 from harness.metrics.bootstrap import Bootstrap
 from harness.metrics.summary import latency_figures
 from harness.store.folder import PICTURES
-from harness.store.result_set import ResultSet
 
 
 class Measurement:

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness.analysis import criteria
+from harness.analysis.result_set import ResultSet, load
 from harness.analysis.verdicts import Comparison
 from harness.core.errors import InputError
 from harness.pytest_plugin.frames import SharedFrames
@@ -16,7 +17,6 @@ from harness.reports.comparison import verdict_sentence, verdict_summary
 from harness.runner.provenance import portable
 from harness.runner.run import Execution, run_plan
 from harness.store.folder import next_folder
-from harness.store.result_set import ResultSet, load
 
 
 def _variants(result: ResultSet) -> dict[str, frozenset[tuple[str, float]]]:

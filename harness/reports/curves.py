@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
+from harness.analysis.result_set import ResultSet
 from harness.core.boxes import Array
 from harness.metrics import alerts
 from harness.metrics.evaluation import Evaluation
 from harness.metrics.figures import declared
 from harness.metrics.groups import Groups
 from harness.metrics.matching import UNMATCHED
-from harness.store.result_set import ResultSet
 
 WINDOW = 10
 _CURVE_POINTS = 200

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from harness.analysis.result_set import ResultSet
 from harness.reports.charts import Chart
 from harness.reports.overview import TextTable, number
-from harness.store.result_set import ResultSet
 
 _SIZE = (9.0, 2.3)
 _MOST_CHARTS = 24

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from harness.analysis.result_set import ResultSet
 from harness.conditions.catalog import CLEAN
 from harness.metrics.figures import RATES
 from harness.reports.overview import TextTable, number, sensitivity_with_count
-from harness.store.result_set import ResultSet
 
 _MOST_CLASSES = 24
 _SLICES = {"scenario": "scenario", "weather": "weather", "time_of_day": "time of day"}

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from harness.store.result_set import ResultSet
+from harness.analysis.result_set import ResultSet
 
 Row = Mapping[Any, Any]
 UNDEFINED = "–"

@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from harness.analysis.ranking import Ranking
 from harness.analysis.realism import Realism
+from harness.analysis.result_set import ResultSet
 from harness.analysis.verdicts import Comparison
 from harness.core.workers import worker_pool
 from harness.reports import deployment, details, plots
@@ -29,7 +30,6 @@ from harness.reports.realism import realism_page
 from harness.reports.replay import replay_page
 from harness.store.folder import PICTURES
 from harness.store.limits import Limits
-from harness.store.result_set import ResultSet
 
 _REGRESSIONS_SHOWN = 6
 

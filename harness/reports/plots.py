@@ -10,11 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from harness.analysis.criteria import CRITERIA, LATENCY
+from harness.analysis.result_set import ResultSet
 from harness.conditions.catalog import CLEAN
 from harness.inference.monitor import STAGES
 from harness.reports import curves
 from harness.reports.charts import Chart, bars, colors, heat_map, lines
-from harness.store.result_set import ResultSet
 
 _POINTS = {
     "points_blind": "blind",

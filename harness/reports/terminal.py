@@ -5,8 +5,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from harness.analysis.result_set import ResultSet
 from harness.reports.overview import Page, TextTable, by_condition, side_by_side
-from harness.store.result_set import ResultSet
 
 _PIPED_WIDTH = 200
 _GAP = 2

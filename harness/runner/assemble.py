@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from harness.analysis.result_set import ResultSet
 from harness.conditions.variants import Variant, in_order
 from harness.core.digests import digest
 from harness.inference.detections import LOWEST_CONFIDENCE
@@ -20,7 +21,6 @@ from harness.runner.provenance import portable
 from harness.runner.tables import Rows, TableBuilder
 from harness.sources.datasets.photo_clips import PhotoClip
 from harness.store.manifest import ConditionRecord, Manifest, NetworkRecord, ScenarioRecord
-from harness.store.result_set import ResultSet
 
 LATENCY_TYPES: dict[str, Any] = {"network": "str", "round": int, "sample": int} | {
     f"{part}_ms": float for part in (*STAGES, "total", "reference")

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from harness.analysis.result_set import ResultSet
 from harness.conditions.variants import Variant
 from harness.core.boxes import Array
 from harness.core.drawing import Mark
@@ -13,8 +14,7 @@ from harness.core.workers import worker_pool
 from harness.metrics.evaluation import Evaluation
 from harness.metrics.matching import UNMATCHED, join
 from harness.runner.stills import ClipStills, Still, by_clip
-from harness.store.folder import PICTURES
-from harness.store.result_set import ResultSet
+from harness.store.folder import picture_name
 
 _PER_NETWORK = 6
 
@@ -25,7 +25,7 @@ def _worst(evaluation: Evaluation) -> Array:
     keys = (
         frames["severity"].to_numpy(),
         np.nan_to_num(evaluation.alert).round(1),
-        -(evaluation.false + evaluation.missed),
+        -(evaluation.false_detections + evaluation.missed),
         evaluation.frame_score,
     )
     order = np.lexsort(keys)
@@ -88,8 +88,7 @@ def worst_pictures(
     for evaluation in result.evaluations.values():
         places = _worst(evaluation)
         rows = evaluation.frames.index[places]
-        # Named by row, since a user's names make no safe file names.
-        names = [f"{PICTURES}/row-{row}.jpg" for row in rows]
+        names = [picture_name(row) for row in rows]
         result.frames.loc[rows, "picture"] = names
         stills += stills_of(evaluation, places, names, named)
     parts = worker_pool(workers).map(

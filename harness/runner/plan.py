@@ -9,7 +9,7 @@ from pathlib import Path
 from harness.alert.model import Alert, FailureMeaning
 from harness.conditions.variants import ConditionLike, Variant, default_variants, parse_conditions
 from harness.core.errors import InputError
-from harness.core.frames import Source
+from harness.core.frames import Source, files_of
 from harness.inference.detections import LOWEST_CONFIDENCE
 from harness.metrics.classes import check_classes
 from harness.metrics.matching import MATCH_IOU
@@ -48,6 +48,12 @@ class Plan:
     variants: dict[str, tuple[Variant, ...]]  # by source
     networks: list[Network]
     notes: list[str]
+
+    @property
+    def files(self) -> list[Path]:
+        """All that the job reads."""
+        of_networks = (file for network in self.networks for file in network.files)
+        return [*files_of(self.sources), *of_networks, *self.job.alerts]
 
     def units(self, workers: int) -> list[Unit]:
         """A clip is one unit, or where there are few clips, several that share its variants."""

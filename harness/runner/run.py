@@ -6,12 +6,14 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from harness.analysis.result_set import ResultSet
 from harness.conditions.variants import in_order
 from harness.core.boxes import Array
 from harness.core.errors import InputError
 from harness.core.frames import Source
 from harness.core.progress import Progress, silent
 from harness.core.workers import all_cores, stop_workers
+from harness.core.writer import Writer
 from harness.networks.network import Network
 from harness.runner.accuracy import AccuracyPass, accuracy_pass
 from harness.runner.agreement import agreement
@@ -26,12 +28,11 @@ from harness.runner.plan import Job, Plan, make_plan
 from harness.runner.provenance import new_manifest, portable
 from harness.runner.robot import Robot, check_robot
 from harness.runner.work import Unit
-from harness.sources.catalog import DEFAULT_SUITE
+from harness.sources.catalog import DEFAULT_SUITE, stored_name
 from harness.sources.scenarios.simulated import episodes_of
 from harness.store.cache import Cache, cache_folder, cache_limit
 from harness.store.folder import claimed, is_finished, scratch_folder
 from harness.store.manifest import Manifest
-from harness.store.result_set import ResultSet
 from sim_bridge.errors import SimulatorError
 from sim_bridge.opening import BUILTIN
 
@@ -133,7 +134,7 @@ def _measure_latency(
 ) -> ResultSet:
     notes = list(result.manifest.notes)
     if how.device is None:
-        result.latency, broken = latency_pass(networks, images, host, how.progress)
+        latency, broken = latency_pass(networks, images, host, how.progress)
         timing = host.describe()
     else:
         with closing(Robot(how.device, how.keys, how.hang_seconds)) as robot:
@@ -145,12 +146,13 @@ def _measure_latency(
                 )
                 for one in networks
             }
-            result.latency, broken = latency_pass(networks, images, robot, how.progress)
+            latency, broken = latency_pass(networks, images, robot, how.progress)
             timing = robot.describe()
         timing["agreement"] = {name: found._asdict() for name, found in checked.items()}
         notes += filter(None, (found.note(name) for name, found in checked.items()))
     timing["threads"] = how.threads[0] if len(how.threads) == 1 else list(how.threads)
-    result.manifest = result.manifest.model_copy(update={"timing": timing, "notes": tuple(notes)})
+    manifest = result.manifest.model_copy(update={"timing": timing, "notes": tuple(notes)})
+    result = result.with_same_matches(manifest=manifest, latency=latency)
     return result.without(broken) if broken else result
 
 
@@ -170,7 +172,7 @@ def run_plan(plan: Plan, how: Execution) -> ResultSet:
     plan = replace(plan, networks=_for_each_thread_count(plan.networks, how.threads))
     job, workers, limit = plan.job, how.workers or all_cores(), cache_limit()
     names = [one.name if isinstance(one, Source) else one for one in job.sources]
-    sources = tuple(map(portable, names or [DEFAULT_SUITE]))
+    sources = tuple(map(stored_name, names or [DEFAULT_SUITE]))
     images = portable(job.images) if job.images else None
     manifest = new_manifest(job.scoring).model_copy(
         update={"sources": sources, "images": images, "seed": job.seed, "notes": tuple(plan.notes)}
@@ -178,7 +180,11 @@ def run_plan(plan: Plan, how: Execution) -> ResultSet:
     if how.device:
         check_robot(how.device, how.keys, plan.networks)
     with (
-        claimed(how.out, Path(sources[0]).stem, how.overwrite) as folder,
+        claimed(
+            how.out,
+            Path(sources[0].removeprefix("builtin:")).stem,
+            Writer("run", plan.files, how.overwrite),
+        ) as folder,
         _leaving_no_work_running(),
     ):
         if not is_finished(folder):
@@ -206,7 +212,7 @@ def run_plan(plan: Plan, how: Execution) -> ResultSet:
             sample = sample_images(clips, variants, job.seed, workers)
             with _resumable(folder):
                 result = _measure_latency(result, working, sample, host, how)
-        result.write(folder, pictures)
+        result = result.write(folder, pictures)
         if how.cache:
             cache.trim([one.clip_key for one in done.results], limit)
     return result

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from harness.analysis.result_set import ResultSet
 from harness.conditions.variants import Variant
 from harness.core.digests import digest
 from harness.core.errors import InputError
@@ -19,7 +20,6 @@ from harness.runner.provenance import new_manifest, portable
 from harness.runner.tables import Rows, TableBuilder
 from harness.sources.datasets.coco import read_coco, read_results
 from harness.store.manifest import NetworkRecord
-from harness.store.result_set import ResultSet
 
 
 def score_coco(

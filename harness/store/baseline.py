@@ -7,17 +7,17 @@ from pathlib import Path
 from filelock import FileLock
 
 from harness.core.errors import InputError
-from harness.store.folder import PICTURES, SUMMARY_FILE, TABLES
+from harness.core.files import read_bytes, write_bytes
+from harness.store.folder import DATA_FILES, pictures_in
 from harness.store.manifest import MANIFEST_FILE, Manifest
-from harness.store.result_set import load
+from harness.store.tables import ResultTables
 
 
 def promote_to(folder: Path, baseline: Path) -> Path | None:
     """Returns where the old baseline is kept, if there was one."""
-    result = load(folder)
-    if result.broken:
+    if broken := ResultTables.read(folder).broken:
         raise InputError(
-            f"{folder}: {', '.join(result.broken)} did not run, so this cannot be the baseline."
+            f"{folder}: {', '.join(broken)} did not run, so this cannot be the baseline."
         )
     if folder.resolve() == baseline.resolve():
         raise InputError(f"{folder} is the baseline already.")
@@ -33,11 +33,8 @@ def _replace(baseline: Path, folder: Path) -> Path | None:
         kept = baseline.with_name(f"{baseline.name}-{stamp}-{uuid.uuid4().hex[:4]}")
     copy = baseline.with_name(f".{baseline.name}.part")
     shutil.rmtree(copy, ignore_errors=True)  # from a promotion that was cut short
-    copy.mkdir()
-    for name in (MANIFEST_FILE, SUMMARY_FILE, *(f"{table}.parquet" for table in TABLES)):
-        shutil.copyfile(folder / name, copy / name)
-    if (folder / PICTURES).is_dir():
-        shutil.copytree(folder / PICTURES, copy / PICTURES)
+    for path in (*(folder / name for name in (MANIFEST_FILE, *DATA_FILES)), *pictures_in(folder)):
+        write_bytes(copy / path.relative_to(folder), read_bytes(path))
     if kept:
         baseline.rename(kept)
     elif baseline.exists():

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from harness.core.files import replacing
+from harness.core.writer import Writer
 
 
 def _as_text(cell: object) -> object:
@@ -15,9 +15,17 @@ def _as_text(cell: object) -> object:
     )
 
 
-def write_csv(table: pd.DataFrame, path: Path) -> None:
+def as_csv(table: pd.DataFrame) -> bytes:
     texts = {
         name: table[name].map(_as_text) for name in table.select_dtypes(exclude=["number", "bool"])
     }
-    with replacing(path) as scratch:
-        table.assign(**texts).rename(columns=_as_text).to_csv(scratch, index=False)  # type: ignore[arg-type]
+    return table.assign(**texts).rename(columns=_as_text).to_csv(index=False).encode()  # type: ignore[arg-type]
+
+
+def write_csv(table: pd.DataFrame, path: Path, writer: Writer) -> None:
+    """CSV has no room for a signature, so an earlier table of ours is known by its header."""
+    content, ours = as_csv(table), False
+    if path.is_file():
+        with path.open("rb") as file:
+            ours = file.readline(len(content)) == content[: content.index(b"\n") + 1]
+    writer.write(path, content, ours=ours)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from harness.conditions.variants import Variant
 from harness.core.errors import InputError
+from harness.core.frames import files_of
 from harness.fitting.goal import AlertGoal
 from harness.metrics.scoring import Scoring
 from harness.networks.network import Network
@@ -24,6 +25,7 @@ _LONGEST_SIDE = 640
 class Domain:
     name: str
     classes: tuple[str, ...]
+    files: list[Path]
     training: list[Sample]  # the detector's
     evaluation: list[Sample]  # the alert's training and calibration
     testing: list[Sample]
@@ -42,7 +44,7 @@ class Domain:
         samples = each_frame_once(sources, variants, seed, workers)
         classes = tuple(dict.fromkeys(name for one in sources for name in one.classes))
         name = sources[0].name if len(sources) == 1 else Path(source).stem
-        domain = cls(name, classes, *split(samples, _SHARES, seed))
+        domain = cls(name, classes, files_of(sources), *split(samples, _SHARES, seed))
         if len(domain.episodes) < _LEAST_EPISODES:
             raise InputError(
                 f"{source}: {len(domain.episodes)} episodes or photos are too few to split three "

@@ -1,6 +1,6 @@
 """Writes a stage as the files that EyeSim loads."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import cv2
@@ -102,7 +102,9 @@ def is_exported(folder: Path) -> bool:
     return scene.is_file() and scene.read_bytes().startswith(_HEADING.encode())
 
 
-def write_stage(stage: Stage, folder: Path) -> Path:
+def write_stage(
+    stage: Stage, folder: Path, write: Callable[[Path, bytes], object] = Path.write_bytes
+) -> Path:
     """Returns the .sim file."""
     robot, robot_files = _robot(stage.camera)
     files = _world_files(stage.layout) | robot_files
@@ -118,5 +120,5 @@ def write_stage(stage: Stage, folder: Path) -> Path:
         lines.append(_line(name, (x, y, (heading - phi_to_heading(prop.kind)) % 360)))
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in (files | {SCENE_FILE: _text(*lines)}).items():
-        (folder / name).write_bytes(content)
+        write(folder / name, content)
     return folder / SCENE_FILE

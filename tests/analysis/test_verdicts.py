@@ -7,7 +7,7 @@ import pytest
 
 import harness
 from harness.analysis.latency import latency_change
-from harness.store.result_set import ResultSet
+from harness.analysis.result_set import ResultSet
 from tests.coco_files import scored
 from tests.degrading import losing_objects
 

@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 import harness
+from harness.core.writer import Writer
 from harness.store import folder as folders
 from harness.store.baseline import promote_to
 from tests.coco_files import scored
@@ -31,6 +32,7 @@ def stall(image, severity):
 FILLING = """
 import json, os, pathlib, shutil, sys
 import harness
+from harness.core.writer import Writer
 
 def run(job, out, free):
     ballast = pathlib.Path("disk/ballast")
@@ -119,7 +121,7 @@ def test_a_stopped_run_leaves_no_worker_and_frees_its_folder(photos, send, numbe
 def test_runs_that_start_together_get_a_folder_each(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with ExitStack() as stack, ThreadPoolExecutor(8) as pool:
-        claims = [folders.claimed(None, "a", False) for _ in range(8)]
+        claims = [folders.claimed(None, "a", Writer("run")) for _ in range(8)]
         assert len(set(pool.map(stack.enter_context, claims))) == 8
 
 
@@ -133,7 +135,7 @@ def test_a_result_that_is_finished_just_before_the_lock_is_kept(tmp_path, monkey
     monkeypatch.setattr(folders, "FileLock", overtaken)
     with (
         pytest.raises(harness.InputError, match="--overwrite"),
-        folders.claimed(tmp_path / "out", "a", False),
+        folders.claimed(tmp_path / "out", "a", Writer("run")),
     ):
         pass
 

@@ -1,0 +1,156 @@
+"""`ResultSet`: the stored tables, with the figures that follow from them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from harness.conditions.catalog import GROUPS
+from harness.core.boxes import Array
+from harness.core.errors import InputError, unknown_name
+from harness.metrics import figures
+from harness.metrics.evaluation import Evaluation
+from harness.metrics.scoring import split_list
+from harness.metrics.summary import summarise
+from harness.store.tables import ResultTables
+
+Conditions = str | Sequence[str] | None
+_FRAME_SCORES = ("hits", "false_detections", "missed", "frame_score", "frame_map", "failure")
+
+
+def _rows_of(table: pd.DataFrame, network: str) -> pd.DataFrame:
+    """A run keeps each network's rows together, and a slice needs no copy."""
+    rows = np.flatnonzero(table["network"] == network)
+    together = len(rows) and rows[-1] - rows[0] + 1 == len(rows)
+    return table.iloc[rows[0] : rows[-1] + 1] if together else table.iloc[rows]
+
+
+def _frames_under(frames: pd.DataFrame, conditions: Conditions) -> Array:
+    """A mask. An entry is a condition, a group of them, or a variant such as `fog:3`."""
+    variants, keys = figures.grouping(frames, ["condition", "severity"])
+    named: dict[str, list[int]] = {}
+    for index, (name, severity) in enumerate(keys.to_numpy()):
+        groups = [group for group, members in GROUPS.items() if name in members]
+        for key in (name, f"{name}:{severity:g}", *groups, "all"):
+            named.setdefault(key, []).append(index)
+    chosen = []
+    for entry in ["all"] if conditions is None else split_list(conditions):
+        if (key := entry.removesuffix(".0")) not in named:
+            raise InputError(unknown_name("condition", entry, named))
+        chosen += named[key]
+    return np.isin(variants.of_frame, chosen)
+
+
+class ResultSet(ResultTables):
+    """It never changes: each method that would change it returns another."""
+
+    def __repr__(self) -> str:
+        return f"<ResultSet {self.path or 'in memory'}: {', '.join(self.networks)}>"
+
+    @cached_property
+    def evaluations(self) -> dict[str, Evaluation]:
+        return {
+            name: Evaluation(
+                _rows_of(self.frames, name),
+                self.truth,
+                _rows_of(self.detections, name),
+                self.manifest.network(name).classes,
+                self.manifest.operating_confidence(name),
+                self.manifest.settings,
+            )
+            for name in self.networks
+        }
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """The rows of `summary.csv`."""
+        return summarise(self.evaluations, self.latency)
+
+    @property
+    def overall(self) -> pd.DataFrame:
+        """Each network's `all` row, indexed by its name."""
+        return self.summary[self.summary["condition"] == "all"].set_index("network").iloc[:, 3:]
+
+    def by(self, *columns: str) -> pd.DataFrame:
+        """Every figure, for each network and each value of these columns of `frames`.
+
+        `degraded` works as a column too.
+        """
+        for column in columns:
+            if column not in (*self.frames.columns, "degraded"):
+                raise InputError(unknown_name("column", column, [*self.frames.columns, "degraded"]))
+        if not self.networks:
+            raise InputError("this result set has no network that ran to the end.")
+        keys = [column for column in dict.fromkeys(columns) if column != "network"]
+        tables = {
+            name: figures.figures(evaluation, keys, _rows_of(self.frames, name))
+            for name, evaluation in self.evaluations.items()
+        }
+        return pd.concat(tables, names=["network"]).reset_index("network").reset_index(drop=True)
+
+    def confusion(self, network: str, conditions: Conditions = None) -> pd.DataFrame:
+        """Rows are predicted and columns actual."""
+        return figures.confusion(*self._under(network, conditions))
+
+    def per_class(self, network: str, conditions: Conditions = None) -> pd.DataFrame:
+        return figures.per_class(*self._under(network, conditions))
+
+    def _under(self, network: str, conditions: Conditions) -> tuple[Evaluation, Array]:
+        if network not in self.networks:
+            raise InputError(unknown_name("network", network, self.networks))
+        evaluation = self.evaluations[network]
+        return evaluation, _frames_under(evaluation.frames, conditions)
+
+    def with_same_matches(self, **fields: object) -> "ResultSet":
+        """A copy with other fields, which have no part in matching and so need none redone."""
+        copy = replace(self, **fields)  # type: ignore[arg-type]
+        vars(copy)["evaluations"] = self.evaluations
+        return copy
+
+    def scored(self) -> "ResultSet":
+        """With the columns of `frames` that follow from the other tables."""
+        scores = {
+            column: np.concatenate(
+                [getattr(one, column) for one in self.evaluations.values()] or [[]]
+            )
+            for column in _FRAME_SCORES
+        }
+        failure_type = "boolean" if np.isnan(scores["failure"]).any() else "bool"
+        frames = self.frames.assign(**scores).astype({"failure": failure_type})
+        return self.with_same_matches(frames=frames)
+
+    def rescored(self, confidence: float) -> "ResultSet":
+        """At another operating point. An alert knows only its own, so it is left empty."""
+        manifest, records, frames = self.manifest, [], self.frames.copy(deep=False)
+        for record in manifest.networks:
+            if confidence < record.lowest_confidence:
+                raise InputError(
+                    f"--confidence {confidence:g}: detections are stored only down to "
+                    f"{record.lowest_confidence:g}."
+                )
+            if confidence != manifest.operating_confidence(record.name):
+                record = record.model_copy(update={"alert": None, "alert_threshold": None})
+                frames.loc[frames["network"] == record.name, ["alert", "warning"]] = np.nan
+            records.append(record)
+        frames["picture"] = pd.Series(index=frames.index, dtype="str")
+        changed = replace(self, frames=frames, path=None).with_manifest(
+            settings=replace(manifest.settings, confidence=confidence),
+            networks=tuple(records),
+            notes=(*manifest.notes, "Scored again from stored detections, so it has no pictures."),
+        )
+        return changed.scored()
+
+    def write(self, folder: Path, pictures: Mapping[str, bytes] | None = None) -> "ResultSet":
+        """Returns it as it now stands in `folder`, which the caller has claimed."""
+        manifest = self.manifest.model_copy(update={"status": "complete"})
+        written = self.with_same_matches(manifest=manifest, path=folder)
+        written.save(folder, written.summary, pictures or {})
+        return written
+
+
+def load(folder: str | Path) -> ResultSet:
+    """Opens a finished result set."""
+    return ResultSet.read(Path(folder))
