@@ -24,7 +24,8 @@ from harness.fitting.goal import AlertGoal
 from harness.metrics.alerts import auroc_within, ranking_areas
 from harness.metrics.groups import Groups
 from harness.metrics.scoring import Scoring
-from harness.runner.plan import Job, make_plan
+from harness.runner.job import Job
+from harness.runner.plan import make_plan
 from harness.runner.samples import samples_of, split, thinned
 
 NETWORKS = ["signs-*", "eyebots-*"]

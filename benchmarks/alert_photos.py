@@ -16,7 +16,8 @@ from harness.core.workers import all_cores
 from harness.fitting.alerts import Fitting, forecast, probes_for
 from harness.fitting.features import Watch, observe
 from harness.metrics.scoring import Scoring
-from harness.runner.plan import Job, make_plan
+from harness.runner.job import Job
+from harness.runner.plan import make_plan
 from harness.runner.samples import deal_episodes, samples_of
 
 FOLDS = 5

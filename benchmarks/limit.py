@@ -20,7 +20,8 @@ from benchmarks.measuring import Targets, eyechart, resized_suite, workplace
 from harness.core.workers import all_cores
 from harness.inference.card import ALERT_FILE
 from harness.networks.catalog import builtin_networks, load_networks
-from harness.runner.plan import Job, make_plan
+from harness.runner.job import Job
+from harness.runner.plan import make_plan
 from harness.sources.catalog import open_sources
 
 SMALLEST = "signs-0.25"

@@ -1,10 +1,11 @@
 """How often verdicts cry wolf, and what they catch: `python -m benchmarks.verdicts [PART...]`.
 
-The parts are `latency` and `accuracy`. Run it on an otherwise idle machine, from the repository's
-root. It exits 1 if a figure misses its target.
+The parts are `unchanged`, `slower`, `exchange` and `accuracy`. The first two make their own load,
+and take about an hour. Run it from the repository's root. It exits 1 if a figure misses its target.
 """
 
 import itertools
+import json
 import os
 import subprocess
 import sys
@@ -13,14 +14,20 @@ from contextlib import contextmanager
 from pathlib import Path
 from time import perf_counter
 
+import numpy as np
+import pandas as pd
+from onnx import helper, numpy_helper
+
 import harness
 from harness.core.workers import stop_workers
 from harness.networks.catalog import load_networks
-from tests.degrading import dimmed, losing_objects
+from tests.degrading import dimmed, exchanging_hits, losing_objects
 
 RECORDING, BASELINE = Path("results/quick.eyerec").absolute(), Path("results/baseline").absolute()
-# Keeps every core and the memory bus busy.
-LOAD = "import numpy as np\na = np.ones((1200, 1200))\nwhile True: a @ a.copy()"
+REAL = Path(__file__).parents[2] / "shared" / "real"
+SSD = REAL / "models" / "ssd_v1_coco_uint8"
+BUSY_PROCESSES = 8
+LOAD = "import numpy as np\na = np.ones((600, 600))\nwhile True: a @ a.copy()"
 USERS_TEST = """
 def test_network(eye_test):
     eye_test({network!r}, {recording!r})
@@ -49,11 +56,15 @@ class Slowed:
 
 @contextmanager
 def machine(loaded):
-    process = subprocess.Popen([sys.executable, "-c", LOAD]) if loaded else None
+    env = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    processes = [
+        subprocess.Popen([sys.executable, "-c", LOAD], env=env)
+        for _ in range(BUSY_PROCESSES * loaded)
+    ]
     try:
         yield
     finally:
-        if process:
+        for process in processes:
             process.kill()
             process.wait()
 
@@ -62,10 +73,62 @@ def run(source, networks, **options):
     return harness.run(source, networks=networks, out=f"run-{next(numbers)}", **options)
 
 
-def timed(networks, loaded=False):
-    stop_workers()  # each run is timed in a new process, as on another night
+def night(networks, results, loaded=True):
+    """The change in each network's latency, and its verdict. Each night has new processes."""
+    if not Path("short.eyerec").exists():
+        Path("short.yaml").write_text(
+            "scenarios: [zone]\nepisodes: 1\nframes: 8\nconditions: clean"
+        )
+        harness.record("short.yaml", out="short.eyerec")
+    stop_workers()
     with machine(loaded):
-        return run("short.eyerec", networks)
+        done = harness.nightly("short.eyerec", networks=networks, results=results, workers=1)
+    return done.comparison and done.comparison.verdicts.query("metric == 'latency'")
+
+
+def convolutions(count):
+    """A model file whose time is that of `count` equal layers, and which finds nothing."""
+    rng, shape = np.random.default_rng(0), (1, 3, 96, 96)
+    weights = {"first": (24, 3, 3, 3), "same": (24, 24, 3, 3), "last": (5, 24, 32, 32)}
+    tensors = [
+        numpy_helper.from_array(0.01 * rng.standard_normal(size, np.float32), name)
+        for name, size in weights.items()
+    ]
+    tensors.append(numpy_helper.from_array(np.array([1, 5, 9]), "rows"))
+    nodes = [
+        helper.make_node(
+            "Conv",
+            [f"x{n}", "same" if n else "first"],
+            [f"x{n + 1}"],
+            pads=[1] * 4,
+            kernel_shape=[3, 3],
+        )
+        for n in range(count)
+    ]
+    nodes.append(
+        helper.make_node(
+            "Conv", [f"x{count}", "last"], ["map"], strides=[32, 32], kernel_shape=[32, 32]
+        )
+    )
+    nodes.append(helper.make_node("Reshape", ["map", "rows"], ["y"]))
+    ends = [
+        [helper.make_tensor_value_info(name, 1, size)]
+        for name, size in (("x0", shape), ("y", (1, 5, 9)))
+    ]
+    model = helper.make_model(
+        helper.make_graph(nodes, "layers", *ends, tensors),
+        ir_version=9,
+        opset_imports=[helper.make_opsetid("", 13)],
+    )
+    Path("layers.onnx").write_bytes(model.SerializeToString())
+    options = {"units": "pixels", "objectness": False, "transposed": True}
+    card = {
+        "classes": ["stop"],
+        "preprocessing": {"mean": 0, "std": 255},
+        "decoding": {"kind": "yolo", "options": options},
+    }
+    Path("layers.json").write_text(json.dumps(card))
+    return "layers.onnx"
 
 
 def report(what, count, total, holds):
@@ -73,41 +136,44 @@ def report(what, count, total, holds):
     return holds
 
 
-def latency_changes(comparisons):
-    changes = [
-        change
-        for one in comparisons
-        for change in one.verdicts.query("metric == 'latency'")["change"]
-    ]
-    return f"latency {min(changes):+.1%} to {max(changes):+.1%}"
+def tally(what, nights, holds):
+    for name, rows in pd.concat(nights).groupby("network"):
+        worse, changes = (rows["verdict"] == "worse").sum(), rows["change"]
+        spread = f"measured as {changes.min():+.1%} to {changes.max():+.1%}"
+        yield report(f"{name}, {what} ({spread}), called worse", worse, len(rows), holds(worse))
 
 
-def latency():
-    Path("short.yaml").write_text("scenarios: [zone]\nepisodes: 1\nframes: 8\nconditions: clean")
-    harness.record("short.yaml", out="short.eyerec")
-    networks = ["signs-0.75", "signs-0.25"]
-    before, unchanged = timed(networks), []
-    for _ in range(25):
-        idle = timed(networks)
-        unchanged += [
-            harness.compare(before, idle),
-            harness.compare(idle, timed(networks, loaded=True)),
-        ]
-        before = idle
-    alarms = sum(one.verdict == "worse" for one in unchanged)
-    yield report(
-        f"unchanged, half under load, called worse ({latency_changes(unchanged)})",
-        alarms,
-        50,
-        alarms <= 1,
-    )
-    slower = [
-        harness.compare(timed([Slowed(0)]), timed([Slowed(0.15)], loaded=n % 2)) for n in range(10)
-    ]
-    caught = sum(one.verdict == "worse" for one in slower)
-    yield report(
-        f"15% slower, half under load, caught ({latency_changes(slower)})", caught, 10, caught >= 9
-    )
+def unchanged():
+    """A model file is timed in turn with the baseline's. A Python detector cannot be."""
+    networks = ["signs-0.25", "signs-1.0", Slowed(0)]
+    night(networks, "unchanged", loaded=False)
+    nights = [night(networks, "unchanged") for _ in range(60)]
+    yield from tally("unchanged", nights, lambda worse: worse == 0)
+
+
+def slower():
+    night([convolutions(20), Slowed(0)], "slower", loaded=False)
+    nights = [night([convolutions(23), Slowed(0.15)], "slower") for _ in range(10)]
+    yield from tally("15% slower", nights, lambda worse: worse >= 9)
+
+
+def exchange():
+    """100 photos of each data set, and a network that is as good as its baseline."""
+    models = {
+        "SSD": (SSD / "detect.tflite", SSD / "labelmap.txt"),
+        "YOLO26n": (REAL / "models/yolo26n_320", REAL / "models/yolov8n_coco_int8/labels.txt"),
+    }
+    for name, (model, labels) in models.items():
+        for data in ("coco128_val_yolo", "dawn", "streets/night"):
+            whole = run(REAL / "data" / data, model, labels=labels, confidence=0.4, latency=False)
+            before = whole.with_rows(np.linspace(0, len(whole.frames) - 1, 100).astype(int))
+            failed = sum(
+                harness.compare(before, exchanging_hits(before, 0.05, seed)).exit_status()
+                for seed in range(100)
+            )
+            yield report(
+                f"{name} on {data}, 5% of hits exchanged, failed", failed, 100, failed <= 5
+            )
 
 
 def sensitivity(result):
@@ -179,15 +245,16 @@ def accuracy():
     )
 
 
+PARTS = {part.__name__: part for part in (unchanged, slower, exchange, accuracy)}
+
+
 def main(parts):
     sys.path[0] = os.path.abspath(sys.path[0])
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        held = [
-            holds for part in parts for holds in {"latency": latency, "accuracy": accuracy}[part]()
-        ]
+        held = [holds for part in parts for holds in PARTS[part]()]
     sys.exit(0 if all(held) else 1)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["latency", "accuracy"])
+    main(sys.argv[1:] or PARTS)

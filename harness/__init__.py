@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from harness.api.comparing import report as report
     from harness.api.eyesim import check_eyesim as check_eyesim
     from harness.api.eyesim import export_eyesim as export_eyesim
+    from harness.api.initialising import init as init
     from harness.api.inspecting import inspect as inspect
     from harness.api.limits import limits as limits
     from harness.api.limits import load_limits as load_limits
@@ -48,6 +49,7 @@ _HOMES = {
     "export": "api.recording",
     "export_eyesim": "api.eyesim",
     "fit_alert": "api.alerts",
+    "init": "api.initialising",
     "inspect": "api.inspecting",
     "limits": "api.limits",
     "load": "analysis.result_set",

@@ -4,11 +4,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
-settings.load_profile("seeded")
-
+BENCHMARKS = Path(__file__).with_name("benchmarks")
 REAL = Path(__file__).parents[2] / "shared" / "real"
 SCENARIO = """\
 frames: 4
@@ -19,6 +16,23 @@ camera:
   start: [1100, 550, 0]
   drive: [straight: 450]
 """
+
+
+def pytest_configure(config):
+    # --benchmark needs only what a plain install gives, and hypothesis is not part of that.
+    if not config.getoption("eyechart_benchmark"):
+        from hypothesis import settings
+
+        settings.register_profile(
+            "seeded", derandomize=True, deadline=None, max_examples=60, database=None
+        )
+        settings.load_profile("seeded")
+
+
+def pytest_ignore_collect(collection_path, config):
+    if config.getoption("eyechart_benchmark") and not collection_path.is_relative_to(BENCHMARKS):
+        return True
+    return None
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -4,6 +4,7 @@ import io
 import json
 import math
 import zipfile
+import zlib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -25,6 +26,10 @@ from harness.inference.detections import Detections
 
 ALERT_VERSION = 2
 _MOST_BYTES = 64 * 2**20
+
+
+class DamagedAlert(InputError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -123,13 +128,16 @@ class Alert:
             return cls._parse(io.BytesIO(content), place)
         except (
             zipfile.BadZipFile,
+            zlib.error,
+            RuntimeError,
+            OSError,
             KeyError,
             ValueError,
             TypeError,
             EOFError,
             MemoryError,
         ) as error:
-            raise InputError(
+            raise DamagedAlert(
                 f"{place}: not an alert file ({error}). Fit it again with `eyechart alert fit`."
             ) from error
 

@@ -2,16 +2,15 @@
 
 import json
 import math
-from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from filelock import FileLock
 
-from harness.analysis.comparable import accuracy_basis, timing_basis
-from harness.analysis.criteria import ACCURACY_METRICS, CRITERIA, LATENCY
+from harness.analysis.criteria import ACCURACY_METRICS, CRITERIA, LATENCY, Tolerances
 from harness.analysis.latency import relative_latency
+from harness.analysis.pairing import scoring_rules, timing_basis
 from harness.analysis.result_set import ResultSet
 from harness.core.digests import digest
 from harness.core.errors import InputError
@@ -22,13 +21,26 @@ HISTORY_VERSION = 1
 _COLUMNS = ["run", "created", "commit", "network", "metric", "value", "basis"]
 
 
+def _accuracy_basis(result: ResultSet, name: str) -> str:
+    """A history holds whole figures, so all the frames, conditions and rules must agree."""
+    manifest, frames = result.manifest, result.evaluations[name].frames
+    return digest(
+        sorted((one.pixels, one.truth) for one in manifest.scenarios),
+        sorted(frames["pixels"].unique()) if "pixels" in frames else None,
+        [record.model_dump() for record in manifest.conditions],
+        manifest.seed,
+        scoring_rules(manifest),
+    )
+
+
 def _figures(result: ResultSet, name: str) -> list[dict[str, object]]:
     """`basis` is equal between runs whose values can be compared."""
-    basis = digest(accuracy_basis(result.manifest, name))
+    basis = _accuracy_basis(result, name)
     values = [(metric, float(result.overall[metric][name]), basis) for metric in ACCURACY_METRICS]
     if result.manifest.timing:
+        sizes = sorted(result.frames[["width", "height"]].drop_duplicates().to_numpy().tolist())
         relative = relative_latency(result.latency[result.latency["network"] == name])
-        values.append((LATENCY, relative, digest(timing_basis(result))))
+        values.append((LATENCY, relative, digest(timing_basis(result) | {"the frame size": sizes})))
     return [
         {"network": name, "metric": metric, "value": value, "basis": basis}
         for metric, value, basis in values
@@ -67,20 +79,19 @@ def read_history(path: Path) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 
-def steps(history: pd.DataFrame, tolerances: Mapping[str, float]) -> pd.DataFrame:
+def steps(history: pd.DataFrame, tolerances: Tolerances) -> pd.DataFrame:
     """Accuracy repeats exactly, so one run makes a step. Latency has to hold for two."""
     found = []
     for _, series in history.groupby(["network", "metric", "basis"], sort=False):
         metric, values = series["metric"].iloc[0], series["value"].to_numpy()
+        tolerance = tolerances.limit(metric, series["network"].iloc[0])
         if metric == LATENCY:
             changes = [
                 (at, math.expm1(new - old))
-                for at, old, new in find_steps(np.log(values), math.log1p(tolerances[metric]), 2)
+                for at, old, new in find_steps(np.log(values), math.log1p(tolerance), 2)
             ]
         else:
-            changes = [
-                (at, new - old) for at, old, new in find_steps(values, tolerances[metric], 1)
-            ]
+            changes = [(at, new - old) for at, old, new in find_steps(values, tolerance, 1)]
         for at, change in changes:
             direction = "better" if (change > 0) == CRITERIA[metric].higher_is_better else "worse"
             found.append(series.iloc[at].to_dict() | {"change": change, "direction": direction})

@@ -1,8 +1,11 @@
 """Latency figures that a noisy machine does not move.
 
-Other work only ever adds time, so each round is judged by its faster frames. A slower machine
-slows the reference job too, so each round is measured against the reference's time in that round.
+Time spent waiting for the processor is taken out of each sample. Other work only ever adds time, so
+each round is then judged by its faster frames. A slower machine slows everything, so a round is
+measured against the baseline's network in the same round, or else against a fixed reference job.
 """
+
+import math
 
 import numpy as np
 import pandas as pd
@@ -11,14 +14,22 @@ from harness.core.boxes import Array
 from harness.metrics.significance import Estimate, difference_of_means
 
 _QUIET = 0.25
+# Winsorising hides some spread. Yuen's test restores it by the share of values left alone.
+_UNTAMED = 0.6
+# The standard error between two runs of one network, which the rounds within a run cannot show.
+_BETWEEN_RUNS = 0.03
 
 
-def _rounds(samples: pd.DataFrame) -> tuple[Array, Array]:
-    """The log of each round's quiet time: as measured, and relative to the reference."""
-    quiet = np.log(
-        samples.groupby("round")[["total_ms", "reference_ms"]].quantile(_QUIET).to_numpy()
-    )
-    return quiet[:, 0], quiet[:, 0] - quiet[:, 1]
+def busy_ms(samples: pd.DataFrame) -> "pd.Series[float]":
+    """What each frame would have taken with the processor to itself."""
+    return samples["total_ms"] - samples.get("waiting_ms", 0)
+
+
+def _rounds(samples: pd.DataFrame, yardstick: str = "reference_ms") -> Array:
+    """The log of each round's quiet time over that of the column `yardstick`."""
+    times = pd.DataFrame({"own": busy_ms(samples), "yardstick": samples[yardstick]})
+    quiet = np.log(times.groupby(samples["round"]).quantile(_QUIET).dropna().to_numpy())
+    return np.asarray(quiet[:, 0] - quiet[:, 1])
 
 
 def _tamed(values: Array) -> Array:
@@ -28,14 +39,22 @@ def _tamed(values: Array) -> Array:
 
 def relative_latency(samples: pd.DataFrame) -> float:
     """In units of the reference job, for comparing across days."""
-    return float(np.exp(_tamed(_rounds(samples)[1]).mean()))
+    return float(np.exp(_tamed(_rounds(samples)).mean()))
 
 
 def latency_change(before: pd.DataFrame, after: pd.DataFrame) -> Estimate:
-    """The log of the ratio."""
-    change = difference_of_means(*(_tamed(_rounds(samples)[1]) for samples in (before, after)))
-    # Winsorising hides some spread; Yuen's test restores it by the share of values left alone.
-    return change._replace(error=change.error / 0.6)
+    """The log of the ratio between two runs."""
+    change = difference_of_means(*(_tamed(_rounds(samples)) for samples in (before, after)))
+    if np.array_equal(before["total_ms"], after["total_ms"]):  # one run, scored twice
+        return change._replace(error=0)
+    return change._replace(error=math.hypot(change.error / _UNTAMED, _BETWEEN_RUNS))
+
+
+def interleaved_change(samples: pd.DataFrame) -> Estimate:
+    """The log of the ratio to the baseline's network, which was timed in the same rounds."""
+    ratios = _tamed(_rounds(samples, "baseline_ms"))
+    error = ratios.std(ddof=1) / math.sqrt(len(ratios)) / _UNTAMED
+    return Estimate(float(ratios.mean()), float(error), len(ratios) - 1)
 
 
 def quantile_interval(samples: pd.DataFrame, share: float) -> tuple[float, float]:

@@ -17,7 +17,6 @@ from harness.core.errors import InputError
 from harness.metrics.bootstrap import Bootstrap
 from harness.metrics.figures import figures
 
-DEFAULT_BUDGET_MS = 200.0
 # Shares confirmed in time that are this close count as equal.
 _TIE = 0.01
 
@@ -33,7 +32,7 @@ def _best(rivals: pd.DataFrame) -> str:
 @dataclass(eq=False)
 class Ranking:
     result: ResultSet
-    budget_ms: float = DEFAULT_BUDGET_MS
+    budget_ms: float
     typed_latency: Mapping[str, float] = field(default_factory=dict)
     driving: Driving = field(default_factory=Driving)
 

@@ -1,142 +1,48 @@
-"""Two result sets: a verdict for each network, condition and metric."""
+"""Two result sets: a verdict for each network, overall and for each condition and class."""
 
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from functools import cached_property
-from math import nan
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from harness.analysis import comparable
-from harness.analysis.criteria import ACCURACY_METRICS, CRITERIA, LATENCY
-from harness.analysis.latency import latency_change
+from harness.analysis.changes import AccuracyChanges, Change
+from harness.analysis.criteria import LATENCY, Tolerances
+from harness.analysis.latency import interleaved_change, latency_change
+from harness.analysis.pairing import PairedFrames, pair_networks, timing_differs
 from harness.analysis.result_set import ResultSet
-from harness.metrics.bootstrap import Bootstrap
 from harness.metrics.evaluation import Evaluation
-from harness.metrics.figures import figures
-from harness.metrics.significance import CONFIDENCE, Estimate, holm
+from harness.metrics.significance import CONFIDENCE, holm
 from harness.metrics.summary import ALL
 
-REGRESSIONS = ("broken", "missing", "worse")
-_BY_GRAVITY = (*REGRESSIONS, "incomparable", "better", "inconclusive", "new", "same")
-_FRAME = ["network", "episode_key", "frame", "condition", "severity"]
+_REGRESSIONS = ("broken", "worse", "missing")
+_BY_GRAVITY = (*_REGRESSIONS, "incomparable", "better", "inconclusive", "new", "same")
+_COLUMNS = [one.name for one in fields(Change)][:-3]
+_FRAME = ["scenario", "episode", "frame", "condition", "severity"]
 
 
-@dataclass
-class _Row:
-    network: str
-    condition: str = ALL
-    metric: str = ALL
-    verdict: str = ""
-    reason: str = ""
-    a: float = nan
-    b: float = nan
-    change: float = nan
-    low: float = nan
-    high: float = nan
-    p_value: float = nan
-
-
-def _figures(evaluation: Evaluation) -> pd.DataFrame:
-    rows = pd.concat(
-        [figures(evaluation).assign(condition=ALL), figures(evaluation, ["condition"])]
-    )
-    return rows.set_index(rows["condition"].astype(str))[list(ACCURACY_METRICS)]
-
-
-def _accuracy_rows(
-    network: str, a: Evaluation, b: Evaluation, reasons: Mapping[str, str | None]
-) -> Iterator[_Row]:
-    values = [_figures(evaluation) for evaluation in (a, b)]
-    alerts = [not np.isnan(evaluation.alert).all() for evaluation in (a, b)]
-    for condition, reason in reasons.items():
-        if reason:
-            yield _Row(network, condition, verdict="incomparable", reason=reason)
-            continue
-        old, new = (
-            Bootstrap(one, ((one.frames["condition"] == condition) | (condition == ALL)).to_numpy())
-            for one in (a, b)
-        )
-        for metric in ACCURACY_METRICS:
-            before, after = (float(table[metric][condition]) for table in values)
-            if CRITERIA[metric].needs_alert and alerts[0] != alerts[1] and condition == ALL:
-                why = f"{'B' if alerts[0] else 'A'} has no alert"
-                yield _Row(network, condition, metric, "incomparable", why, before, after)
-            elif not math.isnan(before + after):
-                moved = new.samples(metric) - old.samples(metric)
-                change = old.estimate(after - before, moved)
-                # Identical answers need no sample to show that nothing moved.
-                low, high = (
-                    (0, 0) if after == before and not np.nansum(np.abs(moved)) else change.interval
-                )
-                too_few = f"a verdict needs 3 episodes, and these frames have {old.units}"
-                yield _Row(
-                    network,
-                    condition,
-                    metric,
-                    "",
-                    too_few if math.isnan(low) and old.units < 3 else "",
-                    before,
-                    after,
-                    after - before,
-                    low,
-                    high,
-                    change.p_value,
-                )
-
-
-def _latency_row(network: str, a: ResultSet, b: ResultSet) -> _Row:
-    samples = [result.latency[result.latency["network"] == network] for result in (a, b)]
-    before, after = (float(one["total_ms"].median()) for one in samples)
-    if reason := comparable.timing_differs(a, b):
-        return _Row(network, ALL, LATENCY, "incomparable", reason, before, after)
-    log_ratio: Estimate = latency_change(*samples)
-    change, low, high = (math.expm1(value) for value in (log_ratio.value, *log_ratio.interval))
-    return _Row(network, ALL, LATENCY, "", "", before, after, change, low, high, log_ratio.p_value)
-
-
-def _network_rows(
-    network: str, a: ResultSet, b: ResultSet, reasons: Mapping[str, str | None]
-) -> Iterator[_Row]:
-    if network in b.broken:
-        yield _Row(network, verdict="broken", reason=b.broken[network])
-    elif network not in b.networks:
-        yield _Row(network, verdict="missing", reason="only in A; networks are paired by name")
-    elif network not in a.networks:
-        yield _Row(
-            network, verdict="new", reason="broken in A" if network in a.broken else "only in B"
-        )
-    else:
-        reason = comparable.frames_differ(a.manifest, b.manifest) or comparable.scoring_differs(
-            a.manifest, b.manifest, network
-        )
-        if reason:
-            yield _Row(network, verdict="incomparable", reason=reason)
+def _decide(tests: Sequence[Change]) -> None:
+    """Gives each its verdict, with the p-values corrected for their number."""
+    for test, p_value in zip(tests, holm(np.array([one.p_value for one in tests])), strict=True):
+        test.p_value = p_value
+        if abs(test.change) > test.tolerance and p_value < 1 - CONFIDENCE:
+            test.verdict = "worse" if test.loss > 0 else "better"
+        elif -test.tolerance <= test.low and test.high <= test.tolerance:
+            test.verdict = "same"
         else:
-            unlabelled = _Row(network, verdict="inconclusive", reason="these frames have no labels")
-            yield from list(
-                _accuracy_rows(network, a.evaluations[network], b.evaluations[network], reasons)
-            ) or [unlabelled]
-        if a.manifest.timing or b.manifest.timing:
-            yield _latency_row(network, a, b)
+            test.verdict = "inconclusive"
+        is_large = test.metric != LATENCY and test.is_large_loss
+        test.fails = test.verdict == "worse" or (test.verdict == "inconclusive" and is_large)
 
 
-def _condition_reasons(a: ResultSet, b: ResultSet) -> dict[str, str | None]:
-    if not (a.networks and b.networks):
-        return {}
-    names = dict.fromkeys(record.name for result in (a, b) for record in result.manifest.conditions)
-    reasons = {name: comparable.condition_differs(a, b, name) for name in names}
-    # A lone condition is the whole, and is not tested twice.
-    return {ALL: next(filter(None, reasons.values()), None)} | (reasons if len(names) > 1 else {})
-
-
-def _decide(row: _Row, tolerance: float) -> str:
-    if abs(row.change) > tolerance and row.p_value < 1 - CONFIDENCE:
-        return "better" if (row.change > 0) == CRITERIA[row.metric].higher_is_better else "worse"
-    return "same" if -tolerance <= row.low and row.high <= tolerance else "inconclusive"
+def _size(change: Change) -> float:
+    """In tolerances. A slice counts by its share of the network's frames or objects."""
+    if change.metric == ALL:
+        return math.inf if change.verdict == "broken" else 0
+    return change.share * change.loss / max(change.tolerance, 1e-3)
 
 
 @dataclass(eq=False)
@@ -145,77 +51,164 @@ class Comparison:
 
     a: ResultSet
     b: ResultSet
-    tolerances: Mapping[str, float]
+    tolerances: Tolerances = field(default_factory=Tolerances)
+    # For a B that is only a part of a job: its networks' names in A. The rest of A is not missed.
+    partial: Mapping[str, str] | None = None
+
+    @cached_property
+    def pairs(self) -> Mapping[str, str]:
+        """The name in A of each network of B that has one."""
+        if self.partial is not None:
+            return {
+                one.name: self.partial[one.name]
+                for one in self.b.manifest.networks
+                if one.name in self.partial
+            }
+        return pair_networks(self.a.manifest.networks, self.b.manifest.networks)
+
+    @cached_property
+    def frames(self) -> PairedFrames:
+        return PairedFrames(self.a, self.b, self.partial is not None)
+
+    @cached_property
+    def _compared(self) -> list[str]:
+        return [name for name in self.b.networks if self.pairs.get(name) in self.a.networks]
+
+    @cached_property
+    def _evaluations(self) -> dict[str, tuple[Evaluation, Evaluation]]:
+        names = self._compared if self._compared and not self.frames.obstacle else []
+        return {name: self.frames.evaluations(self.pairs[name], name) for name in names}
+
+    def _latency(self, name: str) -> Change:
+        a, b = self.a, self.b
+        old, new = (
+            a.latency[a.latency["network"] == self.pairs[name]],
+            b.latency[b.latency["network"] == name],
+        )
+        row = Change(name, metric=LATENCY, a=old["total_ms"].median(), b=new["total_ms"].median())
+        timing = [one.manifest.timing or {} for one in (a, b)]
+        # The old network was timed with today's libraries, which would hide a slower library.
+        interleaved = timing[1].get("baseline", {}).get(name) == a.manifest.network(
+            self.pairs[name]
+        ).identity and (a.manifest.versions, timing[0].get("runtime")) == (
+            b.manifest.versions,
+            timing[1].get("runtime"),
+        )
+        row.reason = timing_differs(a, b) or ""
+        if not (row.reason or interleaved or self.frames.sizes_agree):
+            row.reason = "timed differently: on frames of another size"
+        if row.reason:
+            row.verdict = "incomparable"
+            return row
+        log_ratio = interleaved_change(new) if interleaved else latency_change(old, new)
+        row.change, row.low, row.high = map(math.expm1, (log_ratio.value, *log_ratio.interval))
+        row.p_value = log_ratio.p_value
+        if interleaved:  # so that A and B are the two figures that the change is between
+            row.a = row.b / (1 + row.change)
+        return row
+
+    def _changes_of(self, name: str) -> Iterator[Change]:
+        if name in self.b.broken:
+            yield Change(name, verdict="broken", reason=self.b.broken[name], fails=True)
+        elif name not in self._compared:
+            reason = "broken in A" if name in self.pairs else "only in B"
+            yield Change(name, verdict="new", reason=reason)
+        else:
+            if self.frames.obstacle:
+                yield Change(name, verdict="incomparable", reason=self.frames.obstacle)
+            else:
+                unlabelled = Change(
+                    name, verdict="inconclusive", reason="these frames have no labels"
+                )
+                yield from list(AccuracyChanges(name, *self._evaluations[name])) or [unlabelled]
+            if self.a.manifest.timing or self.b.manifest.timing:
+                yield self._latency(name)
+
+    @cached_property
+    def _changes(self) -> list[Change]:
+        gone = (
+            []
+            if self.partial is not None
+            else [name for name in self.a.networks if name not in self.pairs.values()]
+        )
+        changes = [Change(name, verdict="missing", reason="only in A", fails=True) for name in gone]
+        # The products are small, and on a busy machine BLAS's threads only wait for each other.
+        with threadpool_limits(1):
+            changes += [
+                row for one in self.b.manifest.networks for row in self._changes_of(one.name)
+            ]
+        # A network's overall figures are its primary tests, so no slice may weaken them.
+        families: dict[str | bool, list[Change]] = {}
+        for test in (change for change in changes if not change.verdict):
+            test.tolerance = self.tolerances.limit(
+                test.criterion, test.network, self.pairs[test.network]
+            )
+            is_primary = test.is_overall and test.metric != LATENCY
+            families.setdefault(test.network if is_primary else test.is_overall, []).append(test)
+        for tests in families.values():
+            _decide(tests)
+        return changes
 
     @cached_property
     def verdicts(self) -> pd.DataFrame:
         """For latency, `a` and `b` are p50 in ms, and the change is a share of A."""
-        reasons = _condition_reasons(self.a, self.b)
-        names = dict.fromkeys(
-            record.name for result in (self.a, self.b) for record in result.manifest.networks
-        )
-        # The products are small, and on a busy machine BLAS's threads only wait for each other.
-        with threadpool_limits(1):
-            rows = [row for name in names for row in _network_rows(name, self.a, self.b, reasons)]
-        # Latency has few rounds and few tests; among hundreds of accuracy tests it could never
-        # count.
-        for family in ((LATENCY,), ACCURACY_METRICS):
-            tested = [row for row in rows if not row.verdict and row.metric in family]
-            for row, corrected in zip(
-                tested, holm(np.array([row.p_value for row in tested])), strict=True
-            ):
-                row.p_value = corrected
-                row.verdict = _decide(row, self.tolerances[row.metric])
-        table = pd.DataFrame([vars(row) for row in rows], columns=list(_Row.__annotations__))
-        return table.assign(tolerance=table["metric"].map(self.tolerances))
+        return pd.DataFrame([vars(change) for change in self._changes], columns=_COLUMNS)
 
     @property
     def regressions(self) -> pd.DataFrame:
-        return self.verdicts[self.verdicts["verdict"].isin(REGRESSIONS)]
+        """The rows that fail the gate, the largest loss first."""
+        failing = [place for place, change in enumerate(self._changes) if change.fails]
+        return self.verdicts.iloc[sorted(failing, key=lambda place: -_size(self._changes[place]))]
 
     @property
     def incomparable(self) -> pd.DataFrame:
         """Where accuracy could not be compared. Latency or an alert alone does not count."""
-        return self.verdicts[
-            (self.verdicts["verdict"] == "incomparable") & (self.verdicts["metric"] == ALL)
-        ]
+        return self.verdicts.query("verdict == 'incomparable' and metric == @ALL")
 
     @property
     def verdict(self) -> str:
-        """The gravest of them."""
-        found = {*self.verdicts["verdict"]} - {"incomparable"} | {*self.incomparable["verdict"]}
+        """The gravest of them. A slice counts only where it has moved."""
+        found = {
+            change.verdict
+            for change in self._changes
+            if (change.is_overall or change.verdict in ("worse", "better"))
+            and (change.verdict != "incomparable" or change.metric == ALL)
+        }
+        if len(self.regressions) and found.isdisjoint(_REGRESSIONS):
+            return "inconclusive"
         return next((verdict for verdict in _BY_GRAVITY if verdict in found), "inconclusive")
 
     def exit_status(self, allow_incomparable: bool = False) -> int:
-        if len(self.incomparable) and not allow_incomparable:
-            return 2
-        return 1 if len(self.regressions) else 0
+        if len(self.regressions):
+            return 1
+        return 2 if len(self.incomparable) and not allow_incomparable else 0
+
+    @property
+    def notes(self) -> list[str]:
+        """What was paired with what, and what was left out."""
+        notes = [
+            f"{new} is compared with A's {old}." for new, old in self.pairs.items() if new != old
+        ]
+        for name, (old, new) in self._evaluations.items():
+            if old.confidence != new.confidence:
+                notes.append(
+                    f"{name} runs at confidence {old.confidence:g} in A "
+                    f"and {new.confidence:g} in B."
+                )
+        return notes + (self.frames.notes if self._compared else [])
 
     @cached_property
     def changed_frames(self) -> pd.DataFrame:
-        """Comparable frames whose score moved: those that lost most first, and the mildest among
-        them.
-        """
-        tested = self.verdicts[self.verdicts["metric"].isin(ACCURACY_METRICS)]
-        refused = self.incomparable["condition"][self.incomparable["condition"] != ALL]
-        old, new = (
-            frames.loc[
-                frames["network"].isin(tested["network"]) & ~frames["condition"].isin(refused),
-                [*_FRAME, "scenario", "episode", "frame_score"],
-            ].drop_duplicates(_FRAME)
-            for frames in (self.a.frames, self.b.frames)
-        )
-        both = new.merge(old[[*_FRAME, "frame_score"]], on=_FRAME, suffixes=("_b", "_a"))
-        both["change"] = both["frame_score_b"] - both["frame_score_a"]
-        changed = both[both["change"].abs() > 0].sort_values(["change", "severity"], kind="stable")
-        columns = [
-            "network",
-            "scenario",
-            "episode",
-            "frame",
-            "condition",
-            "severity",
-            "frame_score_a",
-            "frame_score_b",
+        """Frames whose score moved: those that lost most first, and the mildest among them."""
+        scores = ["frame_score_a", "frame_score_b"]
+        tables = [
+            new.frames[_FRAME].assign(
+                network=name, frame_score_a=old.frame_score, frame_score_b=new.frame_score
+            )[np.abs(new.frame_score - old.frame_score) > 0]
+            for name, (old, new) in self._evaluations.items()
         ]
-        return changed[columns].reset_index(drop=True)
+        if not tables:
+            return pd.DataFrame(columns=["network", *_FRAME, *scores])
+        changed: pd.DataFrame = pd.concat(tables)[["network", *_FRAME, *scores]]
+        order = np.lexsort((changed["severity"], changed[scores[1]] - changed[scores[0]]))
+        return changed.take(order).reset_index(drop=True)

@@ -1,24 +1,31 @@
 """`harness.fit_alert`."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
 import pandas as pd
 
-from harness.api.arguments import JobOptions, PathLike, job_from
+from harness.alert.model import Alert, DamagedAlert
+from harness.api.project import job_for
+from harness.core.digests import file_digest
 from harness.core.errors import InputError
 from harness.core.files import safe_name
 from harness.core.progress import Progress, silent
-from harness.core.workers import all_cores
+from harness.core.workers import supervised
+from harness.core.writer import Writer
 from harness.fitting.alerts import FITTING_SUITE, fit_alerts
 from harness.fitting.goal import BEST_FEATURES, AlertGoal
 from harness.inference.card import ALERT_FILE
 from harness.metrics.alerts import STAKES
 from harness.networks.network import Network
+from harness.runner.job import PathLike
+from harness.runner.latency import measure_latency
 from harness.runner.plan import make_plan
+from harness.runner.robot import check_robot
 
 
-def _destination(network: Network, out: PathLike | None, overwrite: bool) -> Path:
+def _destination(network: Network, out: PathLike | None) -> Path:
     if network.fingerprint == network.run_key:
         raise InputError(
             f"{network.name}: an alert is bound to its network, so a Python detector needs a "
@@ -31,9 +38,21 @@ def _destination(network: Network, out: PathLike | None, overwrite: bool) -> Pat
         raise InputError(
             f"{network.name} has no file to keep its alert beside. Give a folder with --out."
         )
-    if path.exists() and not overwrite:
-        raise InputError(f"{path} exists. Give another folder with --out, or add --overwrite.")
     return path
+
+
+def _is_damaged(path: Path) -> bool:
+    try:
+        Alert.read(path)
+    except InputError as error:
+        return isinstance(error, DamagedAlert)
+    return False
+
+
+def _write(alert: Alert, path: Path, writer: Writer) -> None:
+    if _is_damaged(path):  # it may be somebody's file all the same, so it is kept
+        path.rename(path.with_name(f"{path.name}.damaged-{file_digest(path)[:6]}"))
+    writer.write(path, alert.to_bytes(), ours=True, costly=True)
 
 
 def fit_alert(
@@ -44,28 +63,43 @@ def fit_alert(
     points: tuple[float, float] = STAKES,
     failure_percentile: float | None = None,
     overwrite: bool = False,
-    workers: int | None = None,
     progress: Progress = silent,
-    **options: Unpack[JobOptions],
+    **options: Any,
 ) -> pd.DataFrame:
     """Fits an alert for each network, and writes it beside the network or into `out`.
 
     Returns each one's file, and its figures on episodes that were held out.
     """
     goal = AlertGoal(features, true_warning_rate, points, failure_percentile)
-    plan = make_plan(job_from(sources or [FITTING_SUITE], options | {"use_alerts": False}))
-    paths = [_destination(network, out, overwrite) for network in plan.networks]
-    rows = []
-    for network, path, alert in zip(
-        plan.networks,
-        paths,
-        fit_alerts(plan, goal, workers or all_cores(), progress),
-        strict=True,
-    ):
-        alert.write(path)
-        rows.append(
-            {"network": network.name, "file": str(path), "features": alert.features}
-            | {"failure_threshold": alert.meaning.failure_threshold, "threshold": alert.threshold}
-            | alert.held_out
-        )
-    return pd.DataFrame(rows).set_index("network")
+    job = job_for("fit", sources, options)
+    plan = make_plan(
+        replace(job, sources=job.sources or [FITTING_SUITE], use_alerts=False, alerts=())
+    )
+    writer, paths = (
+        Writer("alert", plan.files, overwrite),
+        [_destination(one, out) for one in plan.networks],
+    )
+    for path in paths:
+        if out or not _is_damaged(path):
+            writer.check(path, ours=True, costly=True)
+    if job.device:
+        check_robot(job.device, job.keys, plan.networks)
+    rows, fitted = [], []
+    with supervised(plan.runs_user_code):
+        alerts = fit_alerts(plan, goal, plan.workers, progress)
+        for network, path, alert in zip(plan.networks, paths, alerts, strict=True):
+            _write(alert, path, writer)
+            fitted.append(replace(network, alert=alert))
+            rows.append(
+                {"network": network.name, "file": str(path), "features": alert.features}
+                | {
+                    "failure_threshold": alert.meaning.failure_threshold,
+                    "threshold": alert.threshold,
+                }
+                | alert.held_out
+            )
+        table = pd.DataFrame(rows).set_index("network")
+        if job.latency:
+            latency = measure_latency(replace(plan, networks=fitted), progress).samples
+            table["alert_ms"] = latency.groupby("network")["alert_ms"].median()
+    return table

@@ -2,22 +2,22 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
 from harness.analysis import criteria
 from harness.analysis.history import read_history, steps
 from harness.analysis.pacing import Driving
-from harness.analysis.ranking import DEFAULT_BUDGET_MS, Ranking
+from harness.analysis.ranking import Ranking
 from harness.analysis.realism import Realism
 from harness.analysis.replay import Replay
 from harness.analysis.result_set import ResultSet, load
 from harness.analysis.verdicts import Comparison
-from harness.api.arguments import DrivingOptions, PathLike, check_names, listed
 from harness.conditions.variants import parse_conditions
 from harness.core.errors import InputError, unknown_name
 from harness.core.progress import Progress, silent
 from harness.core.writer import Form, Writer
 from harness.reports.annotating import write_annotated
+from harness.runner.job import Job, PathLike, check_names, listed
 from harness.store.folder import REPORT_FILE
 from harness.store.limits import LIMITS_FILE, Limits
 
@@ -37,22 +37,20 @@ def _paths(inputs: Sequence[ResultLike | Limits | None]) -> list[Path]:
 def rank(
     result: ResultLike,
     *,
-    budget_ms: float = DEFAULT_BUDGET_MS,
+    budget_ms: float = Job.budget_ms,
     latency_ms: criteria.Numbers = None,
-    **driving: Unpack[DrivingOptions],
+    **driving: Any,
 ) -> Ranking:
     """A result set's networks side by side. `latency_ms` replaces measured latencies, by
     network.
     """
-    check_names(driving, DrivingOptions)
+    check_names(driving, list(vars(Driving())))
     opened = _opened(result)
     typed = criteria.named_numbers("--latency-ms", latency_ms, opened.networks)
     return Ranking(opened, budget_ms, typed, Driving(**driving))
 
 
-def replay(
-    result: ResultLike, *, latency_ms: criteria.Numbers = None, **driving: Unpack[DrivingOptions]
-) -> Replay:
+def replay(result: ResultLike, *, latency_ms: criteria.Numbers = None, **driving: Any) -> Replay:
     """A result set's episodes at each network's own frame rate."""
     played = rank(result, latency_ms=latency_ms, **driving).replay
     if not played.latency_ms:
@@ -86,8 +84,10 @@ def compare(
     baseline: ResultLike, result: ResultLike, *, tolerances: criteria.Numbers = None
 ) -> Comparison:
     """Judges `result` against `baseline`."""
-    limits = criteria.tolerances(tolerances)
-    return Comparison(_opened(baseline), _opened(result), limits)
+    comparison = Comparison(_opened(baseline), _opened(result), criteria.Tolerances.of(tolerances))
+    records = (*comparison.a.manifest.networks, *comparison.b.manifest.networks)
+    comparison.tolerances.check_networks([record.name for record in records])
+    return comparison
 
 
 def report(
@@ -96,7 +96,7 @@ def report(
     *,
     baseline: ResultLike | Comparison | None = None,
     history: PathLike | None = None,
-    budget_ms: float = DEFAULT_BUDGET_MS,
+    budget_ms: float = Job.budget_ms,
     latency_ms: criteria.Numbers = None,
     tolerances: criteria.Numbers = None,
     plots: PathLike | None = None,
@@ -105,7 +105,7 @@ def report(
     real: ResultLike | None = None,
     simulated: ResultLike | None = None,
     overwrite: bool = False,
-    **driving: Unpack[DrivingOptions],
+    **driving: Any,
 ) -> Path:
     """Writes the HTML report, by default into the result set, and each plot into the folder
     `plots`. `real` is set against `simulated`, or else against `result`.
@@ -120,19 +120,20 @@ def report(
     if baseline is not None and not isinstance(baseline, Comparison):
         baseline = compare(baseline, ranking.result, tolerances=tolerances)
     runs = None if history is None else read_history(Path(history))
-    page = Report(
-        ranking,
-        baseline,
-        runs,
-        None if runs is None else steps(runs, criteria.tolerances(tolerances)),
-        _limits_for(ranking.result, limits),
-        None if real is None else realism(simulated or ranking.result, real),
-    )
     read = [ranking.result, baseline.a if baseline else None, history, limits, real, simulated]
     writer = Writer("report", _paths(read), overwrite)
     usual = Path(ranking.result.path or "", REPORT_FILE)
     path = Path(out or usual)
     ours = ranking.result.path is not None and path.resolve() == usual.resolve()
+    writer.check(path, ours)
+    page = Report(
+        ranking,
+        baseline,
+        runs,
+        None if runs is None else steps(runs, criteria.Tolerances.of(tolerances)),
+        _limits_for(ranking.result, limits),
+        None if real is None else realism(simulated or ranking.result, real),
+    )
     charts = page.rendered_charts(plot_format) if plots else {}
     files = {Path(plots or "", f"{name}.{plot_format}"): chart for name, chart in charts.items()}
     for file in files:

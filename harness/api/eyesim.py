@@ -7,12 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from harness.api.arguments import PathLike
 from harness.core.drawing import Mark, annotated, contact_sheet
 from harness.core.errors import InputError
 from harness.core.frames import files_of
 from harness.core.images import encode_image
 from harness.core.writer import Writer
+from harness.runner.job import PathLike
 from harness.sources.catalog import open_all
 from harness.sources.scenarios.simulated import episodes_of
 from sim_bridge.errors import SimulatorError

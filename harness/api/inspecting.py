@@ -5,7 +5,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, cast
 
-from harness.api.arguments import PathLike, optional_path
 from harness.api.eyesim import inspect_eyesim_file, is_eyesim_file
 from harness.conditions.variants import default_variants
 from harness.core.errors import InputError
@@ -14,6 +13,7 @@ from harness.inference.card import CARD_FILE
 from harness.networks.card_file import MODEL_SUFFIXES, is_card
 from harness.networks.catalog import builtin_networks, load_networks
 from harness.networks.network import UnnamedClasses
+from harness.runner.job import PathLike, optional_path
 from harness.sources.catalog import is_recording, is_script, source_path
 from harness.sources.datasets.image_finder import locate_images
 from harness.sources.datasets.listing import names_in

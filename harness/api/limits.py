@@ -1,17 +1,19 @@
 """`harness.limits` and `harness.load_limits`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
-from harness.api.arguments import JobOptions, PathLike, job_from, optional_path
+from harness.api.project import job_for
+from harness.conditions.catalog import CLEAN
 from harness.core.progress import Progress, silent
 from harness.limit_search.breaking import DEFAULT_REQUIREMENT, Requirement
 from harness.limit_search.limits import SEARCHES, Question, find_limits
 from harness.limit_search.silent import DEFAULT_TRIALS
 from harness.limit_search.space import DEFAULT_HARSHEST
 from harness.metrics.scoring import split_list
-from harness.runner.run import Execution
+from harness.runner.job import PathLike, optional_path
 from harness.store.limits import Limits
 
 
@@ -23,15 +25,15 @@ def limits(
     harshest: float = DEFAULT_HARSHEST,
     out: PathLike | None = None,
     overwrite: bool = False,
-    workers: int | None = None,
-    cache: bool = True,
     progress: Progress = silent,
-    **options: Unpack[JobOptions],
+    **options: Any,
 ) -> Limits:
     """Finds breaking points on `sources`, and distances and silent failures in the simulator."""
     question = Question(Requirement.parse(require), split_list(only) or SEARCHES, trials, harshest)
-    how = Execution(optional_path(out), overwrite, workers, cache, latency=False, progress=progress)
-    return find_limits(job_from(sources, options), question, how)
+    job = job_for("limits", sources, options)
+    if not options.get("conditions") and tuple(job.conditions) == (CLEAN,):
+        job = replace(job, conditions=())  # a project that runs clean frames still has limits
+    return find_limits(job, question, optional_path(out), overwrite, progress)
 
 
 def load_limits(folder: PathLike) -> Limits:

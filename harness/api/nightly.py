@@ -1,27 +1,32 @@
 """`harness.nightly` and `harness.promote`."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
 import pandas as pd
 
-from harness.analysis import criteria, history
-from harness.analysis.ranking import DEFAULT_BUDGET_MS
+from harness.analysis import history
+from harness.analysis.criteria import Tolerances
 from harness.analysis.result_set import ResultSet, load
 from harness.analysis.verdicts import Comparison
-from harness.api.arguments import JobOptions, PathLike, job_from
-from harness.api.comparing import compare, rank
+from harness.api.comparing import rank
+from harness.api.project import project_layers
 from harness.core.errors import InputError
 from harness.core.progress import Progress, silent
 from harness.core.writer import Form, Writer
-from harness.runner.run import Execution, run_job
-from harness.store.baseline import promote_to
+from harness.runner.baseline_networks import files_to_keep
+from harness.runner.job import Job, PathLike
+from harness.runner.plan import make_plan
+from harness.runner.repeating import repeated_job
+from harness.runner.run import run_plan
+from harness.store.baseline import BASELINE, promote_to
 from harness.store.folder import REPORT_FILE, is_finished
-from harness.store.manifest import MANIFEST_FILE
+from harness.store.manifest import MANIFEST_FILE, Manifest
 
-BASELINE, NIGHTLY, HISTORY_FILE = "baseline", "nightly", "history.jsonl"
+NIGHTLY, HISTORY_FILE = "nightly", "history.jsonl"
 
 
 @dataclass(frozen=True)
@@ -30,73 +35,77 @@ class Night:
     comparison: Comparison | None  # None on the run that made the baseline
     steps: pd.DataFrame
     report: Path
+    job: Job
 
     def exit_status(self, allow_incomparable: bool = False) -> int:
-        return (
-            self.comparison.exit_status(allow_incomparable)
-            if self.comparison
-            else int(bool(self.result.broken))
-        )
+        if self.comparison is None:
+            return int(bool(self.result.broken))
+        return self.comparison.exit_status(allow_incomparable or self.job.allow_incomparable)
+
+
+def _job(
+    options: Mapping[str, Any], project: PathLike | bool | None
+) -> tuple[Job, ResultSet | None]:
+    """And the baseline. Without a project file, its job fills in all that `options` leave out."""
+    layers = [*project_layers("nightly", project, options), options]
+    folder = Job.of(*layers).results / BASELINE
+    if not any(folder.glob("*")):
+        return Job.of(*layers), None
+    baseline = load(folder)
+    chosen = {name: one for layer in layers for name, one in layer.items() if one is not None}
+    if len(layers) == 1:
+        return Job.of(repeated_job(baseline.manifest, chosen), options), baseline
+    # A project file states the whole job, but built-in defaults never replace the baseline's.
+    lacking = [name for name in ("sources", "networks") if name not in chosen]
+    needed = [*lacking, *({"sources": "images", "networks": "labels"}[name] for name in lacking)]
+    return Job.of(repeated_job(baseline.manifest, chosen, needed), *layers), baseline
 
 
 def nightly(
     *sources: PathLike,
-    results: PathLike = "results",
-    tolerances: criteria.Numbers = None,
-    budget_ms: float = DEFAULT_BUDGET_MS,
-    cache: bool = True,
-    latency: bool = True,
-    workers: int | None = None,
-    scheduler: str | None = None,
+    project: PathLike | bool | None = None,
     progress: Progress = silent,
-    **options: Unpack[JobOptions],
+    **options: Any,
 ) -> Night:
     """Runs, compares with the baseline, adds to the history and writes the report.
 
-    With no source, it runs the baseline's. With no baseline, this run becomes it.
+    With no baseline, this run becomes it.
     """
     from harness.reports.page import Report
 
-    limits, baseline_folder, nights = (
-        criteria.tolerances(tolerances),
-        Path(results, BASELINE),
-        Path(results, NIGHTLY),
+    job, baseline = _job(options | ({"sources": sources} if sources else {}), project)
+    plan, nights, writer = make_plan(job), job.results / NIGHTLY, Writer("nightly")
+    tolerances = Tolerances.of(job.tolerances)
+    tolerances.check_networks(
+        [*(one.name for one in plan.networks), *(baseline.networks if baseline else ())]
     )
-    baseline = load(baseline_folder) if (baseline_folder / MANIFEST_FILE).exists() else None
-    if baseline and not sources:
-        sources = baseline.manifest.sources
-        options["images"] = options.get("images") or baseline.manifest.images
-    job = job_from(sources, options)
-    writer = Writer("nightly")
-    writer.check(nights / REPORT_FILE, ours=(nights / HISTORY_FILE).exists())
+    has_history = (nights / HISTORY_FILE).exists()
+    if has_history:
+        history.read_history(nights / HISTORY_FILE)  # a damaged one is refused before the work
+    writer.check(nights / REPORT_FILE, ours=has_history)
     # Microseconds keep apart two runs that share a history.
     folder = nights / datetime.now(UTC).strftime("%Y-%m-%dT%H%M%S.%f")
-    how = Execution(folder, workers=workers, cache=cache, latency=latency, progress=progress)
-    result = run_job(job, replace(how, scheduler=scheduler))
+    result = run_plan(plan, folder, progress=progress, baseline=baseline)
 
-    comparison = compare(baseline, result, tolerances=limits) if baseline else None
+    comparison = Comparison(baseline, result, tolerances) if baseline else None
     if baseline is None and not result.broken:
-        promote_to(folder, baseline_folder)
-    history.append(
-        nights / HISTORY_FILE,
-        result,
-        comparison.verdict if comparison else "broken" if result.broken else "new",
-    )
+        promote_to(folder, job.results / BASELINE, files_to_keep(result.manifest, plan.networks))
+    verdict = comparison.verdict if comparison else "broken" if result.broken else "new"
+    history.append(nights / HISTORY_FILE, result, verdict)
     runs = history.read_history(nights / HISTORY_FILE)
-    steps = history.steps(runs, limits)
-    page = Report(rank(result, budget_ms=budget_ms), comparison, runs, steps).html().encode()
+    steps = history.steps(runs, tolerances)
+    page = Report(rank(result, budget_ms=job.budget_ms), comparison, runs, steps).html().encode()
     for place in (folder, nights):
         writer.write(place / REPORT_FILE, page, Form.MARKUP, ours=True)
-    return Night(result, comparison, steps, nights / REPORT_FILE)
+    return Night(result, comparison, steps, nights / REPORT_FILE, job)
 
 
-def promote(result: PathLike | None = None, *, results: PathLike = "results") -> Path | None:
-    """Makes `result`, or the latest nightly run, the baseline. Returns where the old one is
-    kept.
-    """
+def promote(result: PathLike | None = None, *, results: PathLike = Job.results) -> Path | None:
+    """Makes `result`, or the latest nightly run, the baseline. Returns where the old one is."""
     nights = Path(results, NIGHTLY)
     latest_first = sorted((path.parent for path in nights.glob(f"*/{MANIFEST_FILE}")), reverse=True)
     folder = result or next(filter(is_finished, latest_first), None)
     if folder is None:
         raise InputError(f"{nights} holds no finished run. Name the result set to promote.")
-    return promote_to(Path(folder), Path(results, BASELINE))
+    networks = files_to_keep(Manifest.read(Path(folder)))
+    return promote_to(Path(folder), Path(results, BASELINE), networks)

@@ -5,15 +5,20 @@ from pathlib import Path
 
 import numpy as np
 
-from harness.api.arguments import PathLike, listed, optional_path
-from harness.conditions.variants import Variant, parse_conditions, with_functions_loaded
+from harness.conditions.variants import (
+    ConditionLike,
+    Variant,
+    parse_conditions,
+    with_functions_loaded,
+)
 from harness.core.boxes import Array
 from harness.core.drawing import VIDEO_CODECS, Mark, annotated, contact_sheet, write_video
 from harness.core.errors import InputError
 from harness.core.frames import Clip, Frame, files_of
 from harness.core.images import encode_image
 from harness.core.writer import Form, Writer
-from harness.sources.catalog import open_sources
+from harness.runner.job import PathLike, listed, optional_path
+from harness.sources.catalog import open_all
 
 _SHEETS = (".png", ".jpg", ".jpeg")
 _TILES, _MOST_TILES, _TILE_WIDTH = 30, 400, 400
@@ -44,10 +49,10 @@ def _spread(clips: Sequence[Clip], count: int | None) -> Iterator[Frame]:
 
 
 def preview(
-    source: PathLike,
+    source: PathLike | Sequence[PathLike],
     out: PathLike = "preview.png",
     *,
-    conditions: str | Sequence[str] | None = None,
+    conditions: ConditionLike | Sequence[ConditionLike] | None = None,
     frames: int | None = None,
     images: PathLike | None = None,
     overwrite: bool = False,
@@ -67,7 +72,7 @@ def preview(
             f"--frames {frames}: a sheet holds 1 to {_MOST_TILES} pictures. "
             "For more, write a video."
         )
-    sources = open_sources(source, optional_path(images))
+    sources = open_all(listed(source), optional_path(images))
     clips = [clip for one in sources for clip in one.clips]
     writer = Writer("preview", files_of(sources), overwrite)
     writer.check(path)

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness.api.arguments import PathLike, optional_path
 from harness.core.errors import InputError, unknown_name
 from harness.core.frames import files_of
 from harness.core.progress import Progress, silent
 from harness.core.workers import streamed
 from harness.core.writer import Writer, new_folder
+from harness.runner.job import PathLike, optional_path
 from harness.sources.catalog import open_all
 from harness.sources.exporting import EXPORTERS
 from harness.sources.recording import RECORDING_SUFFIX, EncodedFrame, encode_clip, write_recording

@@ -1,61 +1,34 @@
 """`harness.run` and `harness.score`."""
 
-from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
 from harness.analysis.result_set import ResultSet, load
-from harness.api.arguments import (
-    JobOptions,
-    PathLike,
-    ScoringOptions,
-    check_names,
-    job_from,
-    optional_path,
-    scoring_from,
-)
+from harness.api.project import job_for
 from harness.core.errors import InputError
 from harness.core.progress import Progress, silent
 from harness.core.writer import Writer
 from harness.metrics.scoring import Scoring
-from harness.runner.run import Execution, run_job
+from harness.runner.job import SCORING, PathLike, check_names, optional_path, options_in
+from harness.runner.plan import make_plan
+from harness.runner.run import run_plan
 from harness.runner.score import score_coco
 from harness.store.folder import claimed
-from sim_bridge.opening import BUILTIN
 
 
 def run(
     *sources: PathLike,
     out: PathLike | None = None,
     overwrite: bool = False,
-    workers: int | None = None,
-    cache: bool = True,
-    latency: bool = True,
-    threads: int | Sequence[int] = 1,
-    hang_seconds: float = 120,
     progress: Progress = silent,
-    simulator: str = BUILTIN,
-    device: str | None = None,
-    keys: PathLike | None = None,
-    scheduler: str | None = None,
-    **options: Unpack[JobOptions],
+    **options: Any,
 ) -> ResultSet:
-    """Runs networks over suites, scenarios, recordings or data sets, and writes a result set."""
-    how = Execution(
-        optional_path(out),
-        overwrite,
-        workers,
-        cache,
-        latency,
-        tuple(dict.fromkeys([threads] if isinstance(threads, int) else threads)),
-        hang_seconds,
-        progress,
-        device,
-        optional_path(keys),
-        scheduler,
-    )
-    return run_job(replace(job_from(sources, options), simulator=simulator), how)
+    """Runs networks over suites, scenarios, recordings or data sets, and writes a result set.
+
+    `options` are the fields of `harness.runner.job.Job`, and `project`.
+    """
+    plan = make_plan(job_for("run", sources, options))
+    return run_plan(plan, optional_path(out), overwrite, progress)
 
 
 def score(
@@ -65,13 +38,14 @@ def score(
     out: PathLike | None = None,
     overwrite: bool = False,
     name: str | None = None,
-    **options: Unpack[ScoringOptions],
+    **options: Any,
 ) -> ResultSet:
-    """Scores a COCO results file against COCO truth, or a result set again at another
-    confidence.
-    """
-    check_names(options, ScoringOptions)
-    scoring = scoring_from(options)
+    """Scores COCO results against COCO ground truth, or a result set at another confidence."""
+    check_names(options, [*options_in(SCORING), "project"])
+    # A result set keeps the scoring rules that it was made with.
+    from_project = ["results", *(options_in(SCORING) if detections else ())]
+    job = job_for("score", (), {"project": False} | options, from_project)
+    scoring = job.scoring
     if detections is not None:
         result = score_coco(Path(truth), Path(detections), scoring, name)
     elif scoring.confidence is not None and scoring == Scoring(scoring.confidence):
@@ -81,5 +55,5 @@ def score(
             "give COCO truth and a results file, or a result set and --confidence alone."
         )
     writer = Writer("score", [Path(truth), Path(detections or truth)], overwrite)
-    with claimed(optional_path(out), "score", writer) as folder:
+    with claimed(optional_path(out), "score", writer, job.results) as folder:
         return result.write(folder)

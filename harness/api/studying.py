@@ -3,18 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
 import pandas as pd
 
-from harness.api.arguments import (
-    PathLike,
-    ScoringOptions,
-    check_names,
-    listed,
-    optional_path,
-    scoring_from,
-)
 from harness.conditions.variants import ConditionLike, parse_conditions, with_functions_loaded
 from harness.core.errors import InputError
 from harness.core.progress import Progress, silent
@@ -26,6 +18,15 @@ from harness.networks.catalog import NetworkLike, load_networks
 from harness.networks.saved_rcnn import has_torch, require_torch
 from harness.reports.formats import as_markdown
 from harness.reports.overview import Page
+from harness.runner.job import (
+    SCORING,
+    Job,
+    PathLike,
+    check_names,
+    listed,
+    optional_path,
+    options_in,
+)
 from harness.store.spreadsheet import write_csv
 from harness.study.design import (
     BACKBONES,
@@ -111,14 +112,14 @@ def alert_study(
     overwrite: bool = False,
     workers: int | None = None,
     progress: Progress = silent,
-    **options: Unpack[ScoringOptions],
+    **options: Any,
 ) -> Study:
     """Rahman's study on two sources. By default it trains a Faster R-CNN of each backbone on
     each.
     """
-    check_names(options, ScoringOptions)
+    check_names(options, options_in(SCORING))
     folder, workers = Path(out).expanduser(), workers or all_cores()
-    scoring = scoring_from({"frame_score": "coco", **options})
+    scoring = Job.of({"frame_score": "coco"}, options).scoring
     goal = AlertGoal(failure_percentile=failure_percentile)
     recipe = Recipe(steps=steps, resolution=resolution or Recipe.resolution)  # which checks both
     size = recipe.size if resolution else None
@@ -151,6 +152,7 @@ def alert_study(
     known = {one.name: one.classes for one in loaded}
     if depths:
         known["Faster R-CNN"] = shared_classes(*domains, scoring)
+    scoring = scoring.telling_apart([*known.values(), *(one.classes for one in domains)])
     check_classes(scoring, known, {one.name: one.classes for one in domains})
     for network in loaded:
         if network.card and not network.card.features:

@@ -3,7 +3,6 @@
 from importlib.util import find_spec
 from pathlib import Path
 
-from harness.api.arguments import PathLike, optional_path
 from harness.core.errors import InputError
 from harness.core.progress import Progress, silent
 from harness.core.workers import all_cores
@@ -11,6 +10,7 @@ from harness.core.writer import Writer
 from harness.inference.card import CARD_FILE
 from harness.metrics.scoring import Scoring
 from harness.networks.saved_rcnn import RCNN_FILE, require_torch
+from harness.runner.job import PathLike, optional_path
 from harness.runner.samples import each_frame_once
 from harness.sources.catalog import open_all
 from harness.training.class_index import ClassIndex

@@ -7,6 +7,7 @@ from typer import Argument, Option, Typer, echo
 import harness
 from harness.cli import options as o
 from harness.core.errors import InputError
+from harness.runner.job import SCORING, options_in
 from harness.training.recipe import RCNN_STEPS
 
 alert = Typer(help="Fit failure alerts, or repeat the paper's study.", no_args_is_help=True)
@@ -27,18 +28,9 @@ def _two_numbers(text: str) -> tuple[float, float]:
 
 
 @alert.command()
+@o.job_options()
 def fit(
-    sources: o.Sources = None,
-    networks: o.Networks = None,
-    labels: o.Labels = None,
-    images: o.Images = None,
-    classes: o.Classes = None,
-    renames: o.Renames = None,
-    conditions: o.Conditions = None,
-    confidence: o.Confidence = None,
-    partial_labels: o.PartialLabels = False,
-    frame_score: o.FrameScore = "operating",
-    failure_threshold: o.FailureThreshold = 0.5,
+    options: o.Options,
     failure_percentile: _Percentile = None,
     features: Annotated[
         str,
@@ -54,8 +46,6 @@ def fit(
     points: Annotated[
         str, Option(metavar="A,B", help="For a success and a failure. They set the threshold.")
     ] = "1,-0.5",
-    seed: o.Seed = 0,
-    workers: o.Workers = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="By default each alert goes beside its network.")
     ] = None,
@@ -68,26 +58,14 @@ def fit(
 
     with shown_progress() as progress:
         fitted = harness.fit_alert(
-            *sources or (),
-            networks=networks,
-            labels=labels,
-            images=images,
-            classes=classes,
-            map=renames,
-            conditions=conditions,
-            confidence=confidence,
-            partial_labels=partial_labels,
-            frame_score=frame_score,
-            failure_threshold=failure_threshold,
             failure_percentile=failure_percentile,
             features=features,
             true_warning_rate=true_warning_rate,
             points=_two_numbers(points),
-            seed=seed,
-            workers=workers,
             out=out,
             overwrite=overwrite,
             progress=progress,
+            **options,
         )
     rows = [["features", *fitted["features"]]] + [
         [
@@ -104,24 +82,19 @@ def fit(
 
 
 @alert.command()
+@o.job_options(
+    "networks", "labels", "conditions", *options_in(SCORING), "seed", "workers", project=False
+)
 def study(
+    options: o.Options,
     a: Annotated[str | None, Argument(help="A labelled source. By default, daylight.")] = None,
     b: Annotated[str | None, Argument(help="Another. By default, dusk.")] = None,
     backbones: Annotated[
         list[int] | None,
         Option("--backbone", metavar="18|50", help="Repeatable. Both, unless --network is given."),
     ] = None,
-    networks: o.Networks = None,
-    labels: o.Labels = None,
     images_a: Annotated[Path | None, _IMAGES] = None,
     images_b: Annotated[Path | None, _IMAGES] = None,
-    classes: o.Classes = None,
-    renames: o.Renames = None,
-    conditions: o.Conditions = None,
-    confidence: o.Confidence = None,
-    partial_labels: o.PartialLabels = False,
-    frame_score: o.FrameScore = "coco",
-    failure_threshold: o.FailureThreshold = 0.5,
     failure_percentile: _Percentile = None,
     places365: Annotated[
         list[Path] | None,
@@ -133,12 +106,13 @@ def study(
     resolution: Annotated[
         str | None, Option(metavar="WxH", help="Its input. By default, half the frames' size.")
     ] = None,
-    seed: o.Seed = 0,
-    workers: o.Workers = None,
     out: Annotated[Path, Option(metavar="DIR")] = Path("results/study"),
     overwrite: o.Overwrite = False,
 ) -> None:
-    """Fit and score every feature set of Rahman's paper, within and across two sources."""
+    """Fit and score every feature set of Rahman's paper, within and across two sources.
+
+    As in the paper, --frame-score is coco by default.
+    """
     from harness.cli.progress import shown_progress
     from harness.reports.terminal import print_page
 
@@ -148,24 +122,14 @@ def study(
             b,
             out=out,
             backbones=backbones,
-            networks=networks,
-            labels=labels,
             images=(images_a, images_b),
-            conditions=conditions,
             places365=places365,
             failure_percentile=failure_percentile,
             steps=steps,
             resolution=resolution,
-            seed=seed,
             overwrite=overwrite,
-            workers=workers,
             progress=progress,
-            classes=classes,
-            map=renames,
-            confidence=confidence,
-            partial_labels=partial_labels,
-            frame_score=frame_score,
-            failure_threshold=failure_threshold,
+            **options,
         )
     print_page(done.page)
     echo(f"Wrote {done.path}: begin with study.md.")

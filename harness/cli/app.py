@@ -1,6 +1,7 @@
 """The `eyechart` command."""
 
 import sys
+import traceback
 
 from typer import Typer
 
@@ -10,6 +11,7 @@ from harness.cli.compare import compare
 from harness.cli.export import export
 from harness.cli.eyesim import eyesim
 from harness.cli.head_start import collect_seldom
+from harness.cli.init import init
 from harness.cli.inspect import inspect
 from harness.cli.keys import keys
 from harness.cli.limits import limits
@@ -36,6 +38,7 @@ app = Typer(
     rich_markup_mode=None,
 )
 for command in (
+    init,
     run,
     compare,
     report,
@@ -62,8 +65,14 @@ app.add_typer(cache, name="cache")
 
 def main() -> None:
     collect_seldom()
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # for file names
     try:
         app(prog_name="eyechart")
     except (InputError, SimulatorError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        named = isinstance(error, OSError) and error.filename
+        message = f"{error.filename}: {error.strerror}." if named else error  # type: ignore[union-attr]
+        print(f"error: {message}", file=sys.stderr)
         sys.exit(2)
+    except Exception:  # a fault of ours must not pass for a regression, which exits 1
+        traceback.print_exc()
+        sys.exit(3)

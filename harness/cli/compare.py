@@ -5,10 +5,12 @@ from typing import Annotated
 from typer import Argument, Exit, Option, echo
 
 import harness
+from harness.api.project import job_for
 from harness.cli import options as o
 from harness.cli.replay import Confirm, Speed, Stopping
 from harness.core.errors import InputError
 from harness.core.writer import Form, Writer
+from harness.runner.job import GATE, options_in
 
 
 class Format(StrEnum):
@@ -21,18 +23,17 @@ class Format(StrEnum):
 _BY_SUFFIX = {".md": Format.markdown, ".json": Format.json, ".xml": Format.junit}
 
 
+@o.job_options(*options_in(GATE))
 def compare(
+    options: o.Options,
     a: Annotated[Path, Argument(help="A result set; with B, the baseline.")],
     b: Annotated[Path | None, Argument(help="The result set to judge against A.")] = None,
-    budget_ms: o.Budget = 200,
     latency_ms: o.TypedLatency = None,
     speed: Speed = None,
     stopping_m: Stopping = None,
     confirm: Confirm = 2,
-    tolerances: o.Tolerances = None,
-    allow_incomparable: o.AllowIncomparable = False,
     every_row: Annotated[
-        bool, Option("--all", help="Show conditions that did not move, too.")
+        bool, Option("--all", help="Show conditions and classes that did not move, too.")
     ] = False,
     format: Annotated[Format, Option()] = Format.terminal,
     out: Annotated[
@@ -42,7 +43,7 @@ def compare(
 ) -> None:
     """Put one result set's networks side by side, or judge B against A.
 
-    Exits 1 on worse, broken or missing, and 2 where accuracy is incomparable.
+    Exits 1 on a regression, and 2 where accuracy is incomparable.
     """
     from harness.analysis.ranking import Ranking
     from harness.reports import formats
@@ -54,12 +55,13 @@ def compare(
         raise InputError("--latency-ms is for one result set. Verdicts use measured latency.")
     if b and (speed is not None or stopping_m is not None):
         raise InputError("--speed and --stopping-m are for one result set. Verdicts are by frame.")
+    job = job_for("compare", (), options)
     outcome = (
-        harness.compare(a, b, tolerances=tolerances)
+        harness.compare(a, b, tolerances=job.tolerances)
         if b
         else harness.rank(
             a,
-            budget_ms=budget_ms,
+            budget_ms=job.budget_ms,
             latency_ms=latency_ms,
             speed=speed,
             stopping_m=stopping_m,
@@ -69,7 +71,7 @@ def compare(
     if isinstance(outcome, Ranking):
         page, status = choice_page(outcome), int(bool(outcome.result.broken))
     else:
-        page, status = verdict_page(outcome, every_row), outcome.exit_status(allow_incomparable)
+        page, status = verdict_page(outcome, every_row), outcome.exit_status(job.allow_incomparable)
     if out and format == Format.terminal:
         if out.suffix.lower() not in _BY_SUFFIX:
             raise InputError(f"--out {out}: end it in .md, .json or .xml, or give --format.")
@@ -77,7 +79,7 @@ def compare(
     writers = {
         Format.markdown: lambda: formats.as_markdown(page),
         Format.json: lambda: formats.as_json(outcome),
-        Format.junit: lambda: formats.as_junit(outcome, allow_incomparable),
+        Format.junit: lambda: formats.as_junit(outcome, job.allow_incomparable),
     }
     if out:
         form = Form.JSON if format == Format.json else Form.MARKUP

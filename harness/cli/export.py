@@ -4,14 +4,16 @@ from typing import Annotated
 from typer import Option, echo
 
 import harness
+from harness.api.project import job_for
 from harness.cli import options as o
 
 
+@o.job_options("sources", "images")
 def export(
+    options: o.Options,
     out: Annotated[Path, Option(metavar="DIR", help="A new folder.")],
-    sources: o.Sources = None,
     format: Annotated[str, Option(metavar="coco|voc")] = "coco",
-    images: o.Images = None,
 ) -> None:
     """Write a recording, or any other source, as a COCO or VOC data set."""
-    echo(f"Wrote {harness.export(*sources or (), out=out, format=format, images=images)}")
+    job = job_for("export", (), options)
+    echo(f"Wrote {harness.export(*job.names, out=out, format=format, images=job.images)}")

@@ -3,6 +3,7 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer, echo
 
+from harness.api.project import job_for
 from harness.cli import options as o
 
 eyesim = Typer(help="Export scenes for EyeSim, or check an installation.", no_args_is_help=True)
@@ -10,11 +11,14 @@ Folder = Annotated[Path, Option(metavar="DIR", help="The folder to write.")]
 
 
 @eyesim.command()
-def export(sources: o.Sources = None, out: Folder = Path("eyesim-scene")) -> None:
+@o.job_options("sources")
+def export(options: o.Options, out: Folder = Path("eyesim-scene")) -> None:
     """Write the scene that `run --simulator eyesim` needs for the same sources."""
     from harness.api.eyesim import export_eyesim
 
-    echo(f"Wrote {export_eyesim(*sources or (), out=out)}. Load it in EyeSim.")
+    echo(
+        f"Wrote {export_eyesim(*job_for('eyesim', (), options).names, out=out)}. Load it in EyeSim."
+    )
 
 
 @eyesim.command()

@@ -1,10 +1,10 @@
-import json
 from typing import Annotated
 
 from typer import Argument, Option, echo
 
 import harness
 from harness.cli import options as o
+from harness.core.files import json_text
 
 
 def _text(value: object) -> str:
@@ -20,16 +20,16 @@ def _text(value: object) -> str:
     return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
+@o.job_options("images", "labels", project=False)
 def inspect(
+    options: o.Options,
     path: Annotated[str, Argument(help="A path, or the name of something built in.")],
-    images: o.Images = None,
-    labels: o.Labels = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Say what a data set, scenario or network holds."""
-    facts = harness.inspect(path, images=images, labels=labels)
+    facts = harness.inspect(path, **options)
     if as_json:
-        echo(json.dumps(facts, indent=2, ensure_ascii=False))
+        echo(json_text(facts))
         return
     for name, value in facts.items():
         if name == "inferred" and value:

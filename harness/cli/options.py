@@ -1,58 +1,19 @@
-"""Options that several commands share."""
+"""Gives a command options of the job's one definition, and holds a few others that are shared."""
 
+import inspect
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-Sources = Annotated[
-    list[str] | None,
-    Argument(
-        metavar="[SOURCE]...",
-        help="Suites, scenarios, recordings or data sets.",
-        show_default=False,
-    ),
-]
-Networks = Annotated[
-    list[str] | None,
-    Option(
-        "--network", "-n", metavar="NAME|PATH", help="Repeatable. Globs such as 'signs-*' work."
-    ),
-]
-Labels = Annotated[Path | None, Option(metavar="FILE", help="Class names for a model file.")]
-Images = Annotated[Path | None, Option(metavar="DIR", help="Where a data set's images are.")]
-Classes = Annotated[
-    list[str] | None, Option("--classes", metavar="A,B", help="Score only these classes.")
-]
-Renames = Annotated[
-    list[str] | None, Option("--map", metavar="FROM=TO", help="Rename a class. Repeatable.")
-]
-Conditions = Annotated[
-    list[str] | None,
-    Option(
-        "--conditions",
-        metavar="clean,fog:3",
-        help="Replaces the source's own. See `eyechart list`.",
-    ),
-]
-Confidence = Annotated[
-    float | None, Option(metavar="X", help="The operating point, in place of each card's.")
-]
-PartialLabels = Annotated[
-    bool, Option("--partial-labels", help="Ignore detections that overlap no truth.")
-]
-FrameScore = Annotated[
-    str, Option(metavar="operating|coco", help="The frame score that defines failure.")
-]
-FailureThreshold = Annotated[
-    float, Option(metavar="X", help="The frame score at which a frame fails (λ).")
-]
-Seed = Annotated[int, Option(min=0, help="Seeds the conditions.")]
-Workers = Annotated[int | None, Option(min=1, help="Worker processes. All cores by default.")]
-Scheduler = Annotated[
-    str | None,
-    Option(metavar="tcp|tls://HOST:PORT", help="A Dask scheduler, whose workers run the networks."),
-]
+from harness.api.project import PROJECT_FILE
+from harness.runner.job import OPTIONS
+
+Command = Callable[..., None]
+Options = dict[str, Any]
+
 ResultFolder = Annotated[
     Path | None,
     Option(
@@ -60,24 +21,52 @@ ResultFolder = Annotated[
     ),
 ]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already there.")]
-NoLatency = Annotated[bool, Option("--no-latency", help="Skip the latency pass.")]
-NoCache = Annotated[bool, Option("--no-cache", help="Neither read nor write the cache.")]
-Tolerances = Annotated[
-    list[str] | None,
-    Option(
-        "--tolerance",
-        metavar="METRIC=X",
-        help="Such as sensitivity=0.02 or latency=10%. Repeatable.",
-    ),
-]
-Budget = Annotated[
-    float, Option(metavar="MS", help="The most that a network's p90 latency may be.")
-]
 TypedLatency = Annotated[
     list[str] | None,
     Option("--latency-ms", metavar="NETWORK=MS", help="Replaces a measured latency. Repeatable."),
 ]
-AllowIncomparable = Annotated[
-    bool, Option("--allow-incomparable", help="Do not exit 2 where accuracy cannot be compared.")
-]
-Results = Annotated[Path, Option(metavar="DIR", help="Holds baseline/ and nightly/.")]
+_PROJECT = {
+    "project": Annotated[
+        Path | None, Option(metavar="FILE", help=f"Read this in place of {PROJECT_FILE}.")
+    ],
+    "no_project": Annotated[bool | None, Option("--no-project", help=f"Ignore {PROJECT_FILE}.")],
+}
+
+
+def _annotation(name: str) -> Any:
+    option = OPTIONS[name]
+    kind: Any = list[option.kind] if option.many else option.kind  # type: ignore[name-defined]
+    if name == "sources":
+        return Annotated[kind | None, Argument(metavar="[SOURCE]...", help=option.help)]
+    flags = option.flags.split()
+    shown = Option(*flags, metavar=option.metavar, help=option.help, show_default=False)
+    return Annotated[kind | None, shown]
+
+
+def job_options(*names: str, project: bool = True) -> Callable[[Command], Command]:
+    """The command takes these options, or with no name all. Those typed arrive as `options`."""
+
+    def decorate(command: Command) -> Command:
+        added = {name: _annotation(name) for name in names or OPTIONS} | (
+            _PROJECT if project else {}
+        )
+
+        @wraps(command)
+        def with_options(**values: Any) -> None:
+            typed = {name: value for name in added if (value := values.pop(name)) is not None}
+            if project:
+                typed.setdefault("project", not typed.pop("no_project", False))
+            command(options=typed, **values)
+
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        own = inspect.signature(command).parameters.values()
+        parameters = [one.replace(kind=keyword) for one in own if one.name != "options"]
+        parameters += [
+            inspect.Parameter(name, keyword, default=None, annotation=annotation)
+            for name, annotation in added.items()
+        ]
+        with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        with_options.__annotations__ = {one.name: one.annotation for one in parameters}
+        return with_options
+
+    return decorate

@@ -1,24 +1,30 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, echo
+from typer import Option, echo
 
 import harness
+from harness.api.project import job_for
 from harness.cli import options as o
 
 
+@o.job_options("sources", "images", "conditions")
 def preview(
-    source: Annotated[str, Argument(help="A suite, scenario, recording or data set.")] = "quick",
+    options: o.Options,
     out: Annotated[
         Path, Option(metavar="FILE", help="A sheet (.png, .jpg) or a video (.mp4, .avi).")
     ] = Path("preview.png"),
-    conditions: o.Conditions = None,
     frames: Annotated[int | None, Option(help="How many frames to show, evenly spread.")] = None,
-    images: o.Images = None,
     overwrite: o.Overwrite = False,
 ) -> None:
     """Write a contact sheet or a video with truth boxes."""
+    job = job_for("preview", (), options)
     harness.preview(
-        source, out, conditions=conditions, frames=frames, images=images, overwrite=overwrite
+        job.names,
+        out,
+        conditions=job.conditions,
+        frames=frames,
+        images=job.images,
+        overwrite=overwrite,
     )
     echo(f"Wrote {out}")

@@ -4,11 +4,14 @@ from typing import Annotated
 from typer import Argument, Option, echo
 
 import harness
+from harness.api.project import job_for
 from harness.cli import options as o
 from harness.cli.replay import Confirm, Speed, Stopping
 
 
+@o.job_options("tolerances", "budget_ms")
 def report(
+    options: o.Options,
     result: Annotated[Path, Argument(help="A result set.")],
     out: Annotated[
         Path | None, Option(metavar="FILE", help="By default report.html in the result set.")
@@ -19,7 +22,6 @@ def report(
     history: Annotated[
         Path | None, Option(metavar="FILE", help="A nightly history, for trends.")
     ] = None,
-    budget_ms: o.Budget = 200,
     latency_ms: o.TypedLatency = None,
     speed: Speed = None,
     stopping_m: Stopping = None,
@@ -33,7 +35,6 @@ def report(
     simulated: Annotated[
         Path | None, Option(metavar="DIR", help="With --real: its counterpart, if not RESULT.")
     ] = None,
-    tolerances: o.Tolerances = None,
     plots: Annotated[Path | None, Option(metavar="DIR", help="Save each plot here too.")] = None,
     plot_format: Annotated[str, Option(metavar="png|svg")] = "png",
     frames: Annotated[
@@ -54,25 +55,7 @@ def report(
     """Write a result set's report, as one HTML file that opens offline."""
     from harness.cli.progress import shown_progress
 
-    opened = harness.load(result)
-    page = harness.report(
-        opened,
-        out,
-        baseline=baseline,
-        history=history,
-        budget_ms=budget_ms,
-        latency_ms=latency_ms,
-        tolerances=tolerances,
-        plots=plots,
-        plot_format=plot_format,
-        limits=limits,
-        real=real,
-        simulated=simulated,
-        speed=speed,
-        stopping_m=stopping_m,
-        confirm=confirm,
-        overwrite=overwrite,
-    )
+    opened, job = harness.load(result), job_for("report", (), options)
     if frames:
         with shown_progress() as progress:
             harness.annotate(
@@ -83,4 +66,22 @@ def report(
                 overwrite=overwrite,
                 progress=progress,
             )
+    page = harness.report(
+        opened,
+        out,
+        baseline=baseline,
+        history=history,
+        budget_ms=job.budget_ms,
+        latency_ms=latency_ms,
+        tolerances=job.tolerances,
+        plots=plots,
+        plot_format=plot_format,
+        limits=limits,
+        real=real,
+        simulated=simulated,
+        speed=speed,
+        stopping_m=stopping_m,
+        confirm=confirm,
+        overwrite=overwrite,
+    )
     echo(f"Wrote {', '.join(str(path) for path in (page, plots, frames) if path)}")

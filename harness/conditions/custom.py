@@ -14,7 +14,6 @@ from harness.core.digests import digest
 from harness.core.errors import InputError
 from harness.core.frames import Frame
 from harness.core.randomness import Randomness
-from harness.core.user_code import refresh_workers
 
 Function = Callable[..., Array]
 
@@ -57,7 +56,6 @@ class _Checked:
 
 
 def custom_condition(name: str, function: Function) -> CustomCondition:
-    refresh_workers()
     try:
         takes_rng = "rng" in inspect.signature(function).parameters
     except ValueError:  # compiled functions have no signature

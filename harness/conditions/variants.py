@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product, zip_longest
 from math import nan, prod
+from pathlib import Path
 
 from harness.conditions.catalog import CLEAN, CONDITIONS, GROUPS, MILDEST, WORST, Condition
 from harness.conditions.custom import Function, custom_condition
@@ -17,7 +18,7 @@ from harness.core.class_names import class_key
 from harness.core.errors import InputError, unknown_name
 from harness.core.frames import Frame, Source
 from harness.core.randomness import Randomness
-from harness.core.user_code import load_named
+from harness.core.user_code import load_named, module_file
 
 # A user's function goes by its own name, or by its key in a mapping: {"sepia:3": function}.
 ConditionLike = str | Function | Mapping[str, Function]
@@ -194,6 +195,13 @@ def with_functions_loaded(entries: Iterable[ConditionLike]) -> list[ConditionLik
                 part = {match[2] + (match[3] or ""): load(match[1], match[2])}
             loaded.append(part)
     return loaded
+
+
+def function_files(entries: Iterable[str]) -> list[Path]:
+    """Where, from the working folder, the code that these entries name would be."""
+    matches = (_FUNCTION.fullmatch(part.strip()) for entry in entries for part in entry.split(","))
+    modules = (match[1] for match in matches if match and not _built_in(match[1]))
+    return [module_file(module) for module in modules if module != "builtin"]
 
 
 def parse_conditions(entries: Iterable[ConditionLike]) -> tuple[Variant, ...]:

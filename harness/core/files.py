@@ -123,5 +123,11 @@ def write_bytes(path: Path, content: bytes) -> None:
         scratch.write_bytes(content)
 
 
+def json_text(content: object) -> str:
+    """Strict JSON, which has null where Python would write NaN."""
+    strict = json.loads(json.dumps(content), parse_constant=lambda _: None)
+    return json.dumps(strict, indent=2, ensure_ascii=False)
+
+
 def write_json(path: Path, content: object) -> None:
-    write_bytes(path, (json.dumps(content, indent=2, ensure_ascii=False) + "\n").encode())
+    write_bytes(path, f"{json_text(content)}\n".encode(errors="replace"))

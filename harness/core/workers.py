@@ -5,13 +5,16 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future
+from concurrent.futures import BrokenExecutor, Executor, Future
+from contextlib import contextmanager
 from functools import cache
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar, cast
 
 import loky
+
+from harness.core.errors import InputError
 
 Item = TypeVar("Item")
 Done = TypeVar("Done")
@@ -29,6 +32,7 @@ _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": 
 _NO_RECYCLING = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
 _IDLE_SECONDS = 60
 _pools: dict[int, Any] = {}  # the one that is running, by its size
+_started_in: list[str] = []
 
 
 def all_cores() -> int:
@@ -73,10 +77,36 @@ def stop_workers() -> None:
 def worker_pool(workers: int | None = None) -> Executor:
     """The process's shared pool, which outlives a run so that the next one starts warm."""
     size = workers or all_cores()
+    # A worker keeps the folder that it started in, where relative paths mean other files.
+    if _started_in != [os.getcwd()]:
+        stop_workers()
+        _started_in[:] = [os.getcwd()]
     pool = loky.get_reusable_executor(size, **_settings())
     _pools.clear()
     _pools[size] = pool
     return cast(Executor, pool)
+
+
+@contextmanager
+def supervised(runs_user_code: bool) -> Iterator[None]:
+    """Leaves no work running after an error.
+
+    A user's code can keep anything in its process, so it gets workers that end with its job.
+    """
+    if runs_user_code:
+        stop_workers()
+    try:
+        yield
+    except BaseException as error:
+        stop_workers()
+        if isinstance(error, BrokenExecutor):
+            raise InputError(
+                "a worker died. The machine may be out of memory: "
+                "repeat the command, with fewer --workers."
+            ) from error
+        raise
+    if runs_user_code:
+        stop_workers()
 
 
 def any_pool() -> Executor:

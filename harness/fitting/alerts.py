@@ -27,7 +27,7 @@ from harness.networks.network import Network
 from harness.runner.plan import Plan, failure_meaning
 from harness.runner.samples import Sample, deal_episodes, episodes_in, samples_of, split, thinned
 
-FITTING_SUITE = "alert-fitting"
+FITTING_SUITE = "builtin:alert-fitting"
 AUXILIARY_AND_CLASSIFIER = (2 / 3, 1 / 3)
 SHARES = {"training": 0.76, "calibration": 0.14, "held-out": 0.1}
 MOST_PICTURES = 40_000
@@ -215,7 +215,7 @@ def probes_for(names: Sequence[str], auxiliary: AuxiliaryNetworks | None) -> dic
 
 def fit_alerts(plan: Plan, goal: AlertGoal, workers: int, progress: Progress) -> Iterator[Alert]:
     """One for each of the plan's networks."""
-    scoring, seed = plan.job.scoring, plan.job.seed
+    scoring, seed = plan.scoring, plan.job.seed
     networks = [at_operating_point(one, scoring) for one in plan.networks]
     samples = samples_of(plan.sources, plan.variants, workers)
     tried = candidates(goal.features, samples, networks, scoring, seed, workers, progress)

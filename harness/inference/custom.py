@@ -18,6 +18,7 @@ class CheckedDetector:
     def __init__(self, detector: Detector) -> None:
         self._detector = detector
         self.classes = detector.classes
+        self._is_named = np.array([bool(name) for name in self.classes])  # not a placeholder
         self.stages = (0.0, 0.0, 0.0)
 
     def detect(self, image: Array) -> Detections:
@@ -40,7 +41,8 @@ class CheckedDetector:
             raise ValueError("detect() gave a confidence outside 0 to 1")
         if not ((labels >= 0) & (labels < len(self.classes))).all():
             raise ValueError("detect() gave a label that is not a place in `classes`")
-        order = np.argsort(-confidences, kind="stable")[:MOST_DETECTIONS]
+        order = np.argsort(-confidences, kind="stable")
+        order = order[self._is_named[labels[order]]][:MOST_DETECTIONS]
         features = tuple(
             layer if isinstance(layer, Tensor) else Tensor(np.asarray(layer))
             for layer in getattr(found, "features", ())

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from harness.analysis.result_set import ResultSet
 from harness.conditions.catalog import CONDITIONS, MILDEST, WORST
-from harness.conditions.variants import Variant, in_order, parse_conditions
+from harness.conditions.variants import Variant, in_order, parse_conditions, with_functions_loaded
 from harness.core.digests import digest
 from harness.core.errors import InputError, unknown_name
 from harness.core.files import safe_name
 from harness.core.progress import Progress
-from harness.core.workers import all_cores
+from harness.core.workers import supervised
 from harness.core.writer import Writer
 from harness.limit_search.breaking import BreakingSearch, Requirement, first_variants
 from harness.limit_search.reach import reaches
@@ -20,9 +20,9 @@ from harness.limit_search.silent import FEWEST_TRIALS, MOST_TRIALS, SilentSearch
 from harness.limit_search.space import Space
 from harness.limit_search.trials import TrialRunner, remembered
 from harness.networks.network import Network
-from harness.runner.plan import Job, Plan, make_plan
-from harness.runner.run import Execution, run_plan
-from harness.store.cache import Cache, cache_folder
+from harness.runner.job import Job
+from harness.runner.plan import Plan, make_plan
+from harness.runner.run import job_cache, run_plan
 from harness.store.folder import claimed, next_folder
 from harness.store.limits import LIMITS_FILE, SILENT_FOLDER, SILENT_SUITE, Limits
 
@@ -113,21 +113,23 @@ class _Searches:
 
 def _conditions(job: Job) -> list[Variant]:
     """Each once, since its severity is what is sought."""
-    variants = parse_conditions(job.conditions or ["all"])
+    variants = parse_conditions(with_functions_loaded(job.conditions or ["all"]))
     conditions = list({one.name: one for one in variants if one.condition}.values())
     if not conditions:
         raise InputError("--conditions: name one besides clean, such as fog or weather.")
     return conditions
 
 
-def find_limits(job: Job, question: Question, how: Execution) -> Limits:
+def find_limits(
+    job: Job, question: Question, out: Path | None, overwrite: bool, progress: Progress
+) -> Limits:
     conditions, plan = _conditions(job), make_plan(job)
     if not all(source.labelled for source in plan.sources):
         raise InputError("limits are found on labelled frames. Leave out the unlabelled source.")
-    folder = how.out or next_folder(Path("results"), "limits")
+    folder = out or next_folder(job.results, "limits")
     earlier = Limits.read(folder) if (folder / LIMITS_FILE).exists() else None
     for name in (LIMITS_FILE, SILENT_FOLDER, SILENT_SUITE):
-        if (folder / name).exists() and not (how.overwrite or (folder / _SEARCHING).exists()):
+        if (folder / name).exists() and not (overwrite or (folder / _SEARCHING).exists()):
             raise InputError(
                 f"{folder} already holds {name}. Give another --out, or add --overwrite."
             )
@@ -138,8 +140,9 @@ def find_limits(job: Job, question: Question, how: Execution) -> Limits:
     variants = dict.fromkeys(plan.variants, in_order([Variant(), *degraded]))
     # The result set is finished long before the searches are, so this says that it is ours to redo.
     searching = folder / _SEARCHING
-    how = replace(how, out=folder, overwrite=how.overwrite or searching.exists())
-    first = run_plan(replace(plan, variants=variants), how)
+    first = run_plan(
+        replace(plan, variants=variants), folder, overwrite or searching.exists(), progress
+    )
     searching.touch()
 
     limits = Limits(
@@ -148,10 +151,10 @@ def find_limits(job: Job, question: Question, how: Execution) -> Limits:
         notes=list(first.manifest.notes),
         path=folder,
     )
-    cache = Cache(cache_folder()) if how.cache else None
-    runner = TrialRunner(first.manifest, how.workers or all_cores(), cache, first.broken)
-    searches = _Searches(plan, first, conditions, runner, limits, how.progress)
-    with claimed(folder, "limits", writer):
+    cache = job_cache(job, folder)[0]
+    runner = TrialRunner(first.manifest, plan.workers, cache, first.broken)
+    searches = _Searches(plan, first, conditions, runner, limits, progress)
+    with claimed(folder, "limits", writer), supervised(plan.runs_user_code):
         if "breaking" in question.searches:
             searches.breaking(question.requirement)
         if "distance" in question.searches:

@@ -1,6 +1,6 @@
-"""A network's figures on bootstrap samples of whole episodes.
+"""A network's figures on bootstrap samples of whole groups.
 
-Each figure is worked out from per-episode counts, so a sample costs one matrix product. For AP and
+Each figure is worked out from each group's counts, so a sample costs one matrix product. For AP and
 AUROC the counts are binned, which serves for their spread; the figures shown are always exact.
 """
 
@@ -17,7 +17,7 @@ from harness.metrics.groups import Groups, defined_mean, ratio
 from harness.metrics.significance import Estimate, spread
 
 _SAMPLES = 400
-# Beyond this many, episodes are resampled in random bundles; the spread stays the same.
+# Beyond this many, groups are resampled in random bundles; the spread stays the same.
 _MOST_UNITS = 200
 _BINS = 48
 
@@ -37,21 +37,27 @@ def _bins_from_highest(values: Array) -> Array:
 
 
 class Bootstrap:
-    """For the frames that the mask `chosen` picks."""
+    """For the frames that the mask `chosen` picks. The same `groups` pair two networks."""
 
-    def __init__(self, evaluation: Evaluation, chosen: Array) -> None:
+    def __init__(self, evaluation: Evaluation, chosen: Array, groups: Array | None = None) -> None:
         self._evaluation, self._chosen = evaluation, chosen
         self._frames = np.flatnonzero(chosen)
-        # The same episode keys give the same units, which pairs two result sets.
-        episode = evaluation.episode_rank[self._frames]
-        present = np.bincount(episode) > 0
+        group = (evaluation.group if groups is None else groups)[self._frames]
+        present = np.bincount(group) > 0
         self.units = min(int(present.sum()), _MOST_UNITS)
-        self._groups = Groups((present.cumsum() - 1)[episode] % _MOST_UNITS, self.units)
+        self._groups = Groups((present.cumsum() - 1)[group] % _MOST_UNITS, self.units)
         self._unit = np.zeros(len(chosen), int)  # means nothing for a frame that is not chosen
         self._unit[self._frames] = self._groups.of_frame
 
     def _drawn(self, per_unit: Array) -> Array:
         return np.asarray(_weights(self.units) @ per_unit)
+
+    def total(self, values: Array) -> Array:
+        """Of a value for each of the evaluation's frames, in each sample."""
+        return self._drawn(self._groups.total(values[self._frames]))
+
+    def units_holding(self, frames: Array) -> int:
+        return len(np.unique(self._unit[frames]))
 
     def _histogram(self, frames: Array, cells: Array, size: int, counted: Array) -> Array:
         counts = np.bincount(
@@ -67,12 +73,12 @@ class Bootstrap:
         )
 
     @cached_property
-    def _hits_and_objects(self) -> tuple[Array, Array]:
+    def class_counts(self) -> ClassCounts:
         evaluation = self._evaluation
         outcomes = evaluation.outcomes.in_frames(self._chosen & evaluation.labelled)
         groups = Groups(self._unit, self.units)
         counts = ClassCounts.of_outcomes(outcomes, len(evaluation.classes), groups)
-        return self._drawn(counts.hits), self._drawn(counts.actual)
+        return ClassCounts(*map(self._drawn, vars(counts).values()))
 
     def _ap50(self) -> Array:
         matching = self._evaluation.matching
@@ -87,7 +93,7 @@ class Bootstrap:
         )
         precision = hits.cumsum(axis=2) / np.maximum((hits + false).cumsum(axis=2), 1)
         envelope = np.maximum.accumulate(precision[..., ::-1], axis=2)[..., ::-1]
-        return defined_mean(ratio((hits * envelope).sum(axis=2), self._hits_and_objects[1]))
+        return defined_mean(ratio((hits * envelope).sum(axis=2), self.class_counts.actual))
 
     @cached_property
     def _by_alert(self) -> tuple[Array, Array]:
@@ -116,7 +122,7 @@ class Bootstrap:
         evaluation, frames = self._evaluation, self._frames
         failure, warning = evaluation.failure[frames], evaluation.warning[frames]
         makers: dict[str, Callable[[], Array]] = {
-            "sensitivity": lambda: defined_mean(ratio(*self._hits_and_objects)),
+            "sensitivity": lambda: defined_mean(self.class_counts.sensitivity),
             "false_per_frame": lambda: self._mean(
                 np.where(evaluation.labelled[frames], evaluation.false_detections[frames], np.nan)
             ),

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from harness.core.class_names import class_key, known_as
+from harness.core.class_names import known_as
 from harness.core.errors import InputError, unknown_name
 from harness.metrics.scoring import Scoring
 
@@ -16,7 +16,7 @@ def check_classes(scoring: Scoring, networks: Known, sources: Known) -> None:
         dict.fromkeys([*(name for names in sources.values() for name in names if name), *known])
     )
     for old in scoring.class_map:
-        if class_key(old) not in map(class_key, everything):
+        if scoring.own_key(old) not in map(scoring.own_key, everything):
             raise InputError("--map: " + unknown_name("class", old, everything))
     for name in scoring.classes:
         if scoring.key(name) not in map(scoring.key, known):

@@ -10,7 +10,8 @@ from harness.core.boxes import Array
 from harness.core.class_names import known_as
 from harness.core.frames import EVERY_CLASS
 from harness.metrics.confusion import frame_counts, operating_score
-from harness.metrics.matching import ANY_CLASS, Boxes, Matching, join
+from harness.metrics.independence import frame_groups
+from harness.metrics.matching import ANY_CLASS, UNMATCHED, Boxes, Matching, join
 from harness.metrics.precision import Precision
 from harness.metrics.scoring import Scoring
 
@@ -26,7 +27,8 @@ def _numbered(names: "pd.Series[str]", scoring: Scoring, numbers: Mapping[str, i
         else numbers.get(known_as(scoring.key(name), numbers) or "", _UNKNOWN)
         for name in distinct.categories
     ]
-    return np.asarray(np.array(lookup, np.int32)[distinct.codes.to_numpy()])
+    # A missing name has the code -1.
+    return np.asarray(np.array([*lookup, _UNKNOWN], np.int32)[distinct.codes.to_numpy()])
 
 
 def _corners(table: pd.DataFrame, rows: Array) -> Array:
@@ -161,3 +163,20 @@ class Evaluation:
         """For each frame, its episode key's place in the alphabet."""
         keys = self.frames["episode_key"].cat
         return np.asarray(np.argsort(keys.categories.argsort())[keys.codes.to_numpy()])
+
+    @cached_property
+    def group(self) -> Array:
+        """For each frame, a number that it shares with the frames that it is not independent of."""
+        if "group" in self.frames:
+            return self.frames["group"].to_numpy()
+        _, firsts, source = np.unique(
+            self.frames["frame_id"], return_index=True, return_inverse=True
+        )
+        return np.asarray(frame_groups(self.frames.iloc[firsts])[source])
+
+    @cached_property
+    def found_objects(self) -> Array:
+        """Whether each of the matcher's objects was found, under its right name."""
+        _, predicted, actual, _, truth = self.outcomes
+        hits = truth[(truth != UNMATCHED) & (predicted == actual)]
+        return np.bincount(hits, minlength=len(self.truth_rows)) > 0

@@ -1,7 +1,8 @@
 """The choices that decide what counts as a hit and as a failure."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from harness.core.class_names import class_key
 from harness.core.errors import InputError, unknown_name
@@ -17,6 +18,8 @@ class Scoring:
     partial_labels: bool = False
     frame_score: str = "operating"
     failure_threshold: float = 0.5  # the paper's λ
+    # The keys that two names of one list share, such as K and k. Those match only as spelt.
+    ambiguous_keys: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.confidence is not None and not 0 <= self.confidence <= 1:
@@ -30,21 +33,33 @@ class Scoring:
         if self.frame_score not in SCORE_FORMS:
             raise InputError(unknown_name("frame score", self.frame_score, SCORE_FORMS))
 
-    def key(self, name: str) -> str:
-        """What a class is called for matching, after `class_map`."""
-        own = class_key(name)
-        return next(
-            (class_key(new) for old, new in self.class_map.items() if class_key(old) == own), own
+    def telling_apart(self, lists: Iterable[Iterable[str | None]]) -> "Scoring":
+        """So that no two names within one of these lists of classes are taken for one."""
+        counts = (Counter(map(class_key, set(filter(None, names)))) for names in lists)
+        shared = {key for count in counts for key, names in count.items() if names > 1}
+        return replace(self, ambiguous_keys=tuple(sorted(shared)))
+
+    def own_key(self, name: str) -> str:
+        """What a class is called for matching, before `class_map`."""
+        return name if class_key(name) in self.ambiguous_keys else class_key(name)
+
+    def _renamed(self, name: str) -> str:
+        renames = (
+            new for old, new in self.class_map.items() if self.own_key(old) == self.own_key(name)
         )
+        return next(renames, name)
+
+    def key(self, name: str) -> str:
+        """The same after `class_map`."""
+        return self.own_key(self._renamed(name))
 
     def scored(self, known: Iterable[str | None]) -> dict[str, str]:
         """The classes that a network is scored on: each one's key, and its name for people."""
         wanted = {self.key(name) for name in self.classes}
-        renamed = {class_key(old): new for old, new in self.class_map.items()}
         classes: dict[str, str] = {}
         for name in filter(None, known):
             if not wanted or self.key(name) in wanted:
-                classes.setdefault(self.key(name), renamed.get(class_key(name), name))
+                classes.setdefault(self.key(name), self._renamed(name))
         return classes
 
 
@@ -54,9 +69,11 @@ def split_list(entries: str | Sequence[str] | None) -> tuple[str, ...]:
     return tuple(part.strip() for entry in values for part in entry.split(",") if part.strip())
 
 
-def parse_map(entries: Sequence[str] | None) -> dict[str, str]:
-    mapping: dict[str, str] = {}
-    for entry in split_list(entries):
+def parse_map(entries: Sequence[str | Mapping[str, str]]) -> dict[str, str]:
+    mapping = {
+        old: str(new) for one in entries if not isinstance(one, str) for old, new in one.items()
+    }
+    for entry in split_list([one for one in entries if isinstance(one, str)]):
         old, _, new = (part.strip() for part in entry.partition("="))
         if not (old and new):
             raise InputError(f"--map {entry}: write it as from=to, such as Pedestrian=person.")

@@ -8,7 +8,6 @@ from typing import Any
 from harness.alert.model import Alert
 from harness.core.digests import digest
 from harness.core.errors import InputError
-from harness.core.user_code import refresh_workers
 from harness.inference.card import SELF_SUPPRESSING, Card
 from harness.inference.custom import CheckedDetector
 from harness.inference.detections import Detector
@@ -69,7 +68,6 @@ class Network:
             raise InputError(f"{detector.__name__} is a class. Give an instance: add ().")
         if isinstance(detector.classes, str):
             raise InputError(f"{detector!r}: `classes` is a list of names, not one string.")
-        refresh_workers()
         name = getattr(detector, "name", type(detector).__name__)
         confidence = getattr(detector, "confidence", Card.confidence)
         # Nothing shows when a Python object has changed, so no earlier run's answers are reused.

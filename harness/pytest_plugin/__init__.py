@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from harness.core.errors import InputError
+from harness.runner.job import OPTIONS, optional_path
 
 if TYPE_CHECKING:
     from harness.pytest_plugin.eye_test import EyeTest
     from harness.pytest_plugin.session import Session
 
 _FIXTURE = "eye_test"
+_DESELECTED = pytest.StashKey[bool]()
 _SESSION = pytest.StashKey["Session"]()
 
 
@@ -35,12 +37,21 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="DIR",
         help="the result set to judge against (default: results/baseline)",
     )
-    group.addoption(
-        "--eyechart-tolerance",
-        metavar="METRIC=X",
-        action="append",
-        help="such as sensitivity=0.02; repeatable",
-    )
+    for name, option in OPTIONS.items():
+        flags = [f"--eyechart-{flag[2:]}" for flag in option.flags.split()[0].split("/")]
+        shared: dict[str, Any] = {"dest": f"eyechart_{name}", "default": None}
+        if option.kind is bool:
+            group.addoption(flags[0], action="store_true", help=option.help, **shared)
+            group.addoption(flags[1], action="store_false", help=f"Undoes {flags[0]}.", **shared)
+        else:
+            group.addoption(
+                *flags,
+                action="append" if option.many else "store",
+                type=option.kind,
+                metavar=(option.metavar or "").replace("[", "{").replace("]", "}"),
+                help=option.help.replace("%", "%%"),
+                **shared,
+            )
 
 
 def _session(config: pytest.Config) -> "Session":
@@ -48,11 +59,9 @@ def _session(config: pytest.Config) -> "Session":
         from harness.pytest_plugin.session import Session
 
         out, baseline = (config.getoption(f"eyechart_{name}") for name in ("out", "baseline"))
+        typed = {name: config.getoption(f"eyechart_{name}") for name in OPTIONS}
         config.stash[_SESSION] = Session(
-            config.rootpath / "results",
-            Path(out) if out else None,
-            Path(baseline) if baseline else None,
-            config.getoption("eyechart_tolerance"),
+            config.rootpath, typed, optional_path(out), optional_path(baseline)
         )
         config.add_cleanup(config.stash[_SESSION].close)
     return config.stash[_SESSION]
@@ -60,7 +69,7 @@ def _session(config: pytest.Config) -> "Session":
 
 @pytest.fixture(name=_FIXTURE)
 def _eye_test(request: pytest.FixtureRequest, tmp_path: Path) -> "EyeTest":
-    """Call it with a network and a source, then state what the figures must be."""
+    """Call it to run a network on a source, then state what the figures must be."""
     if not request.config.getoption("eyechart_benchmark"):
         pytest.skip("needs --benchmark")
     from harness.pytest_plugin.eye_test import EyeTest
@@ -72,10 +81,18 @@ class BaselineCheck(pytest.Item):
     """Runs last: single tests have too few episodes for a verdict, so it pools them all."""
 
     def runtest(self) -> None:
-        _session(self.config).check_baseline()
+        config = self.config
+        chose_tests = _DESELECTED in config.stash or config.args_source == config.ArgsSource.ARGS
+        _session(config).check_baseline(chose_tests or bool(config.getoption("lf", False)))
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name
+
+
+def pytest_deselected(items: list[pytest.Item]) -> None:
+    for item in items:
+        if _FIXTURE in getattr(item, "fixturenames", ()):
+            item.config.stash[_DESELECTED] = True
 
 
 @pytest.hookimpl(trylast=True)

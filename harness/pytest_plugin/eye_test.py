@@ -3,19 +3,21 @@
 import math
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
+import pandas as pd
 import pytest
 
-from harness.api.arguments import JobOptions, PathLike, job_from
 from harness.core.errors import InputError
 from harness.networks.catalog import NetworkLike
 from harness.pytest_plugin.measurement import Measurement
 from harness.pytest_plugin.pooling import Pooled
 from harness.pytest_plugin.session import Session
 from harness.pytest_plugin.timing import time_network
-from harness.runner.plan import Job, make_plan
-from harness.runner.run import Execution, run_plan
+from harness.runner.job import Job, PathLike
+from harness.runner.plan import make_plan
+from harness.runner.run import run_plan
+from harness.sources.catalog import DEFAULT_SUITE
 from sim_bridge.errors import SimulatorError
 
 _EXTRA_INFO = (
@@ -39,46 +41,58 @@ class EyeTest:
 
     def __call__(
         self,
-        network: NetworkLike,
-        source: PathLike = "quick",
+        network: NetworkLike | None = None,
+        source: PathLike | None = None,
         *,
         scenario: str | None = None,
-        **options: Unpack[JobOptions],
+        **options: Any,
     ) -> Measurement:
-        """Runs one network on a source, or on one scenario of it. Options are `harness.run`'s."""
+        """Runs a network on a source, or on one scenario of it. Options are `harness.run`'s.
+
+        What is left out comes from eyechart.toml.
+        """
         __tracebackhide__ = True
         try:
-            return self._run(str(source), scenario, job_from([], options | {"networks": network}))
+            own = {"networks": network, "sources": source} | options
+            return self._run(Job.of(*self.session.layers, own), scenario)
         except (InputError, SimulatorError) as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
 
-    def _run(self, source: str, scenario: str | None, job: Job) -> Measurement:
-        plan = make_plan(
-            replace(job, sources=self.session.frames.sources(source, scenario, job.images))
-        )
-        if len(plan.networks) != 1:
-            raise InputError("eye_test takes one network. Parametrize the test for several.")
-        (network,), self._calls = plan.networks, self._calls + 1
-        plan = replace(plan, job=replace(job, sources=[source]))
-        result = run_plan(plan, Execution(self.folder / f"result-{self._calls}", latency=False))
-        for error in result.broken.values():
-            raise InputError(f"{network.name} is broken: {error}")
-        self.session.calls.append(Pooled((source,) * len(plan.sources), plan))
+    def _run(self, job: Job, scenario: str | None) -> Measurement:
+        if not job.networks:
+            raise InputError("eye_test needs a network: give it one, or name one in eyechart.toml.")
+        names = tuple(job.names or [DEFAULT_SUITE])
+        plan = make_plan(replace(job, sources=self.session.frames.sources(names, scenario, job)))
+        plan, self._calls = replace(plan, job=replace(job, sources=names)), self._calls + 1
+        untimed = replace(plan, job=replace(plan.job, latency=False, device=None))
+        result = run_plan(untimed, self.folder / f"result-{self._calls}")
+        for name, error in result.broken.items():
+            raise InputError(f"{name} is broken: {error}")
+        self.session.calls += [
+            Pooled((names,) * len(plan.sources), replace(plan, networks=[one]))
+            for one in plan.networks
+        ]
 
         conditions = [
             entry if isinstance(entry, str) else "own condition" for entry in job.conditions
         ]
-        place = " ".join([scenario or Path(source).stem, *conditions])
+        stems = (Path(str(name).removeprefix("builtin:")).stem for name in names)
+        place = " ".join([*([scenario] if scenario else stems), *conditions])
         # pytest-benchmark takes one measurement from a test.
         benchmark = self.benchmark if self._calls == 1 else None
         if benchmark is not None:
             benchmark.group = benchmark.group or place
-        latency = time_network(network, self.session.frames.samples(source, plan), benchmark)
-        measurement = Measurement(result, latency, f"{network.name} on {place}")
+        images = self.session.frames.samples(names, plan)
+        latency = pd.concat(
+            time_network(one, images, None if index else benchmark).assign(network=one.name)
+            for index, one in enumerate(plan.networks)
+        )
+        measurement = Measurement(result.with_same_matches(latency=latency), place)
         if benchmark is not None:
-            figures = {name: measurement.figures[name] for name in _EXTRA_INFO}
-            benchmark.extra_info["network"] = network.name
+            figures = measurement.result.overall.iloc[0]
+            benchmark.extra_info["network"] = result.networks[0]
             benchmark.extra_info |= {
-                name: None if math.isnan(value) else value for name, value in figures.items()
+                name: None if math.isnan(figures[name]) else float(figures[name])
+                for name in _EXTRA_INFO
             }
         return measurement

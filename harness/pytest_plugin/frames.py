@@ -9,6 +9,7 @@ from harness.core.boxes import Array
 from harness.core.errors import InputError, unknown_name
 from harness.core.frames import Source
 from harness.core.workers import all_cores, streamed
+from harness.runner.job import Job, PathLike
 from harness.runner.latency import sample_images
 from harness.runner.plan import Plan
 from harness.sources.catalog import open_all
@@ -19,26 +20,25 @@ from harness.sources.scenarios.simulated import SimulatedClip
 class SharedFrames:
     def __init__(self) -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="eyechart-")
-        self._opened: dict[tuple[str, Path | None], dict[str, Source]] = {}
+        self._opened: dict[object, dict[str, Source]] = {}
         self._samples: dict[object, list[Array]] = {}
 
-    def sources(self, name: str, scenario: str | None, images: Path | None) -> list[Source]:
-        if (name, images) not in self._opened:
-            self._opened[name, images] = {
-                source.name: source for source in open_all([name], images)
-            }
-        opened = self._opened[name, images]
+    def sources(self, names: tuple[PathLike, ...], scenario: str | None, job: Job) -> list[Source]:
+        key = names, job.images, Path.cwd()
+        if key not in self._opened:
+            self._opened[key] = {source.name: source for source in open_all(names, job.images)}
+        opened = self._opened[key]
         if scenario is not None and scenario not in opened:
-            raise InputError(f"{name}: {unknown_name('scenario', scenario, opened)}")
+            raise InputError(unknown_name("scenario", scenario, opened))
         wanted = [scenario] if scenario else list(opened)
         opened |= {
             one: self._rendered(opened[one])
             for one in wanted
-            if isinstance(opened[one].clips[0], SimulatedClip)
+            if job.simulator == Job.simulator and isinstance(opened[one].clips[0], SimulatedClip)
         }
         return [opened[one] for one in wanted]
 
-    def samples(self, origin: str, plan: Plan) -> list[Array]:
+    def samples(self, origin: object, plan: Plan) -> list[Array]:
         """Frames to time on: the same ones for every network."""
         variants = in_order(variant for own in plan.variants.values() for variant in own)
         key = (origin, tuple(plan.variants), variants, plan.job.seed)

@@ -1,40 +1,53 @@
-"""What `eye_test` returns: one network's figures, and requirements on them."""
+"""What `eye_test` returns: the networks' figures, and requirements on them."""
 
 import math
 import operator
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from harness.analysis.latency import quantile_interval
 from harness.analysis.result_set import ResultSet
 from harness.core.errors import InputError, unknown_name
 from harness.metrics.bootstrap import Bootstrap
-from harness.metrics.summary import latency_figures
 from harness.store.folder import PICTURES
 
 
+@dataclass(frozen=True)
 class Measurement:
-    def __init__(self, result: ResultSet, latency: pd.DataFrame, title: str) -> None:
-        self.result, self._latency, self._title = result, latency, title
+    """A requirement must hold for each of the networks."""
 
-    @cached_property
+    result: ResultSet
+    place: str  # the source and conditions, for messages
+
+    @property
+    def _only_network(self) -> str:
+        if len(self.result.networks) > 1:
+            raise InputError("this test ran several networks. Their figures are in result.overall.")
+        return self.result.networks[0]
+
+    @property
     def figures(self) -> dict[str, float]:
         """The columns of `summary.csv`, over all of the test's frames."""
-        overall = {str(name): float(value) for name, value in self.result.overall.iloc[0].items()}
-        return overall | latency_figures(self._latency["total_ms"])
+        return self._figures(self._only_network)
 
-    def interval(self, metric: str) -> tuple[float, float]:
-        """At 95%. NaN where there are too few episodes, or the metric has none."""
+    def _figures(self, network: str) -> dict[str, float]:
+        return {
+            str(name): float(value)
+            for name, value in self.result.overall.to_dict("index")[network].items()
+        }
+
+    def interval(self, metric: str, network: str | None = None) -> tuple[float, float]:
+        """At 95%. NaN where there are too few groups of frames, or the metric has none."""
+        network, latency = network or self._only_network, self.result.latency
         if metric.startswith("latency_p"):
-            return quantile_interval(self._latency, int(metric.split("_")[1][1:]) / 100)
-        (evaluation,) = self.result.evaluations.values()
-        return Bootstrap(evaluation, np.full(len(evaluation.frames), True)).interval(
-            metric, self.figures[metric]
-        )
+            share = int(metric.split("_")[1][1:]) / 100
+            return quantile_interval(latency[latency["network"] == network], share)
+        evaluation = self.result.evaluations[network]
+        bootstrap = Bootstrap(evaluation, np.full(len(evaluation.frames), True))
+        return bootstrap.interval(metric, self._figures(network)[metric])
 
     def at_least(self, **limits: float) -> "Measurement":
         __tracebackhide__ = True
@@ -44,31 +57,30 @@ class Measurement:
         __tracebackhide__ = True
         return self._require(limits, operator.le, "at most")
 
-    def _shortfall(self, metric: str, wanted: str) -> str:
-        value = self.figures[metric]
-        if math.isnan(value):
-            return f"{metric} is undefined on these frames, but must be {wanted}"
-        low, high = self.interval(metric)
+    def _shortfall(self, network: str, metric: str, wanted: str) -> str:
+        figures, subject = self._figures(network), f"{network} on {self.place}: {metric}"
+        if math.isnan(figures[metric]):
+            return f"{subject} is undefined on these frames, but must be {wanted}"
+        low, high = self.interval(metric, network)
         reach = "no interval" if math.isnan(low) else f"95% interval {low:.3f} to {high:.3f}"
-        counts = f"{self.figures['frames']:,.0f} frames, {self.figures['objects']:,.0f} objects"
-        basis = (
-            f"{len(self._latency)} samples, host only"
-            if metric.startswith(("latency", "fps"))
-            else counts
-        )
-        return f"{metric} is {value:.3f} ({reach}; {basis}), but must be {wanted}"
+        basis = f"{figures['frames']:,.0f} frames, {figures['objects']:,.0f} objects"
+        if metric.startswith(("latency", "fps")):
+            on_robot = (self.result.manifest.timing or {}).get("device") == "robot"
+            samples = (self.result.latency["network"] == network).sum()
+            basis = f"{samples} samples, {'on the robot' if on_robot else 'host only'}"
+        return f"{subject} is {figures[metric]:.3f} ({reach}; {basis}), but must be {wanted}"
 
     def _require(
         self, limits: Mapping[str, float], holds: Callable[[float, float], bool], words: str
     ) -> "Measurement":
         __tracebackhide__ = True
-        for metric in limits:
-            if metric not in self.figures:
-                raise InputError(unknown_name("metric", metric, self.figures))
+        for metric in limits.keys() - set(self.result.overall):
+            raise InputError(unknown_name("metric", metric, self.result.overall.columns))
         short = [
-            self._shortfall(metric, f"{words} {limit:g}")
+            self._shortfall(network, metric, f"{words} {limit:g}")
+            for network in self.result.networks
             for metric, limit in limits.items()
-            if not holds(self.figures[metric], limit)
+            if not holds(self._figures(network)[metric], limit)
         ]
         if short:
             pictures = (self.result.path or Path()) / PICTURES
@@ -77,5 +89,5 @@ class Measurement:
                 if pictures.is_dir()
                 else f"No frame went wrong. Result set: {self.result.path}"
             )
-            raise AssertionError("\n".join([f"{self._title}:", *short, worst]))
+            raise AssertionError("\n".join([*short, worst]))
         return self

@@ -6,20 +6,21 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from harness.conditions.variants import in_order
+from harness.runner.job import PathLike
 from harness.runner.keys import network_key
 from harness.runner.plan import Plan
 
 
 class Pooled(NamedTuple):
-    origins: tuple[str, ...]  # the suite, recording or data set that each source came from
+    origins: tuple[tuple[PathLike, ...], ...]  # what the call named, for each of its sources
     plan: Plan
 
     @property
     def settings(self) -> str:
-        return repr((self.plan.job.scoring, self.plan.job.seed))
+        return repr((self.plan.scoring, self.plan.job.seed, self.plan.job.device))
 
     @property
-    def places(self) -> dict[str, str]:
+    def places(self) -> dict[str, tuple[PathLike, ...]]:
         names = (source.name for source in self.plan.sources)
         return dict(zip(names, self.origins, strict=True))
 

@@ -1,63 +1,40 @@
 """One `pytest --benchmark` run: its tests, the result set they add up to, and its verdict."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pytest
 
-from harness.analysis import criteria
+from harness.analysis.criteria import Tolerances
+from harness.analysis.pairing import pair_networks
 from harness.analysis.result_set import ResultSet, load
 from harness.analysis.verdicts import Comparison
+from harness.api.project import find_project, read_project
 from harness.core.errors import InputError
 from harness.pytest_plugin.frames import SharedFrames
 from harness.pytest_plugin.pooling import Pooled, pooled
-from harness.reports.comparison import verdict_sentence, verdict_summary
+from harness.reports.comparison import verdict_summary
+from harness.runner.job import Job
 from harness.runner.provenance import portable
-from harness.runner.run import Execution, run_plan
+from harness.runner.run import run_plan
+from harness.store.baseline import BASELINE
 from harness.store.folder import next_folder
 
 
-def _variants(result: ResultSet) -> dict[str, frozenset[tuple[str, float]]]:
-    cells = (
-        result.frames[["scenario", "condition", "severity"]].drop_duplicates().to_numpy().tolist()
-    )
-    return {
-        name: frozenset((cell[1], cell[2]) for cell in cells if cell[0] == name)
-        for name, _, _ in cells
-    }
-
-
-def _shared_parts(baseline: ResultSet, result: ResultSet) -> Iterator[tuple[ResultSet, ResultSet]]:
-    """`-k` runs only some of what the baseline holds, and new tests run more. Neither is a
-    fault.
-    """
-    networks = set(baseline.networks) & {record.name for record in result.manifest.networks}
-    old, new = _variants(baseline), _variants(result)
-    scenarios = defaultdict(list)
-    for name in old.keys() & new.keys():
-        scenarios[old[name] & new[name]].append(name)
-    for variants, names in scenarios.items():
-        if networks and variants:
-            yield (
-                baseline.select(networks, names, variants),
-                result.select(networks, names, variants),
-            )
-
-
-@dataclass
 class Session:
-    results: Path
-    out: Path | None
-    baseline: Path | None
-    tolerances: criteria.Numbers
-    frames: SharedFrames = field(default_factory=SharedFrames)
-    calls: list[Pooled] = field(default_factory=list)
-    summary: list[str] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        self._limits = criteria.tolerances(self.tolerances)
+    def __init__(
+        self, root: Path, typed: Mapping[str, Any], out: Path | None, baseline: Path | None
+    ) -> None:
+        project = find_project(Path()) or find_project(root)
+        layers = read_project(project, "pytest") if project else [{"results": root / Job.results}]
+        self.layers = [*layers, typed]  # beneath each test's own options
+        self.job, self.out = Job.of(*self.layers), out
+        self.tolerances = Tolerances.of(self.job.tolerances)
+        folder = baseline or self.job.results / BASELINE
+        self.baseline = load(folder) if baseline or any(folder.glob("*")) else None
+        self.frames, self.calls, self.summary = SharedFrames(), list[Pooled](), list[str]()
 
     def _write_results(self) -> list[ResultSet]:
         written = []
@@ -65,43 +42,56 @@ class Session:
             folder = (
                 Path(f"{self.out}-{number}")
                 if self.out and number > 1
-                else self.out or next_folder(self.results, "pytest")
+                else self.out or next_folder(self.job.results, "pytest")
             )
-            job = replace(plan.job, sources=list(dict.fromkeys(origins)))
+            if (
+                self.baseline
+                and self.baseline.path
+                and self.baseline.path.resolve() == folder.resolve()
+            ):
+                raise InputError(f"--eyechart-out {folder} is the baseline. Give another folder.")
+            job = replace(
+                plan.job, sources=list(dict.fromkeys(name for own in origins for name in own))
+            )
             written.append(
-                run_plan(replace(plan, job=job), Execution(folder, overwrite=bool(self.out)))
+                run_plan(replace(plan, job=job), folder, bool(self.out), baseline=self.baseline)
             )
             self.summary.append(f"Result set: {portable(folder)}")
         return written
 
-    def check_baseline(self) -> None:
-        folder = self.baseline or self.results / "baseline"
+    def _failures(
+        self, baseline: ResultSet, results: list[ResultSet], chose_tests: bool
+    ) -> list[str]:
+        """The tests may give several result sets, of which the baseline need hold only one."""
+        records = {one.name: one for result in results for one in result.manifest.networks}
+        pairs = pair_networks(baseline.manifest.networks, list(records.values()))
+        partial = pairs if chose_tests or len(results) > 1 else None
+        comparisons = [Comparison(baseline, one, self.tolerances, partial) for one in results]
+        compared = {name for one in comparisons if not len(one.incomparable) for name in one.pairs}
+        failures = []
+        for one in comparisons:
+            self.summary += verdict_summary(one)
+            excused = self.job.allow_incomparable or compared.issuperset(one.pairs)
+            failures += verdict_summary(one) if one.exit_status(excused) else []
+        gone = [name for name in baseline.networks if name not in pairs.values()]
+        # Tests that were left out explain a missing network, unless a stranger came in its place.
+        if partial is not None and gone and not (chose_tests and len(pairs) == len(records) > 0):
+            failures.append(f"{', '.join(gone)}: missing: in the baseline, but in no test.")
+        return failures
+
+    def check_baseline(self, chose_tests: bool) -> None:
+        """`chose_tests` says that only some of the project's tests were asked for."""
         try:
             results = self._write_results()
-            if not (self.baseline or folder.exists()):
-                pytest.skip("no baseline yet: make one with `eyechart promote RESULT_SET`")
-            baseline = load(folder)
         except InputError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
-        comparisons = [
-            Comparison(*parts, self._limits)
-            for result in results
-            for parts in _shared_parts(baseline, result)
-        ]
-        if not comparisons:
-            pytest.skip(f"the baseline in {portable(folder)} holds none of these tests")
-        self.summary += [line for comparison in comparisons for line in verdict_summary(comparison)]
-        bad = [
-            row
-            for one in comparisons
-            for rows in (one.regressions, one.incomparable)
-            for row in rows.to_dict("records")
-        ]
-        if bad:
-            pytest.fail(
-                "\n".join([f"Against {portable(folder)}:", *map(verdict_sentence, bad)]),
-                pytrace=False,
-            )
+        if self.baseline is None:
+            pytest.skip("no baseline yet: make one with `eyechart promote RESULT_SET`")
+        if not results:
+            pytest.fail("no test ran a network, so nothing was compared.", pytrace=False)
+        if failures := self._failures(self.baseline, results, chose_tests):
+            where = f"The baseline is {portable(self.baseline.path or '')}."
+            pytest.fail("\n".join([*failures, where]), pytrace=False)
 
     def close(self) -> None:
         self.frames.close()

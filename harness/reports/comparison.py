@@ -4,6 +4,7 @@ import math
 
 import pandas as pd
 
+from harness.analysis.changes import CLASS_PREFIX
 from harness.analysis.criteria import ACCURACY_METRICS, CRITERIA, LATENCY
 from harness.analysis.ranking import Ranking
 from harness.analysis.verdicts import Comparison
@@ -68,33 +69,46 @@ def change_text(row: Row) -> str:
     return _signed(row["metric"], row["change"]) + reach
 
 
+def slice_name(row: Row) -> str:
+    return str(row["condition"] if row["label"] == ALL else row["label"])
+
+
 def verdict_sentence(row: Row) -> str:
     subject = row["network"] + ("" if row["condition"] == ALL else f" under {row['condition']}")
-    subject += "" if row["metric"] == ALL else f", {row['metric']}"
-    if row["reason"]:
+    subject += "" if row["label"] == ALL else f" on {row['label']}"
+    subject += "" if row["metric"] == ALL else f", {row['metric'].removeprefix(CLASS_PREFIX)}"
+    if math.isnan(row["change"]):
         return f"{subject}: {row['verdict']}: {row['reason']}."
+    untested = row["fails"] and row["verdict"] == "inconclusive"
+    verdict = "a loss too large to pass" if untested else row["verdict"]
+    unit = " ms" * (row["metric"] == LATENCY)
+    hits = (
+        ""
+        if math.isnan(row["hits_a"])
+        else f" ({row['hits_a']:,.0f} to {row['hits_b']:,.0f} objects found)"
+    )
     return (
-        f"{subject}: {row['verdict']}, from {row['a']:.3f} to {row['b']:.3f}, a change of "
+        f"{subject}: {verdict}, from {row['a']:.3f} to {row['b']:.3f}{unit}{hits}, a change of "
         f"{change_text(row)}."
     )
 
 
-def _verdict_table(title: str, verdicts: pd.DataFrame) -> TextTable:
+def _verdict_table(title: str, sliced_by: str, verdicts: pd.DataFrame) -> TextTable:
     rows = [
         [
             row["network"],
-            row["condition"],
-            row["metric"],
+            slice_name(row),
+            row["metric"].removeprefix(CLASS_PREFIX),
             number(row["a"]),
             number(row["b"]),
             change_text(row),
-            row["verdict"],
+            row["verdict"] + ", fails" * (row["fails"] and row["verdict"] == "inconclusive"),
         ]
         for row in verdicts.to_dict("records")
     ]
     return TextTable(
         title,
-        ["Network", "Condition", "Metric", "A", "B", "Change (95% interval)", "Verdict"],
+        ["Network", sliced_by, "Metric", "A", "B", "Change (95% interval)", "Verdict"],
         rows,
         labels=3,
     )
@@ -122,33 +136,53 @@ def _changed_frames(comparison: Comparison) -> TextTable:
     )
 
 
+def _largest_losses(comparison: Comparison) -> list[str]:
+    """For each network that regressed: its largest overall, and by condition and class."""
+    failing = comparison.regressions
+    kinds = [
+        failing["network"],
+        failing["condition"] == ALL,
+        failing["label"] == ALL,
+        failing["metric"] == LATENCY,
+    ]
+    return [verdict_sentence(row) for row in failing.groupby(kinds).head(1).to_dict("records")]
+
+
 def verdict_summary(comparison: Comparison) -> list[str]:
+    """The verdict with the largest loss, then the other losses, then what explains the rest."""
+    largest, *others = _largest_losses(comparison) or [""]
+    outcome = ", and the gate fails" * (comparison.verdict == "inconclusive" and bool(largest))
     verdicts = comparison.verdicts
-    counts = ", ".join(
-        f"{count} {verdict}" for verdict, count in verdicts["verdict"].value_counts().items()
-    )
-    reasons = (
-        verdicts[verdicts["reason"] != ""]
-        .groupby(["verdict", "reason"], sort=False)["network"]
-        .unique()
-    )
+    unexplained = verdicts[
+        (verdicts["reason"] != "") & ~(verdicts["fails"] & verdicts["change"].isna())
+    ]
+    reasons = unexplained.groupby(["verdict", "reason"], sort=False)["network"].unique()
     explained = [
         f"{', '.join(names)}: {verdict}: {reason}."
         for verdict, reason, names in reasons.reset_index().to_numpy()
     ]
-    return [f"Verdict: {comparison.verdict} ({counts}).", *explained]
+    headline = f"Verdict: {comparison.verdict}{outcome}. {largest}".strip()
+    return [headline, *others, *explained, *comparison.notes]
 
 
 def verdict_page(comparison: Comparison, every_row: bool = False) -> Page:
     verdicts = comparison.verdicts
-    whole = verdicts["condition"] == ALL
-    moved = verdicts[~whole & (verdicts["verdict"].isin(("worse", "better")) | every_row)]
+    by_condition, by_class = verdicts["condition"] != ALL, verdicts["label"] != ALL
+    shown = verdicts["verdict"].isin(("worse", "better")) | verdicts["fails"] | every_row
+    title = f"A is {comparison.a.path}, and B is {comparison.b.path}"
     tables = [
-        _verdict_table(f"A is {comparison.a.path}, and B is {comparison.b.path}", verdicts[whole]),
-        _verdict_table("By condition" if every_row else "Conditions that moved", moved),
+        _verdict_table(title, "Condition", verdicts[~by_condition & ~by_class]),
+        _verdict_table(
+            "By condition" if every_row else "Conditions that moved",
+            "Condition",
+            verdicts[by_condition & shown],
+        ),
+        _verdict_table(
+            "By class" if every_row else "Classes that moved", "Class", verdicts[by_class & shown]
+        ),
         _changed_frames(comparison),
     ]
-    return Page([table for table in tables if table.rows], verdict_summary(comparison))
+    return Page([table for table in tables if table.rows], [], verdict_summary(comparison))
 
 
 def steps_table(steps: pd.DataFrame) -> TextTable:

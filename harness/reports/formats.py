@@ -9,8 +9,8 @@ from xml.etree import ElementTree
 import pandas as pd
 
 from harness.analysis.ranking import Ranking
-from harness.analysis.verdicts import REGRESSIONS, Comparison
-from harness.reports.comparison import verdict_sentence
+from harness.analysis.verdicts import Comparison
+from harness.reports.comparison import slice_name, verdict_sentence
 from harness.reports.overview import Page
 
 _MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])")
@@ -22,7 +22,7 @@ def _plain(text: str) -> str:
 
 
 def as_markdown(page: Page) -> str:
-    blocks = [_plain(sentence) for sentence in page.conclusions]
+    blocks = [_plain(sentence) for sentence in (*page.lead, *page.conclusions)]
     for table in page.tables:
         rule = [":--" if column < table.labels else "--:" for column in range(len(table.header))]
         rows = [[*map(_plain, table.header)], rule, *([*map(_plain, row)] for row in table.rows)]
@@ -51,6 +51,9 @@ def as_json(outcome: Ranking | Comparison) -> str:
     else:
         content = {
             "verdict": outcome.verdict,
+            "exit_status": outcome.exit_status(),
+            "regressions": _records(outcome.regressions),
+            "notes": outcome.notes,
             "verdicts": _records(outcome.verdicts),
             "changed_frames": _records(outcome.changed_frames),
         }
@@ -75,19 +78,17 @@ def _cases(
         return timed + [
             (name, budget, "error", error) for name, error in outcome.result.broken.items()
         ]
-    kinds = dict.fromkeys(REGRESSIONS, "failure") | dict.fromkeys(
-        ("incomparable", "inconclusive"), "skipped"
-    )
     fatal = () if allow_incomparable else outcome.incomparable.index
-    return [
-        (
-            row["network"],
-            f"{row['condition']}: {row['metric']}",
-            "error" if index in fatal else kinds.get(row["verdict"], ""),
-            verdict_sentence(row),
-        )
-        for index, row in outcome.verdicts.to_dict("index").items()
-    ]
+    failing, verdicts = outcome.regressions, outcome.verdicts
+    cases = []
+    for index, row in (
+        pd.concat([failing, verdicts.drop(index=failing.index)]).to_dict("index").items()
+    ):
+        undecided = row["verdict"] in ("incomparable", "inconclusive")
+        kind = "failure" if row["fails"] else "error" if index in fatal else "skipped" * undecided
+        name = f"{slice_name(row)}: {row['metric']}"
+        cases.append((row["network"], name, kind, verdict_sentence(row)))
+    return cases
 
 
 def as_junit(outcome: Ranking | Comparison, allow_incomparable: bool = False) -> str:

@@ -25,6 +25,7 @@ class TextTable:
 class Page:
     tables: list[TextTable]
     conclusions: list[str]
+    lead: list[str] = field(default_factory=list)  # sentences that come before the tables
 
 
 def number(value: float, digits: int = 3) -> str:

@@ -21,7 +21,6 @@ from harness.reports.comparison import (
     ranking_page,
     steps_table,
     verdict_page,
-    verdict_sentence,
     verdict_summary,
 )
 from harness.reports.limits import limits_page
@@ -30,8 +29,6 @@ from harness.reports.realism import realism_page
 from harness.reports.replay import replay_page
 from harness.store.folder import PICTURES
 from harness.store.limits import Limits
-
-_REGRESSIONS_SHOWN = 6
 
 
 @dataclass
@@ -207,7 +204,6 @@ class Report:
     def html(self) -> str:
         result, comparison = self.ranking.result, self.comparison
         verdict = verdict_summary(comparison) if comparison else []
-        regressions = comparison.regressions if comparison else pd.DataFrame({"reason": []})
         templates = Environment(
             loader=PackageLoader("harness.reports"),
             autoescape=True,
@@ -219,12 +215,6 @@ class Report:
             manifest=result.manifest,
             verdict=verdict,
             status=comparison.exit_status() if comparison else None,
-            regressions=[
-                verdict_sentence(row)
-                for row in regressions[regressions["reason"] == ""]
-                .head(_REGRESSIONS_SHOWN)
-                .to_dict("records")
-            ],
             advice=[
                 *(self.ranking.advice if result.networks else ()),
                 *(f"{name} is broken: {error}" for name, error in result.broken.items()),

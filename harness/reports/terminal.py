@@ -58,6 +58,8 @@ def print_table(table: TextTable) -> None:
 
 
 def print_page(page: Page) -> None:
+    if page.lead:
+        _console().print("\n".join(page.lead), end="\n\n", soft_wrap=True)
     for table in page.tables:
         print_table(table)
     for sentence in page.conclusions:

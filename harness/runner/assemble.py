@@ -11,19 +11,19 @@ from harness.analysis.result_set import ResultSet
 from harness.conditions.variants import Variant, in_order
 from harness.core.digests import digest
 from harness.inference.detections import LOWEST_CONFIDENCE
-from harness.inference.monitor import STAGES
+from harness.inference.timing import COLUMNS
 from harness.metrics.classes import unknown_to_all
 from harness.networks.network import Network
 from harness.runner.accuracy import AccuracyPass
 from harness.runner.diagnoses import diagnose
 from harness.runner.outputs import FrameFacts, Outputs
-from harness.runner.provenance import portable
+from harness.runner.provenance import stored_origin
 from harness.runner.tables import Rows, TableBuilder
 from harness.sources.datasets.photo_clips import PhotoClip
 from harness.store.manifest import ConditionRecord, Manifest, NetworkRecord, ScenarioRecord
 
 LATENCY_TYPES: dict[str, Any] = {"network": "str", "round": int, "sample": int} | {
-    f"{part}_ms": float for part in (*STAGES, "total", "reference")
+    f"{part}_ms": float for part in (*COLUMNS, "baseline")
 }
 
 
@@ -35,7 +35,7 @@ def network_record(network: Network, error: str | None) -> NetworkRecord:
         confidence=network.confidence,
         status="ok" if error is None else "broken",
         error=error,
-        origin=portable(network.origin),
+        origin=stored_origin(network),
         nms_iou=network.nms_iou,
         runtime=network.runtime,
         lowest_confidence=LOWEST_CONFIDENCE,
@@ -131,7 +131,13 @@ def table_builder(done: AccuracyPass) -> TableBuilder:
         np.repeat([numbers[variant] for variant in unit.variants], len(unit.clip))
         for unit in done.units
     ]
-    rows = Rows(np.concatenate(frame_ids), np.concatenate(variant_ids))
+    firsts = np.cumsum([0, *map(len, frame_ids)])
+    custom_pixels = {
+        first + row: pixels
+        for first, result in zip(firsts, done.results, strict=False)
+        for row, pixels in result.custom_pixels.items()
+    }
+    rows = Rows(np.concatenate(frame_ids), np.concatenate(variant_ids), custom_pixels)
     return TableBuilder([one for clip in facts.values() for one in clip], variants, rows)
 
 

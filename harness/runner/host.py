@@ -9,13 +9,17 @@ from threadpoolctl import threadpool_info
 
 from harness.core import machine
 from harness.core.boxes import Array
+from harness.core.errors import InputError
 from harness.core.workers import Done, worker_pool
 from harness.inference.runtime import runtime_name
 from harness.inference.timing import time_round
 from harness.networks.network import Network
 from harness.runner.agreement import Answer
 from harness.runner.guard import cause, monitor_for, watchdog
-from harness.runner.latency import NetworkError
+
+
+class NetworkError(InputError):
+    """One network failed. The device can still time the others."""
 
 
 @dataclass(frozen=True)

@@ -1,30 +1,33 @@
 """The latency pass: one network at a time, in interleaved rounds, with nothing else running."""
 
 import time
-from collections.abc import Sequence
-from typing import Any, Protocol
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
 
+from harness.analysis.latency import busy_ms
 from harness.conditions.variants import Variant
 from harness.core.boxes import Array
-from harness.core.errors import InputError
 from harness.core.frames import Clip
 from harness.core.progress import Progress
 from harness.core.workers import worker_pool
+from harness.inference.timing import COLUMNS
 from harness.networks.network import Network
+from harness.runner.agreement import agreement
 from harness.runner.assemble import LATENCY_TYPES
+from harness.runner.host import Host, NetworkError
+from harness.runner.plan import Plan, failure_meaning
+from harness.runner.robot import Robot
 from harness.runner.stills import ClipStills, Still, by_clip
+from harness.store.manifest import NetworkRecord
 
 _CLIPS = 4
 _FRAMES = 16
 _LEAST_ROUNDS, _MOST_ROUNDS = 5, 15
 _SECONDS_PER_NETWORK = 2.0
-
-
-class NetworkError(InputError):
-    """One network failed. The device can still time the others."""
 
 
 class Device(Protocol):
@@ -61,24 +64,94 @@ def sample_images(
     ]
 
 
+def _samples(
+    device: Device, network: Network, old: Network | None, images: Sequence[Array], old_first: bool
+) -> pd.DataFrame:
+    """One round. The baseline's network is timed just before or just after."""
+
+    def timed(one: Network) -> pd.DataFrame:
+        return pd.DataFrame(
+            device.time_round(one, images), columns=[f"{name}_ms" for name in COLUMNS]
+        )
+
+    def baseline_ms() -> "pd.Series[float] | float":
+        with suppress(NetworkError):  # it is not the old network that is on trial
+            return busy_ms(timed(old)) if old else np.nan
+        return np.nan
+
+    if old_first:
+        before = baseline_ms()
+        return timed(network).assign(baseline_ms=before)
+    return timed(network).assign(baseline_ms=baseline_ms())
+
+
 def latency_pass(
-    networks: Sequence[Network], images: Sequence[Array], device: Device, progress: Progress
+    networks: Sequence[Network],
+    images: Sequence[Array],
+    device: Device,
+    progress: Progress,
+    baseline: Mapping[str, Network] = {},
 ) -> tuple[pd.DataFrame, dict[str, str]]:
-    """The samples, and the cause for each network that failed."""
-    rows = []
-    broken: dict[str, str] = {}
-    enough = time.monotonic() + _SECONDS_PER_NETWORK * len(networks)
+    """The samples, and the cause for each network that failed. `baseline` is by their names."""
+    rounds, broken = [pd.DataFrame(columns=list(LATENCY_TYPES))], dict[str, str]()
+    enough = time.monotonic() + _SECONDS_PER_NETWORK * (len(networks) + len(baseline))
     for number in range(_MOST_ROUNDS):
         if number >= _LEAST_ROUNDS and time.monotonic() > enough:
             break
         progress("Latency", number, _MOST_ROUNDS)
         # Each round starts with another network, so that none always follows the same one.
-        for turn in range(len(networks)):
-            network = networks[(number + turn) % len(networks)]
+        start = number % len(networks)
+        for network in (*networks[start:], *networks[:start]):
             try:
-                samples = [] if network.name in broken else device.time_round(network, images)
+                if network.name not in broken:
+                    samples = _samples(
+                        device, network, baseline.get(network.name), images, number % 2 == 1
+                    )
+                    rounds.append(
+                        samples.assign(network=network.name, round=number, sample=samples.index)
+                    )
             except NetworkError as error:
-                samples, broken[network.name] = [], str(error)
-            rows += [(network.name, number, sample, *times) for sample, times in enumerate(samples)]
+                broken[network.name] = str(error)
     progress("Latency", _MOST_ROUNDS, _MOST_ROUNDS)
-    return pd.DataFrame(rows, columns=list(LATENCY_TYPES)).astype(LATENCY_TYPES), broken
+    return pd.concat(rounds, ignore_index=True).astype(LATENCY_TYPES), broken
+
+
+class MeasuredLatency(NamedTuple):
+    samples: pd.DataFrame
+    broken: dict[str, str]
+    timing: dict[str, Any]  # for the manifest
+    notes: list[str]
+
+
+def measure_latency(
+    plan: Plan, progress: Progress, baseline: Mapping[str, tuple[NetworkRecord, Network]] = {}
+) -> MeasuredLatency:
+    """On the job's device, or else here. `baseline` has the counterpart of each network."""
+    job, networks, notes = plan.job, plan.networks, list[str]()
+    images = sample_images(plan.clips, plan.all_variants, job.seed, plan.workers)
+    host = Host(plan.workers, job.hang_seconds)
+    old = {name: network for name, (_, network) in baseline.items()}
+    if job.device is None:
+        samples, broken = latency_pass(networks, images, host, progress, old)
+        timing = host.describe()
+    else:
+        with closing(Robot(job.device, job.keys, job.hang_seconds)) as robot:
+            checked = {
+                one.name: agreement(
+                    host.answers(one, images),
+                    robot.answers(one, images),
+                    failure_meaning(one, plan.scoring).confidence,
+                )
+                for one in networks
+            }
+            samples, broken = latency_pass(networks, images, robot, progress, old)
+            timing = robot.describe()
+        timing["agreement"] = {name: found._asdict() for name, found in checked.items()}
+        notes += filter(None, (found.note(name) for name, found in checked.items()))
+    counts = list(dict.fromkeys(job.threads))
+    timing["threads"] = counts[0] if len(counts) == 1 else counts
+    incomplete = set(samples.loc[samples["baseline_ms"].isna(), "network"])
+    timing["baseline"] = {
+        name: record.identity for name, (record, _) in baseline.items() if name not in incomplete
+    }
+    return MeasuredLatency(samples, broken, timing, notes)

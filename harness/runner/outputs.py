@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from harness.core.boxes import Array
@@ -12,6 +13,7 @@ from harness.core.frames import Frame, FrameInfo, Truth
 from harness.inference.monitor import Reading
 
 _DETECTION_COLUMNS = 6
+THUMBNAIL_SIDE = 16
 
 
 class FrameFacts(NamedTuple):
@@ -20,14 +22,23 @@ class FrameFacts(NamedTuple):
     height: int = 0
     pixels: str = ""  # a fingerprint
     has_depth: bool = False
+    thumbnail: str = ""  # of a still photo, in hexadecimal: it shows near-duplicates
 
     @classmethod
     def of(cls, frame: Frame) -> "FrameFacts":
         layers = [frame.image] if frame.depth is None else [frame.image, frame.depth]
         pixels = digest(*map(np.ascontiguousarray, layers))
-        return cls(
-            frame.info, frame.image.shape[1], frame.image.shape[0], pixels, frame.depth is not None
-        )
+        height, width, _ = frame.image.shape
+        is_still = frame.info.episode_key == frame.info.pixel_key
+        thumbnail = _thumbnail(frame.image).tobytes().hex() if is_still else ""
+        return cls(frame.info, width, height, pixels, frame.depth is not None, thumbnail)
+
+
+def _thumbnail(image: Array) -> Array:
+    # In two steps, since averaging all of a large photo's pixels is slow.
+    coarse = cv2.resize(image, (8 * THUMBNAIL_SIDE,) * 2, interpolation=cv2.INTER_NEAREST)
+    grey = cv2.cvtColor(coarse, cv2.COLOR_RGB2GRAY)
+    return cv2.resize(grey, (THUMBNAIL_SIDE,) * 2, interpolation=cv2.INTER_AREA)
 
 
 def pack_facts(facts: Sequence[FrameFacts]) -> bytes:

@@ -3,57 +3,69 @@
 import math
 import shlex
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from harness.alert.model import Alert, FailureMeaning
-from harness.conditions.variants import ConditionLike, Variant, default_variants, parse_conditions
+from harness.conditions.custom import CustomCondition
+from harness.conditions.variants import (
+    Variant,
+    default_variants,
+    in_order,
+    parse_conditions,
+    with_functions_loaded,
+)
 from harness.core.errors import InputError
-from harness.core.frames import Source, files_of
+from harness.core.frames import Clip, Source, as_text, files_of
+from harness.core.workers import all_cores
 from harness.inference.detections import LOWEST_CONFIDENCE
 from harness.metrics.classes import check_classes
 from harness.metrics.matching import MATCH_IOU
 from harness.metrics.scoring import Scoring
-from harness.networks.catalog import DEFAULT_NETWORKS, NetworkLike, load_networks
+from harness.networks.catalog import BUILTIN, DEFAULT_NETWORKS, load_networks
 from harness.networks.network import Network
+from harness.runner.dask.connecting import check_address
+from harness.runner.job import Job
 from harness.runner.work import Unit
 from harness.sources.catalog import open_all
 from harness.sources.scenarios.simulated import episodes_of
-from sim_bridge.opening import BUILTIN
 
 _UNITS_PER_WORKER = 4
 _LEAST_VARIANTS = 4
 
 
 @dataclass(frozen=True)
-class Job:
-    """What the user asked for."""
-
-    sources: Sequence[str | Path | Source] = ()
-    networks: Sequence[NetworkLike] = ()
-    conditions: Sequence[ConditionLike] = ()
-    scoring: Scoring = field(default_factory=Scoring)
-    labels: Path | None = None
-    images: Path | None = None
-    alerts: Sequence[Path] = ()
-    use_alerts: bool = True
-    seed: int = 0
-    simulator: str = BUILTIN  # or eyesim, eyesim:PORT, tcp://HOST:PORT
-
-
-@dataclass(frozen=True)
 class Plan:
     job: Job
+    scoring: Scoring
     sources: list[Source]
     variants: dict[str, tuple[Variant, ...]]  # by source
     networks: list[Network]
     notes: list[str]
 
     @property
+    def workers(self) -> int:
+        return self.job.workers or all_cores()
+
+    @property
+    def clips(self) -> list[Clip]:
+        return [clip for source in self.sources for clip in source.clips]
+
+    @property
+    def all_variants(self) -> tuple[Variant, ...]:
+        return in_order(variant for own in self.variants.values() for variant in own)
+
+    @property
     def files(self) -> list[Path]:
         """All that the job reads."""
         of_networks = (file for network in self.networks for file in network.files)
         return [*files_of(self.sources), *of_networks, *self.job.alerts]
+
+    @property
+    def runs_user_code(self) -> bool:
+        conditions = (variant.condition for own in self.variants.values() for variant in own)
+        has_custom = any(isinstance(condition, CustomCondition) for condition in conditions)
+        return has_custom or any(network.run_key for network in self.networks)
 
     def units(self, workers: int) -> list[Unit]:
         """A clip is one unit, or where there are few clips, several that share its variants."""
@@ -80,7 +92,7 @@ def failure_meaning(network: Network, scoring: Scoring) -> FailureMeaning:
     classes = tuple(
         sorted(
             {
-                Scoring().key(name)
+                scoring.own_key(name)
                 for name in network.classes
                 if name and scoring.key(name) in scored
             }
@@ -98,7 +110,13 @@ def failure_meaning(network: Network, scoring: Scoring) -> FailureMeaning:
 
 def _refit_command(network: Network, job: Job) -> str:
     scoring, plain = job.scoring, Scoring()
-    words = ["eyechart", "alert", "fit", "--network", network.origin or network.name]
+    words = [
+        "eyechart",
+        "alert",
+        "fit",
+        "--network",
+        network.origin.removeprefix(BUILTIN) or network.name,
+    ]
     words += ["--labels", str(job.labels)] if job.labels else []
     for name in ("confidence", "frame_score", "failure_threshold"):
         if getattr(scoring, name) != getattr(plain, name):
@@ -134,36 +152,51 @@ def _unfit(network: Network, scoring: Scoring) -> str | None:
     return f"its alert was fitted with {' and '.join(differing)}" if differing else None
 
 
-def make_plan(job: Job) -> Plan:
-    if job.scoring.confidence is not None and job.scoring.confidence < LOWEST_CONFIDENCE:
-        raise InputError(
-            f"--confidence {job.scoring.confidence:g}: detections are kept only down to "
-            f"{LOWEST_CONFIDENCE}."
-        )
-    chosen = parse_conditions(job.conditions) if job.conditions else None
-    sources = [one for one in job.sources if isinstance(one, Source)]
-    names = [one for one in job.sources if not isinstance(one, Source)]
-    if names or not sources:
-        sources += open_all(names, job.images)
+def _networks(job: Job, sources: Sequence[Source]) -> list[Network]:
     suggested = [name for source in sources for name in source.networks or DEFAULT_NETWORKS]
-    networks = _with_chosen_alerts(
-        load_networks(job.networks or list(dict.fromkeys(suggested)), job.labels), job.alerts
+    networks = load_networks(
+        job.networks or list(dict.fromkeys(suggested)), job.labels, job.use_alerts
     )
+    networks = _with_chosen_alerts(networks, job.alerts if job.use_alerts else ())
     if not job.networks:
         # Of those that a suite suggests, --classes leaves the ones it concerns.
         networks = [one for one in networks if job.scoring.scored(one.classes)] or networks
+    counts = list(dict.fromkeys(job.threads))
+    return [
+        replace(one, threads=count, name=as_text(one.name) + f"@{count}" * (len(counts) > 1))
+        for one in networks
+        for count in counts
+    ]
+
+
+def make_plan(job: Job) -> Plan:
+    scoring = job.scoring
+    if scoring.confidence is not None and scoring.confidence < LOWEST_CONFIDENCE:
+        raise InputError(
+            f"--confidence {scoring.confidence:g}: detections are kept only down to "
+            f"{LOWEST_CONFIDENCE}."
+        )
+    if job.scheduler is not None:
+        check_address(job.scheduler)
+    chosen = parse_conditions(with_functions_loaded(job.conditions)) if job.conditions else None
+    sources = [one for one in job.sources if isinstance(one, Source)]
+    if job.names or not sources:
+        sources += open_all(job.names, job.images)
+    networks = _networks(job, sources)
+    known = {network.name: network.classes for network in networks}
     labelled = {source.name: source.classes for source in sources if source.labelled}
-    check_classes(job.scoring, {network.name: network.classes for network in networks}, labelled)
+    scoring = scoring.telling_apart([*known.values(), *labelled.values()])
+    check_classes(scoring, known, labelled)
     episodes = [episode for source in sources for episode in episodes_of(source)[:1]]
     notes = list(dict.fromkeys(note for episode in episodes for note in episode.notes))
     for place, network in enumerate(networks):
         if not job.use_alerts:
             networks[place] = replace(network, alert=None)
-        elif reason := _unfit(network, job.scoring):
+        elif reason := _unfit(network, scoring):
             notes.append(
                 f"{network.name}: {reason}, so the alert's columns are empty. "
                 f"Refit it with {_refit_command(network, job)}."
             )
             networks[place] = replace(network, alert=None)
     variants = {source.name: chosen or default_variants(source) for source in sources}
-    return Plan(job, sources, variants, networks, notes)
+    return Plan(job, scoring, sources, variants, networks, notes)

@@ -9,7 +9,10 @@ from pathlib import Path
 import cv2
 
 from harness.core import machine
+from harness.core.frames import as_text
 from harness.metrics.scoring import Scoring
+from harness.networks.catalog import path_origin
+from harness.networks.network import Network
 from harness.store.manifest import Manifest
 
 _PACKAGES = ("eyechart", "numpy", "ai-edge-litert", "mujoco", "pandas")
@@ -33,7 +36,13 @@ def _commit() -> str | None:
 def portable(path: str | Path) -> str:
     """Relative to the working folder where it lies inside, so that a result set can be shared."""
     inside = Path(path).is_relative_to(Path.cwd())
-    return Path(path).relative_to(Path.cwd()).as_posix() if inside else str(path)
+    return as_text(Path(path).relative_to(Path.cwd()).as_posix() if inside else str(path))
+
+
+def stored_origin(network: Network) -> str:
+    """What leads back to the network from the working folder. A path stays a path."""
+    is_absolute = Path(network.origin).is_absolute()
+    return path_origin(Path(portable(network.origin))) if is_absolute else as_text(network.origin)
 
 
 def new_manifest(settings: Scoring) -> Manifest:

@@ -11,7 +11,7 @@ import numpy as np
 from harness.core.boxes import Array
 from harness.core.errors import InputError
 from harness.inference.detections import Detections
-from harness.inference.monitor import STAGES
+from harness.inference.timing import COLUMNS
 from harness.networks.network import Network
 from harness.robot.service import ROLE
 from harness.runner.agreement import Answer
@@ -56,7 +56,10 @@ class Robot:
         self._send(network, images)
         reply = self._client.call("time", name=network.name)
         with self._client.reading():
-            samples = np.array(reply["samples"], float).reshape(len(images), len(STAGES) + 2)
+            samples = np.array(reply["samples"], float).reshape(len(images), -1)
+            if samples.shape[1] == len(COLUMNS) - 1:  # a server need not say how long it waited
+                samples = np.pad(samples, ((0, 0), (0, 1)))
+            samples = samples.reshape(len(images), len(COLUMNS))
         return [tuple(row) for row in samples.tolist()]
 
     def answers(self, network: Network, images: Sequence[Array]) -> list[Answer]:

@@ -35,6 +35,7 @@ def score_coco(
         raise InputError(f"{truth_file}: lists no images, or no categories.")
     if data.name == "all":  # the summary's own word
         data = replace(data, name=truth_file.name)
+    scoring = scoring.telling_apart([data.classes])
     check_classes(scoring, {name: data.classes}, {data.name: data.classes})
 
     facts = [

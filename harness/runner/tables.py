@@ -11,7 +11,8 @@ from harness.conditions.variants import Variant
 from harness.core.boxes import Array
 from harness.core.frames import FrameInfo, Truth
 from harness.metrics.evaluation import CORNERS
-from harness.runner.outputs import FrameFacts, Outputs
+from harness.metrics.independence import frame_groups, near_duplicates
+from harness.runner.outputs import THUMBNAIL_SIDE, FrameFacts, Outputs
 from harness.store.manifest import NetworkRecord
 
 PLACE = ["scenario", "episode", "frame"]
@@ -30,6 +31,8 @@ class Rows(NamedTuple):
 
     frame_id: Array
     variant: Array
+    # By row: the fingerprint of what a user's own condition made of the frame.
+    custom_pixels: Mapping[int, str] = {}
 
     @property
     def order(self) -> Array:
@@ -39,6 +42,13 @@ class Rows(NamedTuple):
 
 def _in_order(names: list[str]) -> "pd.Categorical[str]":
     return pd.Categorical(names, list(dict.fromkeys(names)))
+
+
+def _repeats_previous(facts: Sequence[FrameFacts]) -> Array:
+    """Whether each frame is a photo that is nearly the one before it."""
+    size = THUMBNAIL_SIDE**2
+    pixels = b"".join(bytes.fromhex(one.thumbnail) or bytes(size) for one in facts)
+    return near_duplicates(np.frombuffer(pixels, np.uint8).reshape(-1, size))
 
 
 @dataclass
@@ -57,7 +67,17 @@ class TableBuilder:
             frame_id=sources.index,
             width=[one.width for one in self.facts],
             height=[one.height for one in self.facts],
+            group=frame_groups(sources, _repeats_previous(self.facts)),
         )
+
+    def _pixels(self) -> "pd.Categorical[str]":
+        """Each row's fingerprint. Under a built-in condition, that of its clean frame."""
+        custom = self.rows.custom_pixels
+        # Stored detections come without images, so their frames are known by their keys.
+        clean = (one.pixels or one.info.episode_key for one in self.facts)
+        places = self.rows.frame_id.copy()
+        places[list(custom)] = len(self.facts) + np.arange(len(custom))
+        return _in_order([*clean, *custom.values()]).take(places)
 
     def truth(self) -> pd.DataFrame:
         boxes = [
@@ -88,6 +108,7 @@ class TableBuilder:
             network=_in_order(names).repeat(len(order)),
             condition=_in_order([one.name for one in self.variants]).take(variant),
             severity=np.array([one.severity for one in self.variants])[variant],
+            pixels=self._pixels().take(np.tile(order, len(names))),
             alert=alert,
             warning=pd.arrays.BooleanArray(alert > thresholds, np.isnan(alert)),
             picture=pd.Series(index=table.index, dtype="str"),

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from harness.alert.spotter import SpotterCache
+from harness.conditions.custom import CustomCondition
 from harness.conditions.variants import Variant
 from harness.core.digests import digest
 from harness.core.frames import Clip
@@ -45,6 +46,7 @@ class UnitResult:
     outputs: dict[str, Outputs]
     errors: dict[str, str]
     computed: int  # network runs that the cache did not save
+    custom_pixels: dict[int, str]  # by row: a fingerprint of each image of a user's own condition
 
 
 @contextmanager
@@ -66,7 +68,14 @@ def do_unit(unit: Unit) -> UnitResult:
         for name in own
         for variant in unit.variants
     }
-    known = unit.cache.get(clip_key, [_FACTS, *keys.values()]) if unit.cache else {}
+    custom = {
+        variant: variant_key(variant, unit.seed)
+        for variant in unit.variants
+        if isinstance(variant.condition, CustomCondition) and unit.networks
+    }
+    known = (
+        unit.cache.get(clip_key, [_FACTS, *keys.values(), *custom.values()]) if unit.cache else {}
+    )
     fresh: dict[str, bytes] = {}
     errors: dict[str, str] = {}
 
@@ -85,6 +94,8 @@ def do_unit(unit: Unit) -> UnitResult:
             if one.name not in errors and keys[one.name, variant] not in known
         ]
         images = [variant.apply(frame, unit.seed) for frame in frames] if waiting else []
+        if images and variant in custom:
+            fresh[custom[variant]] = " ".join(map(digest, images)).encode()
         shared = [(image, SpotterCache()) for image in images]
         for network in waiting:
             if keys[network.name, variant] in fresh:
@@ -110,5 +121,12 @@ def do_unit(unit: Unit) -> UnitResult:
         for name in own
         if name not in errors
     }
-    computed = len(fresh.keys() - {_FACTS}) * len(unit.clip)
-    return UnitResult(clip_key, unpack_facts(known[_FACTS]), outputs, errors, computed)
+    custom_pixels = {
+        unit.variants.index(variant) * len(unit.clip) + place: pixels
+        for variant, key in custom.items()
+        for place, pixels in enumerate(known.get(key, b"").decode().split())
+    }
+    computed = len(fresh.keys() & keys.values()) * len(unit.clip)
+    return UnitResult(
+        clip_key, unpack_facts(known[_FACTS]), outputs, errors, computed, custom_pixels
+    )

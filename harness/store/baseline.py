@@ -2,6 +2,7 @@
 
 import shutil
 import uuid
+from collections.abc import Mapping
 from pathlib import Path
 
 from filelock import FileLock
@@ -12,9 +13,13 @@ from harness.store.folder import DATA_FILES, pictures_in
 from harness.store.manifest import MANIFEST_FILE, Manifest
 from harness.store.tables import ResultTables
 
+BASELINE = "baseline"
 
-def promote_to(folder: Path, baseline: Path) -> Path | None:
-    """Returns where the old baseline is kept, if there was one."""
+
+def promote_to(
+    folder: Path, baseline: Path, networks: Mapping[str, bytes] | None = None
+) -> Path | None:
+    """Returns where the old baseline is kept, if there was one. `networks` are files to add."""
     if broken := ResultTables.read(folder).broken:
         raise InputError(
             f"{folder}: {', '.join(broken)} did not run, so this cannot be the baseline."
@@ -23,10 +28,10 @@ def promote_to(folder: Path, baseline: Path) -> Path | None:
         raise InputError(f"{folder} is the baseline already.")
     baseline.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(baseline.with_name(f".{baseline.name}.lock")):
-        return _replace(baseline, folder)
+        return _replace(baseline, folder, networks or {})
 
 
-def _replace(baseline: Path, folder: Path) -> Path | None:
+def _replace(baseline: Path, folder: Path, networks: Mapping[str, bytes]) -> Path | None:
     kept = None
     if baseline.exists() and any(baseline.iterdir()):
         stamp = Manifest.read(baseline).created[:19].replace(":", "")
@@ -35,6 +40,8 @@ def _replace(baseline: Path, folder: Path) -> Path | None:
     shutil.rmtree(copy, ignore_errors=True)  # from a promotion that was cut short
     for path in (*(folder / name for name in (MANIFEST_FILE, *DATA_FILES)), *pictures_in(folder)):
         write_bytes(copy / path.relative_to(folder), read_bytes(path))
+    for name, content in networks.items():
+        write_bytes(copy / name, content)
     if kept:
         baseline.rename(kept)
     elif baseline.exists():

@@ -61,6 +61,15 @@ class Cache:
                 f"{self.path}: {error}. Free some space, or run `eyechart cache clear`."
             ) from error
 
+    def obstacle(self) -> str | None:
+        """Why nothing can be kept here."""
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            return str(error.strerror)
+        writable = all(os.access(one, os.W_OK) for one in (self.folder, self.path) if one.exists())
+        return None if writable else "it is read-only"
+
     def get(self, clip: str, keys: Sequence[str]) -> dict[str, bytes]:
         with self._open() as database:
             query = "SELECT key, value FROM entries WHERE clip = ? AND key = ?"

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
+from harness.core.digests import digest
 from harness.core.errors import InputError
 from harness.core.files import check_version, read_json, write_json
 from harness.metrics.scoring import Scoring
@@ -29,6 +30,11 @@ class NetworkRecord(BaseModel):
     width_multiplier: float | None = None
     parameters: int | None = None
     multiply_adds: int | None = None
+
+    @property
+    def identity(self) -> str:
+        """Of the network together with its alert."""
+        return digest(self.fingerprint, self.alert)
 
 
 class ScenarioRecord(BaseModel):
@@ -63,6 +69,7 @@ class Manifest(BaseModel):
     versions: dict[str, str] = {}
     commit: str | None = None
     notes: tuple[str, ...] = ()
+    job: dict[str, Any] | None = None  # the options that repeat it
 
     def network(self, name: str) -> NetworkRecord:
         return next(record for record in self.networks if record.name == name)

@@ -14,7 +14,7 @@ from harness.runner.samples import Sample, each_frame_once, episodes_in, split
 from harness.sources.catalog import open_all
 from harness.training.recipe import RCNN_STEPS
 
-DEFAULT_DOMAINS = ("daylight", "dusk")
+DEFAULT_DOMAINS = ("builtin:daylight", "builtin:dusk")
 BACKBONES = (18, 50)
 _SHARES = (0.6, 0.2, 0.2)
 _LEAST_EPISODES = 35

@@ -57,7 +57,7 @@ def test_a_users_project(tmp_path):
     assert (result.networks, len(result.frames), result.manifest.sources) == (
         ["signs-0.25", "signs-0.5"],
         64,
-        ("suite.yaml",),
+        ("./suite.yaml",),
     )
 
     harness.promote(result.path, results=tmp_path / "results")

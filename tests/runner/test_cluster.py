@@ -22,7 +22,8 @@ from harness.networks.saved_rcnn import SavedRcnn
 from harness.runner.dask import environment, payloads
 from harness.runner.dask.connecting import check_address, connected
 from harness.runner.dask.payloads import Payload, pack, pack_networks, run_payload
-from harness.runner.plan import Job, make_plan
+from harness.runner.job import Job
+from harness.runner.plan import make_plan
 from harness.runner.stand_ins import without_models
 from harness.store.cache import Cache
 from tests.isolation import with_empty_disk

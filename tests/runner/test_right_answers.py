@@ -1,0 +1,120 @@
+"""Answers that were once wrong or stale."""
+
+import json
+import os
+import shutil
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import harness
+from harness.core.files import json_text
+from harness.core.locations import NETWORKS
+from tests.coco_files import scored
+from tests.sources.datasets import writers
+
+QUICK = {"latency": False, "workers": 1}
+
+
+@cache
+def weights():
+    return float(Path("weights.txt").read_text())
+
+
+class Cached:
+    classes = ("stop",)
+
+    def detect(self, image):
+        return harness.Detections([[5, 5, 30, 30]], [weights()], [0])
+
+
+class Background:
+    classes = (None, "cat", "stop")
+
+    def detect(self, image):
+        return harness.Detections([[5, 5, 30, 30]], [0.9], [0])
+
+
+@pytest.fixture
+def signs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    writers.coco(tmp_path / "signs", [(writers.image(0), [("stop", 5, 5, 30, 30)])])
+    return tmp_path / "signs"
+
+
+def test_a_python_detector_keeps_nothing_from_an_earlier_run(signs, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
+    confidences = []
+    for confidence in (0.75, 0.875):
+        Path("weights.txt").write_text(str(confidence))
+        confidences += (
+            harness.run(signs, networks=Cached(), **QUICK).detections["confidence"].tolist()
+        )
+    assert confidences == [0.75, 0.875]
+
+
+def test_relative_paths_follow_the_working_folder(tmp_path, monkeypatch):
+    pixels = set()
+    for number in (1, 2):
+        writers.coco(
+            tmp_path / str(number) / "photos", [(writers.image(number), [("stop", 5, 5, 30, 30)])]
+        )
+        monkeypatch.chdir(tmp_path / str(number))
+        pixels.add(
+            harness.run("photos", networks="signs-0.25", **QUICK).manifest.scenarios[0].pixels
+        )
+    assert len(pixels) == 2
+
+
+def test_a_placeholder_class_is_no_detection(signs):
+    result = harness.run(signs, networks=Background(), **QUICK)
+    assert (len(result.detections), result.overall["hits"].item()) == (0, 0)
+
+
+def test_two_names_of_one_list_never_merge(tmp_path):
+    swapped = [
+        ([(0, 0, 0, 9, 9, 0), (1, 20, 0, 9, 9, 0)], [(1, 0, 0, 9, 9, 0.9), (0, 20, 0, 9, 9, 0.9)])
+    ]
+    assert harness.load(scored(tmp_path, swapped, ("K", "k")).path).overall["ap"].item() == 0
+    assert scored(tmp_path, swapped, ("K", "k"), map="k=K").overall["ap"].item() == 1
+
+
+def test_grouping_follows_the_scores_of_the_result_set_in_hand(tmp_path):
+    frames = [([(0, 0, 0, 9, 9, 0)], [(0, 0, 0, 9, 9, score)]) for score in (0.9, 0.4, 0.4, 0.1)]
+    result = scored(tmp_path, frames)
+    assert result.by("failure")["frames"].tolist() == [1, 3]
+    assert result.rescored(0.3).by("failure")["frames"].tolist() == [3, 1]
+    assert result.by("hits")["frames"].tolist() == [3, 1]
+
+
+def test_classes_under_one_variant(scenario, tmp_path):
+    result = harness.run(
+        scenario, networks="signs-0.25", conditions="clean,low_light", latency=False, out=tmp_path
+    )
+    objects = [
+        result.per_class("signs-0.25", under)["objects"].sum()
+        for under in ("low_light:3", "lighting", "clean,low_light:1")
+    ]
+    assert objects == [8, 24, 16]
+    with pytest.raises(harness.InputError, match="unknown condition 'low_light:2'"):
+        result.confusion("signs-0.25", "low_light:2")
+
+
+def test_json_has_no_nan():
+    assert json.loads(json_text({"a": [np.nan, np.inf]})) == {"a": [None, None]}
+
+
+def test_names_that_are_not_utf8(eyechart, scenario, tmp_path):
+    name = os.fsdecode(b"caf\xe9")
+    shutil.copytree(NETWORKS / "signs-0.25", tmp_path / name)
+    harness.export(scenario, out=tmp_path / f"{name}-photos", format="voc")
+    eyechart("run", f"{name}-photos", "-n", name, "--no-latency", "--out", f"{name}-out")
+    assert harness.load(tmp_path / f"{name}-out").overall["hits"].item() == 8
+
+
+def test_a_cache_that_cannot_be_made_is_done_without(scenario, tmp_path, monkeypatch):
+    monkeypatch.setenv("EYECHART_CACHE", str(scenario / "cache"))
+    result = harness.run(scenario, networks="signs-0.25", latency=False, out=tmp_path)
+    assert "Set EYECHART_CACHE" in result.manifest.notes[0]
