@@ -9,8 +9,12 @@ from sim_bridge.protocol import Simulator
 BUILTIN = "builtin"
 
 
-def open_simulator(name: str, keys: Path | None = None) -> Simulator:
-    """Takes `builtin`, `eyesim`, `eyesim:PORT` or `tcp://HOST:PORT`."""
+def open_simulator(name: str | Simulator, keys: Path | None = None) -> Simulator:
+    """Takes `builtin`, `eyesim`, `eyesim:PORT`, `tcp://HOST:PORT`, or an open `Simulator`."""
+    if isinstance(name, Simulator):
+        return name
+    if not isinstance(name, str):
+        raise SimulatorError(f"{name!r:.60} lacks a method of sim_bridge.protocol.Simulator.")
     if name.startswith("tcp://"):
         from sim_bridge.link.simulator import RemoteSimulator
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,7 @@ class Observation:
     robot: Pose  # where the camera's robot really stood
 
 
+@runtime_checkable
 class Simulator(Protocol):
     def identity(self) -> str:
         """Names whatever decides the pixels besides the scene: the program and its GL driver."""

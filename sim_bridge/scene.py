@@ -4,11 +4,10 @@ The origin is the floor's lower-left corner, with x to the right, y up the page 
 A heading is anticlockwise from +x, and is the way an object's front points.
 """
 
+import hashlib
 import math
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
-
-from sim_bridge.fingerprints import fingerprint
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -24,6 +23,21 @@ KINDS = (*CLASSES, *DISTRACTORS)
 
 SIGN_SIZE = 80.0
 POLE_HEIGHT = 70.0
+
+
+def fingerprint(*parts: Any) -> str:
+    """Of text, None, pictures, and numbers in any regular nesting. 200 and 200.0 are the same."""
+    import numpy as np  # here, since `--help` imports the scene's names
+
+    state = hashlib.sha256()
+    for part in parts:
+        if part is None or isinstance(part, str):
+            state.update(repr(part).encode())
+            continue
+        array = np.asarray(part)
+        exact = array if array.dtype == np.uint8 else array.astype("<f8").round(3) + 0.0
+        state.update(repr(array.shape).encode() + exact.tobytes())
+    return state.hexdigest()[:24]
 
 
 class Pose(NamedTuple):

@@ -148,9 +148,7 @@ def _use_episodes(path):
     for source in open_sources(path):
         source.name.encode()
         for episode in episodes_of(source)[:2]:
-            encode(
-                {"moment": episode.moment(episode.frames - 1)} | scenes.scene_fields(episode.scene)
-            )
+            encode({"moment": episode.moment(episode.frames - 1), "scene": episode.scene})
 
 
 def data_set(writer, folder):
@@ -249,10 +247,10 @@ def link(folder):
     sighting = Sighting(0, "stop", (0, 0, 2, 2), 900, 1, 0)
     image, depth = writers.image(0, 4, 3), np.ones((3, 4), np.uint16)
     seen = Observation(image, depth, (sighting,), Pose(0, 0, 0))
-    request = encode({"call": "hello", "role": "sim", "scene": scenes.scene_fields(scene)})
-    reply = encode(scenes.observation_fields(seen))
+    request = encode({"call": "hello", "role": "sim", "scene": scene})
+    reply = encode(vars(seen))
     server = Responder(
-        "sim", {"hello": lambda given: {"ok": bool(scenes.scene_from(given["scene"]))}}
+        "sim", SimpleNamespace(hello=lambda given: {"ok": bool(scenes.scene_from(given["scene"]))})
     )
 
     def use(path):

@@ -23,8 +23,8 @@ from sim_bridge.eyesim.files.models import Model, read_object, read_robot
 from sim_bridge.eyesim.files.sims import SCENE_READERS, read_scene
 from sim_bridge.eyesim.files.text import Notes
 from sim_bridge.eyesim.files.wavefront import read_obj
+from sim_bridge.eyesim.shared_scene import share_scenes
 from sim_bridge.eyesim.simulator import EyeSim
-from sim_bridge.eyesim.stage import stage_for
 from sim_bridge.scene import Camera, Scene
 from sim_bridge.shapes.mesh import joined
 
@@ -79,7 +79,7 @@ def inspect_eyesim_file(path: Path) -> dict[str, Any]:
 
 
 def _write(scenes: list[Scene], folder: Path, writer: Writer) -> Path:
-    stage = stage_for(scenes)
+    stage = share_scenes(scenes)
     writer.check(folder / SCENE_FILE, ours=True)
     if any(folder.glob("*")) and not is_exported(folder):
         raise InputError(f"{folder} holds other files. Give a new folder with --out.")

@@ -14,8 +14,7 @@ from harness.runner.job import PathLike, optional_path
 from harness.runner.samples import each_frame_once
 from harness.sources.catalog import open_all
 from harness.training.class_index import ClassIndex
-from harness.training.recipe import RCNN_DEPTHS, Recipe
-from harness.training.schedule import total_steps
+from harness.training.recipe import RCNN_DEPTHS, Recipe, total_steps
 
 _CHECKPOINT_FILE = "checkpoint.pt"
 _NEEDED = ("torch", "litert_torch", "ai_edge_quantizer", "onnxscript")

@@ -21,21 +21,13 @@ def _system_file(path: Path) -> str:
 @cache
 def processor() -> str:
     """A Pi gives its board as `Model`, and that says more than its core does."""
-    fields = dict(
-        re.findall(r"^([^\t:]+)\s*: (.+)$", _system_file(Path("/proc/cpuinfo")), re.MULTILINE)
-    )
-    name = (
-        fields.get("Model")
-        or fields.get("model name")
-        or platform.processor()
-        or platform.machine()
-    )
-    # Virtual machines give one name to several generations of processor.
-    return (
-        f"{name} (family {fields['cpu family']}, model {fields['model']})"
-        if "cpu family" in fields
-        else name
-    )
+    cpuinfo = _system_file(Path("/proc/cpuinfo"))
+    fields = dict(re.findall(r"^([^\t:]+)\s*: (.+)$", cpuinfo, re.MULTILINE))
+    name = fields.get("Model") or fields.get("model name") or platform.processor()
+    if "cpu family" in fields:
+        # Virtual machines give one name to several generations of processor.
+        return f"{name} (family {fields['cpu family']}, model {fields['model']})"
+    return name or platform.machine()
 
 
 def describe() -> dict[str, Any]:

@@ -1,18 +1,22 @@
 """The robot's end of the link: it keeps networks and frames in memory, and times them."""
 
 import math
+import multiprocessing
+from contextlib import suppress
 from pathlib import Path
+
+import numpy as np
 
 from harness.alert.model import Alert
 from harness.core import machine
 from harness.core.boxes import Array
 from harness.core.errors import InputError
+from harness.inference.card import Card
 from harness.inference.model import ModelDetector
 from harness.inference.monitor import Monitor
 from harness.inference.runtime import runtime_name
 from harness.inference.timing import time_round
 from harness.robot.cards import card_from
-from harness.robot.trial import try_network
 from sim_bridge.link.messages import LinkError, Message
 from sim_bridge.link.scenes import checked_array
 from sim_bridge.link.server import serve
@@ -21,9 +25,35 @@ ROLE = "robot"
 DEFAULT_ADDRESS = "tcp://127.0.0.1:34731"
 _MOST_NETWORKS, _MOST_FRAMES, _MOST_THREADS = 64, 64, 64
 _MOST_FRAME_BYTES = 256 * 2**20
+_TRIAL_SECONDS = 100
 
 
-class _Service:
+def _tried(card: Card, model: bytes, threads: int = 1) -> ModelDetector:
+    detector = ModelDetector(card, model, threads)
+    detector.detect(np.zeros((240, 320, 3), np.uint8))
+    return detector
+
+
+def _try_quietly(card: Card, model: bytes) -> None:
+    with suppress(Exception):  # the server meets the same error, and reports it
+        _tried(card, model)
+
+
+def _load(card: Card, model: bytes, threads: int) -> ModelDetector:
+    """First in a process of its own, since a damaged model can crash or hang the runtime."""
+    trial = multiprocessing.get_context("spawn").Process(target=_try_quietly, args=(card, model))
+    trial.start()
+    trial.join(_TRIAL_SECONDS)
+    trial.kill()
+    try:
+        if trial.exitcode != 0:
+            raise RuntimeError("it crashed or hung")
+        return _tried(card, model, threads)
+    except Exception as error:  # each runtime has error types of its own
+        raise InputError(f"the robot's runtime cannot run this network: {error}") from error
+
+
+class RobotService:
     def __init__(self) -> None:
         self._monitors: dict[str, Monitor] = {}
         self._frames: list[Array] = []
@@ -45,10 +75,9 @@ class _Service:
         try:
             card = card_from(request["card"], Path("its card"))
             alert = None if sent is None else Alert.from_bytes(sent.tobytes(), Path("its alert"))
-            try_network(request["card"], model)
+            self._monitors[name] = Monitor(_load(card, model, threads), alert)
         except InputError as error:
             raise LinkError(f"{name}: {error}") from error
-        self._monitors[name] = Monitor(ModelDetector(card, model, threads), alert)
         return {}
 
     def frames(self, request: Message) -> Message:
@@ -87,5 +116,4 @@ def serve_robot(address: str = DEFAULT_ADDRESS, keys: Path | None = None) -> Non
         raise InputError(
             "there is no TFLite runtime. Install ai-edge-litert, or on a 32-bit Pi tflite-runtime."
         ) from error
-    service, names = _Service(), ("hello", "describe", "network", "frames", "time", "read")
-    serve(ROLE, {name: getattr(service, name) for name in names}, address, keys)
+    serve(ROLE, RobotService(), address, keys)

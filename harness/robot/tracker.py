@@ -1,4 +1,4 @@
-"""Follows detections from look to look, so that a robot acts only on those seen repeatedly."""
+"""Follows detections from frame to frame, so that a robot acts only on those that repeat."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -32,7 +32,7 @@ def _shift(track: Track, found: Found, time_s: float) -> float:
 
 class Tracker:
     def __init__(self, confirm: int = DEFAULT_CONFIRM, memory_s: float = 1.0) -> None:
-        """A track is confirmed by its `confirm`-th sighting. It ends at the first look that misses
+        """A track is confirmed by its `confirm`-th sighting. It ends at the first frame that misses
         it more than `memory_s` after it was last seen.
         """
         if confirm < 1:
@@ -56,7 +56,7 @@ class Tracker:
         return continued
 
     def update(self, detections: Iterable[Found], time_s: float) -> list[Track]:
-        """Call it at every look, empty ones too. Returns each detection's track, in their order."""
+        """Call it for every frame, empty ones too. Returns the detections' tracks, in order."""
         if not time_s >= self._time_s:
             raise InputError(
                 f"time went from {self._time_s:g} to {time_s:g} s. Use time.monotonic()."

@@ -1,10 +1,18 @@
-"""A training picture with its boxes."""
+"""A training picture with its boxes, and what each anchor should predict for it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from harness.core.boxes import Array, area
+
+BACKGROUND, UNDECIDED = -1, -2
+# Between each pair of limits an object is too doubtful to teach either way.
+_VISIBLE = (0.2, 0.5)
+DOUBTFUL = sum(_VISIBLE) / 2  # the visible share that marks an ignore region
+_SIDE = (6, 9)
+_SIZE_RATIO = (1.7, 2.3)
+_CELLS_AWAY = (0.65, 0.9)
 
 
 @dataclass(frozen=True)
@@ -21,6 +29,32 @@ class Example:
     def clipped(self) -> "Example":
         height, width = self.image.shape[:2]
         boxes = np.clip(self.boxes, 0, (width, height, width, height))
-        return Example(
-            self.image, boxes, self.labels, self.visible * area(boxes) / area(self.boxes)
-        )
+        return replace(self, boxes=boxes, visible=self.visible * area(boxes) / area(self.boxes))
+
+
+@dataclass(frozen=True)
+class Targets:
+    labels: Array  # a class, BACKGROUND or UNDECIDED
+    boxes: Array  # for every anchor that is not BACKGROUND
+
+
+def assign(example: Example, anchors: Array) -> Targets:
+    labels, boxes = np.full(len(anchors), BACKGROUND), np.zeros((len(anchors), 4), np.float32)
+    sides = np.sqrt(area(example.boxes))
+    kept = (example.visible >= _VISIBLE[0]) & (sides >= _SIDE[0])
+    if not kept.any():
+        return Targets(labels, boxes)
+    truth, sides = example.boxes[kept], sides[kept, None]
+    clear = (example.visible[kept, None] >= _VISIBLE[1]) & (sides >= _SIDE[1])
+    centres = (truth[:, None, :2] + truth[:, None, 2:]) / 2
+    sizes = truth[:, None, 2:] - truth[:, None, :2]
+    away = (np.abs(centres - anchors[:, :2]) / np.maximum(anchors[:, 4:], 0.3 * sizes)).max(axis=2)
+    ratio = np.maximum(sides / anchors[:, 2], anchors[:, 2] / sides)
+    ratio[ratio == ratio.min(axis=1, keepdims=True)] = 1
+    positive = clear & (ratio <= _SIZE_RATIO[0]) & (away <= _CELLS_AWAY[0])
+    near = (ratio <= _SIZE_RATIO[1]) & (away <= _CELLS_AWAY[1])
+    owner = np.where(near, away - positive, np.inf).argmin(axis=0)
+    labels[near.any(axis=0)] = UNDECIDED
+    trained = positive[owner, np.arange(len(anchors))]
+    labels[trained] = example.labels[kept][owner[trained]]
+    return Targets(labels, truth[owner].astype(np.float32))

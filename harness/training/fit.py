@@ -11,12 +11,11 @@ import torch
 from harness.core.errors import InputError
 from harness.core.files import replacing
 from harness.inference.anchors import grid_anchors
+from harness.training.examples import assign
 from harness.training.pretrained import read_checkpoint, start_from
-from harness.training.recipe import FROM_SCRATCH, Recipe
-from harness.training.schedule import plan_step, total_steps
+from harness.training.recipe import FROM_SCRATCH, Recipe, plan_step, total_steps
 from harness.training.ssd import Ssd, levels, ssd_loss
 from harness.training.stream import CropStream
-from harness.training.targets import assign
 
 MEAN = STD = 127.5
 _CHECKPOINT_STEPS = 250
@@ -66,7 +65,7 @@ def fit(
         plan, rng = plan_step(step, recipe.steps), np.random.default_rng([recipe.seed, 3, step])
         crops = [stream.crop(plan.side, rng) for _ in range(plan.crops)]
         crops += [stream.decoy(plan.side, rng) for _ in range(plan.decoys)]
-        crops += [stream.crowded(plan.side, rng) for _ in range(plan.crowded)]
+        crops += [stream.crop(plan.side, rng, crowded=True) for _ in range(plan.crowded)]
         targets = [assign(crop, anchors_for(plan.side)) for crop in crops]
         images, labels, boxes = (
             torch.from_numpy(np.stack(arrays)).to(device)

@@ -31,11 +31,8 @@ def _timm_layers(weights: dict[str, Tensor]) -> list[str]:
     for block in sorted(found, key=lambda name: [int(number) for number in name.split(".")[1:3]]):
         expands = f"{block}conv_pwl.weight" in weights
         convolutions = ("conv_pw", "conv_dw", "conv_pwl") if expands else ("conv_dw", "conv_pw")
-        layers += [
-            block + name
-            for place, conv in enumerate(convolutions, 1)
-            for name in (conv, f"bn{place}")
-        ]
+        for number, conv in enumerate(convolutions, 1):
+            layers += [block + conv, f"{block}bn{number}"]
     return layers + (["conv_head", "bn2"] if "conv_head.weight" in weights else [])
 
 
@@ -44,9 +41,8 @@ def _load_timm(model: Ssd, name: str) -> None:
     from safetensors.torch import load_file
 
     try:
-        weights = load_file(
-            name if Path(name).is_file() else hf_hub_download(name, "model.safetensors")
-        )
+        file = name if Path(name).is_file() else hf_hub_download(name, "model.safetensors")
+        weights = load_file(file)
     except Exception as error:  # nor have these two
         raise InputError(
             f"--start {name}: could not load it ({type(error).__name__}). "
@@ -78,13 +74,15 @@ def _pass_through(model: Ssd) -> None:
 
 
 def start_from(model: Ssd, start: str, classes: tuple[str, ...]) -> None:
-    if start in FROM_SCRATCH:
-        if start == "identity":
-            _pass_through(model)
-        return
-    if start.startswith(_TIMM) or start.endswith(".safetensors"):
+    if start == "identity":
+        _pass_through(model)
+    elif start.startswith(_TIMM) or start.endswith(".safetensors"):
         _load_timm(model, start)
-        return
+    elif start not in FROM_SCRATCH:
+        _load_checkpoint(model, start, classes)
+
+
+def _load_checkpoint(model: Ssd, start: str, classes: tuple[str, ...]) -> None:
     saved, own = read_checkpoint(Path(start)), model.state_dict()
     # Other classes need heads of their own; all else carries over.
     carried = [

@@ -1,8 +1,10 @@
-"""What to train. Free of torch, so that a mistake is reported before torch loads."""
+"""What to train, step by step. Free of torch, so that a mistake is reported before it loads."""
 
+import math
 import re
 import shlex
 from dataclasses import dataclass, fields
+from typing import NamedTuple
 
 from harness.core.errors import InputError, unknown_name
 from sim_bridge.scene import ROBOTS, SIGNS
@@ -15,6 +17,7 @@ FROM_SCRATCH = ("identity", "random")
 CAMERA = (320, 240)
 _SIDES = range(96, 1281)
 _ALWAYS_SPELT_OUT = ("width", "steps", "frames", "seed")
+_WARM_UP_STEPS = 150
 
 
 @dataclass(frozen=True)
@@ -76,3 +79,34 @@ class Recipe:
             if field.name in _ALWAYS_SPELT_OUT or getattr(self, field.name) != field.default:
                 words += [f"--{field.name}", str(getattr(self, field.name))]
         return shlex.join(words)
+
+
+class TrainingStep(NamedTuple):
+    learning_rate: float
+    side: int
+    crops: int
+    decoys: int = 0  # further crops, with nothing in them to find
+    background_weight: float = 1.0
+    crowded: int = 0  # further crops, of signs that hide each other
+
+
+def total_steps(recipe: Recipe) -> int:
+    return recipe.steps + recipe.steps // 4 * (2 if recipe.family == "signs" else 1)
+
+
+def _cosine(peak: float, step: int, steps: int) -> float:
+    return peak * min(1, (step + 1) / _WARM_UP_STEPS) * (1 + math.cos(math.pi * step / steps)) / 2
+
+
+def plan_step(step: int, steps: int) -> TrainingStep:
+    """Small crops come first, since they learn fast. Large ones follow, where fewer cells touch the
+    border, so that the network behaves the same on a whole frame. A further quarter of `steps` adds
+    pictures with no object in them, and for signs one more adds signs that hide each other.
+    """
+    if step < steps:
+        rate = _cosine(4e-3, step, steps)
+        return TrainingStep(rate, 128, 24) if step < 0.8 * steps else TrainingStep(rate, 224, 8)
+    with_crowds, done = divmod(step - steps, steps // 4)
+    if with_crowds:
+        return TrainingStep(_cosine(1.5e-3, done, steps // 4), 224, 3, 2, 3.0, crowded=4)
+    return TrainingStep(_cosine(1e-3, done, steps // 4), 224, 6, 3, 3.0)

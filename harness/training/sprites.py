@@ -59,11 +59,8 @@ def _paste(
     warp = cv2.getPerspectiveTransform(source, (corners - (left, top) - 0.5).astype(np.float32))
     rgba = cv2.warpPerspective(level, warp, region.shape[1::-1])
     # A sign against a window is far darker than the room behind it.
-    gain = (
-        np.exp(rng.uniform(np.log(0.22), np.log(0.6)))
-        if rng.random() < 0.3
-        else rng.uniform(0.5, 1.15)
-    )
+    backlit = rng.random() < 0.3
+    gain = np.exp(rng.uniform(np.log(0.22), np.log(0.6))) if backlit else rng.uniform(0.5, 1.15)
     haze = rng.uniform(0, 40) * rng.random() * gain
     lit = cv2.convertScaleAbs(cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB), alpha=gain, beta=haze)
     alpha = rgba[..., 3].astype(np.float32) / 255
@@ -82,13 +79,8 @@ def _hide_part(image: Array, box: Array, rng: np.random.Generator) -> float:
     centre = box[:2] + size * (0.5 + rng.choice([-1, 1], 2) * rng.uniform(0.2, 0.9, 2))
     reach = size * rng.uniform(0.2, 0.8, 2)
     cover = np.concatenate([centre - reach, centre + reach])
-    cv2.rectangle(
-        image,
-        cover[:2].astype(int).tolist(),
-        cover[2:].astype(int).tolist(),
-        random_color(rng),
-        cv2.FILLED,
-    )
+    x1, y1, x2, y2 = cover.astype(int).tolist()
+    cv2.rectangle(image, (x1, y1), (x2, y2), random_color(rng), cv2.FILLED)
     return float(1 - intersection(cover, box) / area(box))
 
 
@@ -119,17 +111,18 @@ class Sprites:
         ]
         self._lookalikes = [_Sprite(draw_lookalike(rng), None) for _ in range(_LOOKALIKES)]
 
+    def _pick(self, share_of_signs: float, rng: np.random.Generator) -> _Sprite:
+        stock = self._signs if rng.random() < share_of_signs else self._lookalikes
+        return stock[rng.integers(len(stock))]
+
     def scatter(self, example: Example, count: int, rng: np.random.Generator) -> Example:
         """Draws on `example.image`, clear of the boxes it already has."""
         image, taken = example.image, example.boxes
         boxes, labels, visible = list(example.boxes), list(example.labels), list(example.visible)
         sides = np.sort(_SMALLEST * (_LARGEST / _SMALLEST) ** rng.beta(1.15, 1.6, count))[::-1]
         for side in sides:
-            stock = self._signs if rng.random() < 0.72 else self._lookalikes
-            sprite = stock[rng.integers(len(stock))]
-            corners = _corners(side, rng) + rng.uniform(
-                0.2 * side, np.subtract(image.shape[1::-1], 0.2 * side)
-            )
+            sprite, corners = self._pick(0.72, rng), _corners(side, rng)
+            corners += rng.uniform(0.2 * side, np.subtract(image.shape[1::-1], 0.2 * side))
             box = _bounds(sprite.outline_at(corners))
             if (intersection(taken, box) > 0.1 * area(taken)).any():
                 continue
@@ -145,7 +138,7 @@ class Sprites:
         return Example(image, np.reshape(boxes, (-1, 4)), np.array(labels, int), np.array(visible))
 
     def crowd(self, example: Example, groups: int, rng: np.random.Generator) -> Example:
-        """Adds huddles of plates that hide part of each other, or stand behind something solid."""
+        """Adds groups of plates that hide part of each other, or stand behind something solid."""
         image, taken = example.image, example.boxes[example.visible > 0.1]
         boxes, labels, visible = list(example.boxes), list(example.labels), list(example.visible)
         for _ in range(groups):
@@ -158,7 +151,8 @@ class Sprites:
             # Which plate each pixel shows, and each plate's whole area.
             owners, plates = np.zeros(image.shape[:2], np.uint8), []
             for number in range(1, int(rng.choice([1, 2, 2, 3])) + 1):
-                sprite, corners, outline = self._posed(side, centre, 0.8, rng)
+                sprite, corners = self._pick(0.8, rng), _corners(side, rng) + centre
+                outline = sprite.outline_at(corners)
                 box = _bounds(outline)
                 _draw_pole(image, box, rng)
                 _paste(image, sprite, corners, box, rng)
@@ -176,12 +170,3 @@ class Sprites:
                     # Taught a little past the limit, so that the network is still sure at it.
                     visible.append(min(1, 1.25 * (owners == number).sum() / whole))
         return Example(image, np.reshape(boxes, (-1, 4)), np.array(labels, int), np.array(visible))
-
-    def _posed(
-        self, side: float, centre: Array, signs: float, rng: np.random.Generator
-    ) -> tuple[_Sprite, Array, Array]:
-        """A plate, which is a sign with probability `signs`, and its corners and outline."""
-        stock = self._signs if rng.random() < signs else self._lookalikes
-        sprite = stock[rng.integers(len(stock))]
-        corners = _corners(side, rng) + centre
-        return sprite, corners, sprite.outline_at(corners)

@@ -7,9 +7,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from harness.inference.anchors import Levels
+from harness.training.examples import BACKGROUND
 from harness.training.mobilenet import conv, mobilenet_v1, mobilenet_v2
 from harness.training.recipe import CAMERA
-from harness.training.targets import BACKGROUND
 
 _LEVELS = ((16, (18.0, 44.0)), (32, (110.0,)))
 VARIANCE = 0.25
@@ -76,9 +76,8 @@ def _box_loss(offsets: Tensor, anchors: Tensor, truth: Tensor) -> Tensor:
     shift = (anchors[:, :2] + offsets[:, :2] * VARIANCE * anchors[:, 2:4] - centres) / sizes
     stretch = offsets[:, 2:] * VARIANCE - torch.log(sizes / anchors[:, 2:4])
     errors = torch.cat([1.5 * shift, stretch], 1)
-    return functional.smooth_l1_loss(
-        errors, torch.zeros_like(errors), beta=0.05, reduction="none"
-    ).sum(1)
+    zeros = torch.zeros_like(errors)
+    return functional.smooth_l1_loss(errors, zeros, beta=0.05, reduction="none").sum(1)
 
 
 def ssd_loss(
@@ -98,10 +97,8 @@ def ssd_loss(
     negatives = per_anchor[~placed]
     hardest = negatives.topk(min(len(negatives), _NEGATIVES_PER_POSITIVE * positives + 32)).values
     # Undecided anchors learn boxes too: if one fires, suppression must see it as a repeat.
-    box_errors = _box_loss(
-        offsets[placed], anchors.expand(len(labels), -1, -1)[placed], boxes[placed]
-    )
+    anchors = anchors.expand(len(labels), -1, -1)
+    box_errors = _box_loss(offsets[placed], anchors[placed], boxes[placed])
     box_loss = (box_errors * torch.where(positive[placed], 1.0, 0.3)).sum()
-    return (
-        per_anchor[positive].sum() + background_weight * hardest.sum() + 1.2 * box_loss
-    ) / positives
+    class_loss = per_anchor[positive].sum() + background_weight * hardest.sum()
+    return (class_loss + 1.2 * box_loss) / positives

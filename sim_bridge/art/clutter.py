@@ -1,4 +1,4 @@
-"""Busy pictures of nothing in particular: posters, shelves and training backgrounds."""
+"""Busy pictures of nothing in particular: a laboratory's walls, and training backgrounds."""
 
 import string
 from typing import Any
@@ -12,6 +12,7 @@ _CHARACTERS = list(string.ascii_uppercase * 2 + string.ascii_lowercase + string.
 _FAMILIAR = np.array(
     [(200, 30, 40), (120, 25, 25), (30, 65, 150), (240, 240, 235), (240, 240, 235), (20, 20, 20)]
 )
+_WALL_WIDTH, _WALL_HEIGHT = 768, 384
 
 
 def random_color(rng: np.random.Generator) -> tuple[float, ...]:
@@ -19,9 +20,8 @@ def random_color(rng: np.random.Generator) -> tuple[float, ...]:
     if choice < 0.3:
         color = _FAMILIAR[rng.integers(len(_FAMILIAR))] + rng.normal(0, 14, 3)
     elif choice < 0.8:
-        color = (
-            rng.uniform(10, 245) + rng.normal(0, 18) * np.array([1, 0.2, -1]) + rng.normal(0, 6, 3)
-        )
+        grey, warmth = rng.uniform(10, 245), rng.normal(0, 18)
+        color = grey + warmth * np.array([1, 0.2, -1]) + rng.normal(0, 6, 3)
     else:
         color = rng.uniform(0, 255, 3)
     return tuple(np.clip(color, 0, 255).tolist())
@@ -62,9 +62,8 @@ def _draw_shape(
     if choice < 0.25:
         cv2.rectangle(image, (x - rx, y - ry), (x + rx, y + ry), color, thickness)
     elif choice < 0.48:
-        cv2.ellipse(
-            image, (x, y), (rx, ry), rng.uniform(0, 180), 0, 360, color, thickness, cv2.LINE_AA
-        )
+        angle = rng.uniform(0, 180)
+        cv2.ellipse(image, (x, y), (rx, ry), angle, 0, 360, color, thickness, cv2.LINE_AA)
     elif choice < 0.82:
         corners = [(centre + radius * rng.normal(0, 0.8, (rng.integers(3, 6), 2))).astype(np.int32)]
         if choice < 0.7:
@@ -73,15 +72,51 @@ def _draw_shape(
             cv2.polylines(image, corners, False, color, line, cv2.LINE_AA)
     elif choice < 0.93:
         text = "".join(rng.choice(_CHARACTERS, rng.integers(1, 9)))
-        scale = min(0.25 + radius / 30, 2)
-        cv2.putText(
-            image, text, (x - rx, y), int(rng.integers(5)), scale, color, min(line, 3), cv2.LINE_AA
-        )
+        font, scale = int(rng.integers(5)), min(0.25 + radius / 30, 2)
+        cv2.putText(image, text, (x - rx, y), font, scale, color, min(line, 3), cv2.LINE_AA)
     else:
         along, across = rng.normal(0, radius, 2), rng.normal(0, 2 + radius / 8, 2)
-        stripes = [
-            np.array([centre, centre + along]) + n * across for n in range(rng.integers(3, 9))
-        ]
-        cv2.polylines(
-            image, list(np.array(stripes, np.int32)), False, color, min(line, 3), cv2.LINE_AA
-        )
+        first = np.array([centre, centre + along])
+        stripes = [(first + n * across).astype(np.int32) for n in range(rng.integers(3, 9))]
+        cv2.polylines(image, stripes, False, color, min(line, 3), cv2.LINE_AA)
+
+
+def _window(panel: NDArray[Any], rng: np.random.Generator) -> None:
+    panel[:] = 35
+    glass = panel[5:-5, 5:-5]
+    glass[:] = rng.uniform((170, 225, 235), 255)
+    glass[: int(len(glass) * rng.random()) : 4] = rng.uniform((60, 140, 170), (150, 190, 215))
+
+
+def _whiteboard(panel: NDArray[Any], rng: np.random.Generator) -> None:
+    panel[:] = (85, 50, 35)
+    panel[3:-3, 3:-3] = 232
+    for _ in range(40):
+        steps = rng.normal((2, 0), 2.5, (rng.integers(4, 16), 2))
+        scribble = rng.uniform(0, panel.shape[1::-1]) + steps.cumsum(axis=0)
+        cv2.polylines(panel, [scribble.astype(np.int32)], False, random_color(rng), 1, cv2.LINE_AA)
+
+
+def _shelves(panel: NDArray[Any], rng: np.random.Generator) -> None:
+    panel[:] = draw_clutter(rng, panel.shape[1], panel.shape[0], 70) * 0.7
+    rows, columns = int(rng.integers(34, 60)), int(rng.integers(45, 90))
+    for offset in range(rows // 3):
+        panel[offset::rows] = 215 if offset < 4 else 105
+    for offset in range(3):
+        panel[:, offset::columns] = 205
+
+
+def _poster(panel: NDArray[Any], rng: np.random.Generator) -> None:
+    panel[:] = draw_clutter(rng, panel.shape[1], panel.shape[0], 30)
+
+
+def draw_wall(rng: np.random.Generator, paint: NDArray[np.float64]) -> NDArray[Any]:
+    wall = np.full((_WALL_HEIGHT, _WALL_WIDTH, 3), paint, np.uint8)
+    left = int(rng.integers(5, 50))
+    while left < _WALL_WIDTH - 60:
+        furnish = (_window, _whiteboard, _shelves, _shelves, _poster, _poster)[rng.integers(6)]
+        width = int(rng.integers(45, 90) if furnish is _poster else rng.integers(110, 260))
+        bottom = int(rng.integers(270, 350))
+        furnish(wall[bottom - int(rng.integers(80, 200)) : bottom, left : left + width], rng)
+        left += width + int(rng.integers(8, 70))
+    return wall

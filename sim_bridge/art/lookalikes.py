@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from sim_bridge.art.canvas import Canvas, Color, Face, Points, arc, shrunk
-from sim_bridge.art.lettering import write
+from sim_bridge.art.canvas import Canvas, Color, Face, Points, arc, shrunk, write
 from sim_bridge.art.signs import OCTAGON, SQUARE, TRIANGLE_DOWN, Ink, blue_plate
 
 _DISC = arc(0.5, 0.5, 0.5, 0.5)[:-1]
@@ -19,24 +18,14 @@ def _symbol(canvas: Canvas, ink: Ink, color: Color, scale: float = 1) -> None:
         letter = str(rng.choice(list("HTEALXMCZN7")))
         write(canvas, letter, (0.5, 0.5), (0.45 * scale, 0.62 * scale), color, 0.09 * scale)
     elif choice == 1:
-        arrow = np.array(
-            [
-                (0, -0.36),
-                (0.24, -0.05),
-                (0.08, -0.05),
-                (0.08, 0.34),
-                (-0.08, 0.34),
-                (-0.08, -0.05),
-                (-0.24, -0.05),
-            ]
-        )
+        right = np.array([(0.24, -0.05), (0.08, -0.05), (0.08, 0.34)])
+        arrow = np.vstack([(0, -0.36), right, right[::-1] * (-1, 1)])
         canvas.fill(0.5 + scale * rng.choice([-1, 1]) * arrow[:, :: rng.choice([-1, 1])], color)
     elif choice == 2:
         canvas.fill(0.5 + (SQUARE - 0.5) * (0.7 * scale, ink.near(0.16, 0.3) * scale), color)
     elif choice == 3:
-        canvas.stroke(
-            0.5 + scale * rng.uniform(-0.3, 0.3, (rng.integers(2, 7), 2)), color, 0.07 * scale
-        )
+        scribble = rng.uniform(-0.3, 0.3, (rng.integers(2, 7), 2))
+        canvas.stroke(0.5 + scale * scribble, color, 0.07 * scale)
 
 
 def _bordered(ink: Ink, outline: Points, border: Color, inside: Color) -> Canvas:

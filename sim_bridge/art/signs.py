@@ -4,23 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sim_bridge.art.canvas import Canvas, Color, Face, arc, shrunk
-from sim_bridge.art.lettering import write
+from sim_bridge.art.canvas import Canvas, Color, Face, arc, shrunk, write
 
 SQUARE = np.array([(0.0, 0), (1, 0), (1, 1), (0, 1)])
 _CUT = 1 / (2 + 2**0.5)
-OCTAGON = np.array(
-    [
-        (_CUT, 0),
-        (1 - _CUT, 0),
-        (1, _CUT),
-        (1, 1 - _CUT),
-        (1 - _CUT, 1),
-        (_CUT, 1),
-        (0, 1 - _CUT),
-        (0, _CUT),
-    ]
-)
+_OCTAGON_X = (_CUT, 1 - _CUT, 1, 1, 1 - _CUT, _CUT, 0, 0)
+OCTAGON = np.column_stack([_OCTAGON_X, np.roll(_OCTAGON_X, 2)])  # y lags a quarter turn behind x
 TRIANGLE_DOWN = np.array([(0, 0.05), (1, 0.05), (0.5, 0.95)])
 
 
@@ -76,13 +65,8 @@ def _pedestrian(ink: Ink) -> Face:
     canvas.fill(shrunk(triangle, ink.near(1)), ink.white)
     for x in np.linspace(-0.26, 0.26, 5):
         top, bottom = 0.5 + 0.8 * x, 0.5 + 1.1 * x
-        stripe = [
-            (top - 0.025, 0.71),
-            (top + 0.025, 0.71),
-            (bottom + 0.035, 0.81),
-            (bottom - 0.035, 0.81),
-        ]
-        canvas.fill(stripe, ink.black)
+        columns = (top - 0.025, top + 0.025, bottom + 0.035, bottom - 0.035)
+        canvas.fill(np.column_stack([columns, (0.71, 0.71, 0.81, 0.81)]), ink.black)
     walking = ink.rng.choice([-1, 1])
     weight = ink.near(0.04, 0.25)
     for limb, width in [
@@ -98,20 +82,13 @@ def _pedestrian(ink: Ink) -> Face:
 
 def _zone(ink: Ink, ring: Color, letters: Color) -> Canvas:
     canvas = Canvas(ink.white)
-    canvas.stroke(
-        shrunk(SQUARE, ink.near(0.96, 0.02)), ink.black, ink.near(0.018, 0.6), closed=True
-    )
+    border = shrunk(SQUARE, ink.near(0.96, 0.02))
+    canvas.stroke(border, ink.black, ink.near(0.018, 0.6), closed=True)
     radius, row = ink.near(0.305), ink.near(0.415, 0.04)
     canvas.stroke(arc(0.5, row, radius, radius), ring, ink.near(0.085, 0.2))
     write(canvas, "30", (0.5, row), (ink.near(0.37), ink.near(0.28)), letters, ink.near(0.04, 0.2))
-    write(
-        canvas,
-        "ZONE",
-        (0.5, 0.865),
-        (ink.near(0.56), ink.near(0.135)),
-        letters,
-        ink.near(0.022, 0.2),
-    )
+    size = (ink.near(0.56), ink.near(0.135))
+    write(canvas, "ZONE", (0.5, 0.865), size, letters, ink.near(0.022, 0.2))
     return canvas
 
 

@@ -46,9 +46,7 @@ def build_model(
     camera: Camera,
     light: Light,
 ) -> Any:
-    """Body 1 carries the camera, and body n + 1 is prop n. All of them are moved as mocap
-    bodies.
-    """
+    """Body 1 carries the camera, and body n + 1 is prop n. All are mocap bodies."""
     spec = mujoco.MjSpec()
     spec.stat.extent = 1
     spec.visual.map.znear, spec.visual.map.zfar = NEAR * METRES, FAR * METRES

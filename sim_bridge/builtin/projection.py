@@ -34,30 +34,27 @@ def _share_inside(triangles: Vertices, size: tuple[int, int]) -> float:
     mask = np.zeros((_RASTER, _RASTER), np.uint8)
     for triangle in ((triangles - low) * scale).astype(np.int32):
         cv2.fillConvexPoly(mask, triangle, (1,))
-    (left, top), (right, bottom) = np.clip(
-        np.round([-low * scale, (size - low) * scale]), 0, _RASTER
-    ).astype(int)
+    picture = np.round([-low * scale, (size - low) * scale])
+    (left, top), (right, bottom) = np.clip(picture, 0, _RASTER).astype(int)
     return float(mask[top:bottom, left:right].sum() / max(1, int(mask.sum())))
 
 
 def project(triangles: Vertices, pose: Pose, robot: Pose, camera: Camera) -> Outline | None:
     """None where no part of the object is inside the picture."""
     from_robot = placed(triangles, pose) - (robot.x, robot.y, camera.up)
-    seen = placed(from_robot, Pose(-camera.forward, 0, -robot.heading))
-    ahead = seen[(seen[..., 0] > NEAR).any(axis=1)]
+    from_lens = placed(from_robot, Pose(-camera.forward, 0, -robot.heading))
+    ahead = from_lens[(from_lens[..., 0] > NEAR).any(axis=1)]
     if not len(ahead):
         return None
     size = (camera.width, camera.height)
-    pixels = np.divide(size, 2) - camera.focal_length * ahead[..., 1:] / np.maximum(
-        ahead[..., :1], NEAR
-    )
+    depths = np.maximum(ahead[..., :1], NEAR)
+    pixels = np.divide(size, 2) - camera.focal_length * ahead[..., 1:] / depths
     x1, y1 = np.clip(pixels.min(axis=(0, 1)), 0, size).tolist()
     x2, y2 = np.clip(pixels.max(axis=(0, 1)), 0, size).tolist()
     if x2 <= x1 or y2 <= y1:
         return None
-    centre = (seen.min(axis=(0, 1)) + seen.max(axis=(0, 1))) / 2
+    centre = (from_lens.min(axis=(0, 1)) + from_lens.max(axis=(0, 1))) / 2
     to_lens = math.degrees(math.atan2(-centre[1], -centre[0])) + robot.heading
     view_angle = abs(shortest_turn(to_lens - pose.heading))
-    return Outline(
-        (x1, y1, x2, y2), _share_inside(pixels, size), float(np.linalg.norm(centre)), view_angle
-    )
+    distance = float(np.linalg.norm(centre))
+    return Outline((x1, y1, x2, y2), _share_inside(pixels, size), distance, view_angle)

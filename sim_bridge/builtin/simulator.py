@@ -1,6 +1,8 @@
 """The built-in `Simulator`."""
 
 import math
+import os
+import sys
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
@@ -9,17 +11,37 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from sim_bridge.builtin import gl
 from sim_bridge.builtin.model import FAR, METRES, NEAR, SUPERSAMPLING, build_model
 from sim_bridge.builtin.projection import boxed_triangles, project
+from sim_bridge.errors import SimulatorError
 from sim_bridge.protocol import Observation, Sighting
 from sim_bridge.scene import CLASSES, Pose, Scene
 from sim_bridge.shapes.props import prop_meshes
 from sim_bridge.shapes.room import world_light, world_meshes
 
+_INSTALL = "sudo apt-get install -y libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri libopengl0"
 _SHOWN, _HIDDEN = 0, 5  # MuJoCo's geom groups
 _LENS_SOFTNESS = 0.55
 _VIGNETTE = 0.25
+
+
+def _open_context() -> tuple[Any, Any]:
+    """Returns the `mujoco` module and a current offscreen GL context."""
+    if sys.platform == "linux":
+        # MuJoCo reads this once, on import; its own default needs a display.
+        os.environ.setdefault("MUJOCO_GL", "egl")
+    try:
+        import mujoco
+
+        context = mujoco.GLContext(16, 16)
+        context.make_current()
+    except Exception as error:  # each GL loader fails with an exception type of its own
+        raise SimulatorError(
+            f"The built-in simulator found no offscreen OpenGL "
+            f"(MUJOCO_GL={os.environ.get('MUJOCO_GL', '')}: {error}).\n"
+            f"On Debian, Ubuntu or Raspberry Pi OS, install it with:\n  {_INSTALL}"
+        ) from error
+    return mujoco, context
 
 
 @lru_cache(maxsize=2)
@@ -30,12 +52,15 @@ def _vignette(width: int, height: int) -> NDArray[np.uint8]:
 
 class BuiltinSimulator:
     def __init__(self) -> None:
-        self._mujoco, self._gl = gl.open_context()
+        self._mujoco, self._gl = _open_context()
         self._renderer: Any = None
 
     def identity(self) -> str:
+        from OpenGL import GL
+
         self._gl.make_current()
-        return f"MuJoCo {self._mujoco.__version__}, {gl.driver_name()}"
+        driver = [GL.glGetString(name).decode() for name in (GL.GL_RENDERER, GL.GL_VERSION)]
+        return ", ".join([f"MuJoCo {self._mujoco.__version__}", *driver])
 
     def prepare(self, scenes: Sequence[Scene]) -> None:
         """Each scene is built when it is loaded."""
@@ -66,8 +91,8 @@ class BuiltinSimulator:
         z_buffer = self._read(0, 0, *self._size, color)
         sightings = [self._sight(n, pose, robot, z_buffer) for n, pose in enumerate(props, 1)]
         depth = NEAR / (1 - z_buffer[::SUPERSAMPLING, ::SUPERSAMPLING] * (1 - NEAR / FAR))
-        seen = tuple(sighting for sighting in sightings if sighting)
-        return Observation(self._through_lens(color), depth.round().astype(np.uint16), seen, robot)
+        image, in_view = self._through_lens(color), tuple(filter(None, sightings))
+        return Observation(image, depth.round().astype(np.uint16), in_view, robot)
 
     def close(self) -> None:
         self._free_renderer()

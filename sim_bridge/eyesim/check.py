@@ -8,10 +8,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from sim_bridge.eyesim.angles import Angles, Convention
+from sim_bridge.eyesim.controller import Angles, Convention, difference
 from sim_bridge.eyesim.files.models import builtin_models
 from sim_bridge.eyesim.simulator import EyeSim
-from sim_bridge.eyesim.stagehand import difference
 from sim_bridge.protocol import Observation
 from sim_bridge.scene import Camera, Layout, Pose, Prop, Scene, Shape, Wall, World, shortest_turn
 from sim_bridge.shapes.mesh import cylinder
@@ -44,7 +43,7 @@ class Finding(NamedTuple):
 
 class Shot(NamedTuple):
     name: str
-    seen: Observation
+    observation: Observation
     box: Box | None  # round what appeared in the picture
 
 
@@ -59,7 +58,7 @@ def _ahead(distance: float, left: float = 0, heading: float = 180) -> Pose:
     return Pose(_ROBOT.x + distance, _ROBOT.y + left, heading)
 
 
-def _exhibits() -> dict[str, Prop]:
+def _test_objects() -> dict[str, Prop]:
     """EyeSim's own objects, and two exported ones."""
     models = [model for model in builtin_models().values() if not model.camera]
     # All as cans, since a crate would get no truth box.
@@ -71,7 +70,7 @@ def _exhibits() -> dict[str, Prop]:
 
 
 def check_scenes(camera: Camera) -> list[Scene]:
-    props = (_PILLAR, _POINTER, *_exhibits().values())
+    props = (_PILLAR, _POINTER, *_test_objects().values())
     return [Scene(World(layout=_LAYOUT), props, camera)]
 
 
@@ -89,7 +88,7 @@ def _appeared(before: NDArray[np.uint8], after: NDArray[np.uint8]) -> Box | None
 
 
 @dataclass
-class _Studio:
+class _Photographer:
     simulator: EyeSim
     camera: Camera
 
@@ -103,17 +102,17 @@ class _Studio:
         return self.simulator.observe(_ROBOT, [pose for _, pose in placed])
 
     def shoot(self, name: str, prop: Prop, pose: Pose) -> Shot:
-        seen = self._observe((prop, pose))
-        self.shots.append(Shot(name, seen, _appeared(self._empty, seen.image)))
+        observation = self._observe((prop, pose))
+        self.shots.append(Shot(name, observation, _appeared(self._empty, observation.image)))
         return self.shots[-1]
 
 
-def _measure_lens(studio: _Studio) -> _Lens | None:
+def _measure_lens(photos: _Photographer) -> _Lens | None:
     """From one pillar's height in the picture at two distances."""
-    near, far = (studio.shoot(f"pillar at {d}", _PILLAR, _ahead(d)).box for d in (_NEAR, _FAR))
+    near, far = (photos.shoot(f"pillar at {d}", _PILLAR, _ahead(d)).box for d in (_NEAR, _FAR))
     if not (near and far) or near[3] - near[1] <= far[3] - far[1]:
         return None
-    tall, short, camera = near[3] - near[1], far[3] - far[1], studio.camera
+    tall, short, camera = near[3] - near[1], far[3] - far[1], photos.camera
     focal = (_FAR - _NEAR) / _HEIGHT / (1 / short - 1 / tall)
     return _Lens(
         focal,
@@ -143,50 +142,50 @@ def _lens_findings(lens: _Lens, camera: Camera) -> list[Finding]:
     ]
 
 
-def _object_angle(studio: _Studio, lens: _Lens, angles: Angles) -> Finding:
+def _object_angle(photos: _Photographer, lens: _Lens, angles: Angles) -> Finding:
     """Finds where the pointer's pillar stands, and so which way its mesh was really turned."""
     errors = []
     for heading in (180, 135):
-        box = studio.shoot(f"pointer at {heading}", _POINTER, _ahead(_PIVOT, 0, heading)).box
+        box = photos.shoot(f"pointer at {heading}", _POINTER, _ahead(_PIVOT, 0, heading)).box
         if box is None:
             return Finding("object angle", False, "the pointer is not in the picture")
         depth = lens.focal_length * _HEIGHT / (box[3] - box[1]) + _RADIUS
-        left = depth * (studio.camera.width - box[0] - box[2]) / 2 / lens.focal_length
+        left = depth * (photos.camera.width - box[0] - box[2]) / 2 / lens.focal_length
         left -= depth * math.tan(math.radians(lens.yaw))
-        seen = math.degrees(math.atan2(left, depth + lens.forward - _PIVOT))
-        errors.append(shortest_turn(seen - heading))
+        measured = math.degrees(math.atan2(left, depth + lens.forward - _PIVOT))
+        errors.append(shortest_turn(measured - heading))
     worst = max(errors, key=abs)
     detail = f"set as {angles.setting}, read as {angles.reading}; meshes are {worst:+.0f}° off"
     return Finding("object angle", abs(worst) <= _TURN_SLACK, detail)
 
 
 def _fit(shot: Shot, edges: int) -> Finding:
-    if shot.box is None or not shot.seen.sightings:
+    if shot.box is None or not shot.observation.sightings:
         return Finding(shot.name, False, "it is not in the picture")
-    gap = np.abs(np.subtract(shot.box, shot.seen.sightings[0].box))[:edges].max()
+    gap = np.abs(np.subtract(shot.box, shot.observation.sightings[0].box))[:edges].max()
     return Finding(shot.name, bool(gap <= _BOX_SLACK), f"{gap:.1f} pixels from its truth box")
 
 
 def check(simulator: EyeSim, camera: Camera) -> tuple[list[Finding], list[Shot]]:
-    """EyeSim must have the stage of `check_scenes` loaded."""
+    """EyeSim must have the scene of `check_scenes` loaded."""
     simulator.prepare(check_scenes(camera))
-    hand, studio = simulator.stagehand, _Studio(simulator, camera)
-    robot = f"set as {hand.robot_angles.setting}, read as {hand.robot_angles.reading}"
-    as_known = hand.robot_angles == _ROBOT_ANGLES
+    controller, photos = simulator.controller, _Photographer(simulator, camera)
+    robot = f"set as {controller.robot_angles.setting}, read as {controller.robot_angles.reading}"
+    as_known = controller.robot_angles == _ROBOT_ANGLES
+    protocol = f"2019 dialect, acknowledging with {controller.acknowledgement!r:.40}"
+    if not as_known:
+        robot += ", expected -phi and phi; runs correct for it"
     findings = [
-        Finding("protocol", True, f"2019 dialect, acknowledging with {hand.acknowledgement!r:.40}"),
-        Finding("stale frames", True, f"{hand.stale_frames} after a move; runs discard more"),
-        Finding(
-            "robot angle",
-            as_known,
-            robot if as_known else f"{robot}, expected -phi and phi; runs correct for it",
-        ),
+        Finding("protocol", True, protocol),
+        Finding("stale frames", True, f"{controller.stale_frames} after a move; runs discard more"),
+        Finding("robot angle", as_known, robot),
     ]
-    if lens := _measure_lens(studio):
-        findings += [*_lens_findings(lens, camera), _object_angle(studio, lens, hand.object_angles)]
+    if lens := _measure_lens(photos):
+        findings += _lens_findings(lens, camera)
+        findings.append(_object_angle(photos, lens, controller.object_angles))
     else:
         findings.append(Finding("field of view", False, "the pillar is not in the picture"))
-    for name, prop in _exhibits().items():
+    for name, prop in _test_objects().items():
         # A sign's box ends at its plate, above the pole that the picture also shows.
-        findings.append(_fit(studio.shoot(name, prop, prop.pose), 3 if prop.kind == "stop" else 4))
-    return findings, studio.shots
+        findings.append(_fit(photos.shoot(name, prop, prop.pose), 3 if prop.kind == "stop" else 4))
+    return findings, photos.shots

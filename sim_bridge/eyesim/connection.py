@@ -115,16 +115,16 @@ class Connection:
         """Of robots, and of other objects."""
         return self._integers(self.ask("5"), 1)[0], self._integers(self.ask("6"), 1)[0]
 
-    def pose(self, thing: int) -> WirePose | None:
+    def pose(self, body: int) -> WirePose | None:
         """Of `OWN_ROBOT` or an object. None where no object has that id."""
-        if thing == OWN_ROBOT:
-            return WirePose(*self._integers(self.ask("1", "i", thing), 4))
-        reply = self.ask("3", "i", thing)
+        if body == OWN_ROBOT:
+            return WirePose(*self._integers(self.ask("1", "i", body), 4))
+        reply = self.ask("3", "i", body)
         return WirePose(*self._integers(reply[1:], 4)) if any(reply[:1]) else None
 
-    def move(self, thing: int, pose: WirePose) -> bytes:
+    def move(self, body: int, pose: WirePose) -> bytes:
         """Returns the acknowledgement, whose content means nothing that we know of."""
-        return self.ask("2" if thing == OWN_ROBOT else "4", "5i", thing, *pose)
+        return self.ask("2" if body == OWN_ROBOT else "4", "5i", body, *pose)
 
     def drive_straight(self, distance: int, speed: int) -> None:
         self.tell("y", "2h", speed, distance)

@@ -9,7 +9,7 @@ import numpy as np
 from sim_bridge.eyesim.files.models import LENS_AHEAD_OF_PIVOT, builtin_models, phi_to_heading
 from sim_bridge.eyesim.files.wavefront import FILE_TO_OURS
 from sim_bridge.eyesim.files.worlds import WALL_CENTRE
-from sim_bridge.eyesim.stage import Stage
+from sim_bridge.eyesim.shared_scene import SharedScene
 from sim_bridge.scene import Camera, Layout, Pose, Prop
 from sim_bridge.shapes.mesh import Mesh, vertex_normals
 from sim_bridge.shapes.props import prop_meshes
@@ -103,7 +103,7 @@ def is_exported(folder: Path) -> bool:
 
 
 def write_stage(
-    stage: Stage, folder: Path, write: Callable[[Path, bytes], object] = Path.write_bytes
+    stage: SharedScene, folder: Path, write: Callable[[Path, bytes], object] = Path.write_bytes
 ) -> Path:
     """Returns the .sim file."""
     robot, robot_files = _robot(stage.camera)

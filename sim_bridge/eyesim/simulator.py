@@ -1,4 +1,4 @@
-"""The `Simulator` for a running EyeSim. Pixels are EyeSim's; truth and depth are a mirror's."""
+"""The `Simulator` for a running EyeSim. The built-in one copies its poses, for truth and depth."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,8 +6,8 @@ from dataclasses import replace
 from sim_bridge.builtin.simulator import BuiltinSimulator
 from sim_bridge.errors import SimulatorError
 from sim_bridge.eyesim.connection import DEFAULT_PORT, Connection
-from sim_bridge.eyesim.stage import stage_for
-from sim_bridge.eyesim.stagehand import ROBOT, Stagehand
+from sim_bridge.eyesim.controller import ROBOT, Controller
+from sim_bridge.eyesim.shared_scene import share_scenes
 from sim_bridge.protocol import Observation
 from sim_bridge.scene import Pose, Scene, World
 
@@ -15,16 +15,16 @@ from sim_bridge.scene import Pose, Scene, World
 class EyeSim:
     def __init__(self, port: int = DEFAULT_PORT) -> None:
         self._port = port
-        self._mirror = BuiltinSimulator()
+        self._builtin = BuiltinSimulator()
         self._connection: Connection | None = None
-        self._stagehand: Stagehand | None = None
-        self._cast: list[int] = []
+        self._controller: Controller | None = None
+        self._indices: list[int] = []
 
     @property
-    def stagehand(self) -> Stagehand:
-        if self._stagehand is None:
+    def controller(self) -> Controller:
+        if self._controller is None:
             raise SimulatorError("EyeSim needs `prepare` before `load` and `observe`.")
-        return self._stagehand
+        return self._controller
 
     def identity(self) -> str:
         return "EyeSim, 2019 dialect"
@@ -32,26 +32,27 @@ class EyeSim:
     def prepare(self, scenes: Sequence[Scene]) -> None:
         """Connects afresh, since loading a scene in EyeSim ends its connections."""
         self._disconnect()
-        stage = stage_for(scenes)
+        shared = share_scenes(scenes)
         self._connection = Connection(self._port)
-        self._stagehand = Stagehand(self._connection, stage)
+        self._controller = Controller(self._connection, shared)
 
     def load(self, scene: Scene) -> None:
-        stage = self.stagehand.stage
-        self._cast = stage.cast(scene.props)
-        props = tuple(stage.props[place] for place in self._cast)
-        self._mirror.load(Scene(World(layout=stage.layout), props, stage.camera))
+        shared = self.controller.scene
+        self._indices = shared.indices_of(scene.props)
+        props = tuple(shared.props[index] for index in self._indices)
+        self._builtin.load(Scene(World(layout=shared.layout), props, shared.camera))
 
     def observe(self, robot: Pose, props: Sequence[Pose]) -> Observation:
-        rested = self.stagehand.arrange(dict(zip(self._cast, props, strict=True)) | {ROBOT: robot})
-        mirrored = self._mirror.observe(rested[ROBOT], [rested[place] for place in self._cast])
-        return replace(mirrored, image=self.stagehand.picture())
+        poses = dict(zip(self._indices, props, strict=True))
+        rested = self.controller.arrange(poses | {ROBOT: robot})
+        copied = self._builtin.observe(rested[ROBOT], [rested[index] for index in self._indices])
+        return replace(copied, image=self.controller.picture())
 
     def _disconnect(self) -> None:
         if self._connection:
             self._connection.close()
-        self._connection = self._stagehand = None
+        self._connection = self._controller = None
 
     def close(self) -> None:
         self._disconnect()
-        self._mirror.close()
+        self._builtin.close()

@@ -35,9 +35,6 @@ class Client:
         if keys:
             self._socket.curve_serverkey = keys.peer
         self._trouble = self._socket.get_monitor_socket(_TROUBLE)
-        self._poller = zmq.Poller()
-        for socket in (self._socket, self._trouble):
-            self._poller.register(socket, zmq.POLLIN)
         self._id: str | None = None
         try:
             self._socket.connect(address)
@@ -49,7 +46,7 @@ class Client:
 
     def _receive(self, call: str) -> list[Any]:
         seconds = self._patience if self._id else _HELLO_SECONDS
-        ready = dict(self._poller.poll(round(1000 * seconds)))
+        ready, _, _ = zmq.select([self._socket, self._trouble], [], [], seconds)
         if self._socket in ready:
             return self._socket.recv_multipart(copy=False)
         start = f"Start `eyechart serve {self._role}` there"

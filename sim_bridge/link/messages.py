@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 import numpy as np
@@ -31,18 +32,22 @@ def _check_size(parts: Sequence[Any]) -> None:
 
 def encode(message: Mapping[str, Any]) -> list[Any]:
     arrays: list[Any] = []
-    places: dict[int, int] = {}
+    part_of: dict[int, int] = {}
 
-    def reference(array: Any) -> Message:
-        if not isinstance(array, np.ndarray):
-            raise TypeError(f"a {type(array).__name__} cannot be sent")
+    def as_json(value: Any) -> Any:
+        if is_dataclass(value):
+            return {one.name: getattr(value, one.name) for one in fields(value) if one.init}
+        if isinstance(value, np.generic):
+            return value.item()
+        if not isinstance(value, np.ndarray):
+            raise TypeError(f"a {type(value).__name__} cannot be sent")
         # Episodes share their textures, which are then sent once.
-        if id(array) not in places:
-            arrays.append(np.ascontiguousarray(array, _TYPES[array.dtype.name]))
-            places[id(array)] = len(arrays)
-        return {"$part": places[id(array)], "type": array.dtype.name, "shape": array.shape}
+        if id(value) not in part_of:
+            arrays.append(np.ascontiguousarray(value, _TYPES[value.dtype.name]))
+            part_of[id(value)] = len(arrays)
+        return {"$part": part_of[id(value)], "type": value.dtype.name, "shape": value.shape}
 
-    head = json.dumps({"version": VERSION, **message}, default=reference, allow_nan=False)
+    head = json.dumps({"version": VERSION, **message}, default=as_json, allow_nan=False)
     parts = [head.encode(), *arrays]
     _check_size(parts)
     return parts
@@ -55,12 +60,10 @@ def finite(text: str) -> float:
 
 
 def decode(parts: Sequence[Any]) -> Message:
-    def resolve(fields: Message) -> Any:
-        if "$part" not in fields:
-            return fields
-        return np.frombuffer(parts[fields["$part"]], _TYPES[fields["type"]]).reshape(
-            fields["shape"]
-        )
+    def resolve(entry: Message) -> Any:
+        if "$part" not in entry:
+            return entry
+        return np.frombuffer(parts[entry["$part"]], _TYPES[entry["type"]]).reshape(entry["shape"])
 
     _check_size(parts)
     try:

@@ -1,4 +1,4 @@
-"""Scenes and observations as the fields of messages. What arrives is checked."""
+"""Checks the scenes and observations that arrive in messages, and rebuilds them."""
 
 from dataclasses import replace
 from typing import Any
@@ -20,36 +20,15 @@ def _require(holds: object, problem: str) -> None:
 
 def checked_array(array: Any, kind: str, *shape: int | None) -> Any:
     """None in `shape` allows any length but 0."""
-    fits = isinstance(array, np.ndarray) and array.dtype.name == kind and array.ndim == len(shape)
-    _require(
-        fits
-        and array.size
-        and all(n in (None, m) for n, m in zip(shape, array.shape, strict=True)),
-        f"expected an array of {kind} shaped {shape}",
-    )
+    problem = f"expected an array of {kind} shaped {shape}"
+    _require(isinstance(array, np.ndarray) and array.dtype.name == kind, problem)
+    _require(array.size and array.ndim == len(shape), problem)
+    _require(all(n in (None, m) for n, m in zip(shape, array.shape, strict=True)), problem)
     return array
 
 
 def _picture(array: Any) -> Any:
     return None if array is None else checked_array(array, "uint8", None, None, 3)
-
-
-def _mesh_fields(mesh: Mesh) -> Message:
-    return vars(mesh) | {"color": [float(level) for level in mesh.color]}
-
-
-def scene_fields(scene: Scene) -> Message:
-    layout = scene.world.layout
-    drawn = layout and {"floor": layout.floor, "walls": layout.walls, "texture": layout.texture}
-    shapes = [
-        shape and {"keyword": shape.keyword, "meshes": [*map(_mesh_fields, shape.meshes)]}
-        for shape in (prop.shape for prop in scene.props)
-    ]
-    return {
-        "world": vars(scene.world) | {"layout": drawn},
-        "props": [vars(p) | {"shape": shape} for p, shape in zip(scene.props, shapes, strict=True)],
-        "camera": vars(scene.camera),
-    }
 
 
 def pose_from(fields: Any) -> Pose:
@@ -63,9 +42,8 @@ def _mesh(fields: Message) -> Mesh:
     _require(faces.min() >= 0 and faces.max() < len(vertices), "a face names a missing vertex")
     uv = None if uv is None else checked_array(uv, "float64", len(vertices), 2)
     red, green, blue = map(float, fields["color"])
-    return Mesh(
-        vertices, faces, (red, green, blue), _picture(fields["texture"]), uv, fields["boxed"]
-    )
+    texture = _picture(fields["texture"])
+    return Mesh(vertices, faces, (red, green, blue), texture, uv, fields["boxed"])
 
 
 def _prop(fields: Message) -> Prop:
@@ -90,10 +68,6 @@ def scene_from(fields: Message) -> Scene:
     _require(len(fields["props"]) <= _MOST_PROPS, f"more than {_MOST_PROPS} props")
     layout = world["layout"] and _layout(world["layout"])
     return Scene(World(**world | {"layout": layout}), tuple(map(_prop, fields["props"])), camera)
-
-
-def observation_fields(seen: Observation) -> Message:
-    return vars(seen) | {"sightings": [vars(sighting) for sighting in seen.sightings]}
 
 
 def _sighting(fields: Message) -> Sighting:

@@ -1,7 +1,6 @@
 """The loop that both servers share: one request, one reply, and no request ends it."""
 
 import secrets
-from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,8 +12,6 @@ from sim_bridge.errors import SimulatorError
 from sim_bridge.link.keys import keys_for, link_socket
 from sim_bridge.link.messages import LinkError, Message, decode, encode
 
-# By name. `hello` is among them, and must forget whatever an earlier client sent.
-Calls = Mapping[str, Callable[[Message], Message]]
 _WAKE_MS = 500  # Windows delivers Ctrl-C only between waits
 
 
@@ -26,24 +23,28 @@ class _OnlyKey(NamedTuple):
 
 
 class Responder:
-    """Serves one client at a time: the one that said hello last."""
+    """Serves one client at a time: the one that said hello last.
 
-    def __init__(self, role: str, calls: Calls) -> None:
-        self._role, self._calls = role, calls
+    The service's public methods are the calls. Its `hello` must forget the earlier client's data.
+    """
+
+    def __init__(self, role: str, service: object) -> None:
+        self._role, self._service = role, service
         self._client = secrets.token_hex(8)
 
-    def _answer(self, request: Message) -> Message:
+    def _answer(self, request: Message) -> Any:
         call = request["call"]
-        if call not in self._calls:
+        method = None if call.startswith("_") else getattr(self._service, call, None)
+        if method is None:
             raise LinkError(f"a {self._role} server has no call {call!r:.40}.")
         if call == "hello":
             if request["role"] != self._role:
                 raise LinkError(f"this is a {self._role} server. Check the port.")
             self._client = secrets.token_hex(8)
-            return self._calls[call](request) | {"client": self._client}
+            return method(request) | {"client": self._client}
         if request["client"] != self._client:
             raise LinkError("it was restarted, or another client took over. Run one at a time.")
-        return self._calls[call](request)
+        return method(request)
 
     def reply(self, parts: list[Any]) -> list[Any]:
         try:
@@ -51,14 +52,13 @@ class Responder:
         except SimulatorError as error:
             return encode({"error": str(error)})
         except Exception as error:  # whatever was sent, the next request must still be served
-            return encode(
-                {"error": f"the request failed ({type(error).__name__}: {error!s:.300})."}
-            )
+            cause = f"{type(error).__name__}: {error!s:.300}"
+            return encode({"error": f"the request failed ({cause})."})
 
 
-def serve(role: str, calls: Calls, address: str, keys_folder: Path | None) -> None:
+def serve(role: str, service: object, address: str, keys_folder: Path | None) -> None:
     """Prints the address, whose port may have been 0, and answers until interrupted."""
-    keys, responder = keys_for(address, keys_folder, "server"), Responder(role, calls)
+    keys, responder = keys_for(address, keys_folder, "server"), Responder(role, service)
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         context = stack.enter_context(zmq.Context())
         if keys:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from sim_bridge.link import scenes as fields
 from sim_bridge.link.client import Client
 from sim_bridge.link.messages import LinkError, Message
+from sim_bridge.link.scenes import observation_from, pose_from, scene_from
 from sim_bridge.link.server import serve
 from sim_bridge.protocol import Observation, Simulator
 from sim_bridge.scene import Camera, Pose, Scene
@@ -23,22 +23,22 @@ class RemoteSimulator:
             return str(self._client.greeting["identity"])
 
     def prepare(self, scenes: Sequence[Scene]) -> None:
-        self._client.call("prepare", scenes=[*map(fields.scene_fields, scenes)])
+        self._client.call("prepare", scenes=list(scenes))
 
     def load(self, scene: Scene) -> None:
-        self._client.call("load", scene=fields.scene_fields(scene))
+        self._client.call("load", scene=scene)
         self._camera = scene.camera
 
     def observe(self, robot: Pose, props: Sequence[Pose]) -> Observation:
         reply = self._client.call("observe", robot=robot, props=props)
         with self._client.reading():
-            return fields.observation_from(reply, self._camera)
+            return observation_from(reply, self._camera)
 
     def close(self) -> None:
         self._client.close()
 
 
-class _Service:
+class SimulatorService:
     def __init__(self, simulator: Simulator) -> None:
         self._simulator = simulator
         self._scene: Scene | None = None
@@ -48,23 +48,21 @@ class _Service:
         return {"identity": self._simulator.identity()}
 
     def prepare(self, request: Message) -> Message:
-        self._simulator.prepare([*map(fields.scene_from, request["scenes"])])
+        self._simulator.prepare([*map(scene_from, request["scenes"])])
         return {}
 
     def load(self, request: Message) -> Message:
-        scene, self._scene = fields.scene_from(request["scene"]), None
+        scene, self._scene = scene_from(request["scene"]), None
         self._simulator.load(scene)
         self._scene = scene
         return {}
 
     def observe(self, request: Message) -> Message:
-        robot, *props = map(fields.pose_from, [request["robot"], *request["props"]])
+        robot, *props = map(pose_from, [request["robot"], *request["props"]])
         if self._scene is None or len(props) != len(self._scene.props):
             raise LinkError("`observe` needs a loaded scene, and a pose for each of its props.")
-        return fields.observation_fields(self._simulator.observe(robot, props))
+        return vars(self._simulator.observe(robot, props))
 
 
 def serve_simulator(simulator: Simulator, address: str, keys: Path | None = None) -> None:
-    service = _Service(simulator)
-    calls = {name: getattr(service, name) for name in ("hello", "prepare", "load", "observe")}
-    serve(_ROLE, calls, address, keys)
+    serve(_ROLE, SimulatorService(simulator), address, keys)

@@ -1,15 +1,15 @@
-"""The track's table, its barrier and the cluttered room round them."""
+"""What surrounds the objects: the track's table in its room, or a floor and walls from a file."""
 
-from dataclasses import dataclass
+import math
+from collections import defaultdict
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from sim_bridge.art.clutter import cloud, random_color
-from sim_bridge.art.walls import draw_wall
+from sim_bridge.art.clutter import cloud, draw_wall, random_color
 from sim_bridge.scene import Layout, Pose, Wall, World
-from sim_bridge.shapes.layouts import layout_meshes
-from sim_bridge.shapes.mesh import Mesh, box, picture, polygons
+from sim_bridge.shapes.mesh import Mesh, box, joined, picture, polygons
 from sim_bridge.shapes.track import FLOOR, carolo_markings
 
 _CEILING = 2400.0
@@ -17,6 +17,9 @@ _BARRIER = 110.0
 _BARRIER_PAINT, _ROAD_PAINT = (228, 226, 215), (240, 240, 235)
 _MM_PER_TEXEL = 4
 _MARKED = ("carolo", "lab")
+FLOOR_GREY = (150, 150, 150)
+_SKY = (200, 215, 235)
+_SKY_MARGIN = 3000.0
 
 
 @dataclass(frozen=True)
@@ -52,9 +55,8 @@ def _corners(margin: float) -> list[tuple[float, float]]:
 def _floor(rng: np.random.Generator, track: str) -> list[Mesh]:
     grey = rng.uniform(*((55, 100) if track == "lab" else (45, 85)))
     wear = grey + 5 * cloud(rng, 256, 256, 10) + 2 * cloud(rng, 256, 256, 90)
-    meshes = [
-        picture([(*corner, 0) for corner in _corners(0)], np.dstack([wear] * 3).astype(np.uint8))
-    ]
+    texture = np.dstack([wear] * 3).astype(np.uint8)
+    meshes = [picture([(*corner, 0) for corner in _corners(0)], texture)]
     if track in _MARKED:
         meshes.append(polygons(list(np.insert(carolo_markings(), 2, 0.5, axis=2)), _ROAD_PAINT))
     return meshes
@@ -62,7 +64,7 @@ def _floor(rng: np.random.Generator, track: str) -> list[Mesh]:
 
 def world_meshes(world: World) -> list[Mesh]:
     if world.layout:
-        return layout_meshes(world.layout)
+        return _layout_meshes(world.layout)
     rng = np.random.default_rng([world.style, 0])
     meshes = _floor(rng, world.track)
     margin, paint = rng.uniform(600, 1100), rng.uniform(175, 225) + rng.uniform(-8, 8, 3)
@@ -75,9 +77,8 @@ def world_meshes(world: World) -> list[Mesh]:
         meshes.append(picture(wall, draw_wall(rng, paint)))
         edge = Pose(*table[side], 90 * side)
         length = FLOOR[side % 2]
-        meshes.append(
-            box((length / 2, -8, _BARRIER / 2), (length, 16, _BARRIER), _BARRIER_PAINT).at(edge)
-        )
+        barrier = box((length / 2, -8, _BARRIER / 2), (length, 16, _BARRIER), _BARRIER_PAINT)
+        meshes.append(barrier.at(edge))
         for _ in range(7):
             size = rng.uniform((80, 80, 130), (450, 300, 520)).tolist()
             centre = (rng.uniform(0, length), -rng.uniform(200, margin - 150), size[2] / 2)
@@ -94,3 +95,37 @@ def table_layout(track: str) -> Layout:
     ends = _corners(8)
     walls = [Wall(*ends[n - 1], *ends[n], 16, _BARRIER, *_BARRIER_PAINT) for n in range(4)]
     return Layout(FLOOR, tuple(walls), texture[::-1].copy())
+
+
+def enclosure(left: float, bottom: float, right: float, top: float) -> list[Wall]:
+    corners = [(left, bottom), (right, bottom), (right, top), (left, top)]
+    return [Wall(*corners[n - 1], *corners[n]) for n in range(4)]
+
+
+def reach(layout: Layout) -> tuple[float, float]:
+    """The largest x and y, since walls may stand beyond the floor."""
+    ends = [layout.floor, *(end for wall in layout.walls for end in (wall[:2], wall[2:4]))]
+    return max(x for x, _ in ends), max(y for _, y in ends)
+
+
+def _wall(wall: Wall) -> Mesh:
+    across, up = wall.x2 - wall.x1, wall.y2 - wall.y1
+    length = math.hypot(across, up)
+    slab = box((length / 2, 0, wall.top / 2), (length, wall.thickness, wall.top), wall[6:])
+    return slab.at(Pose(wall.x1, wall.y1, math.degrees(math.atan2(up, across))))
+
+
+def _layout_meshes(layout: Layout) -> list[Mesh]:
+    width, height = layout.floor
+    corners = [(0, 0, 0), (width, 0, 0), (width, height, 0), (0, height, 0)]
+    texture = layout.texture
+    floor = polygons([corners], FLOOR_GREY) if texture is None else picture(corners, texture)
+    right, top = reach(layout)
+    size = (right + 2 * _SKY_MARGIN, top + 2 * _SKY_MARGIN, _SKY_MARGIN)
+    sky = box((right / 2, top / 2, _SKY_MARGIN / 2 - 20), size, _SKY)
+    # A maze has hundreds of walls, and each mesh costs a draw call.
+    by_color = defaultdict(list)
+    for wall in layout.walls:
+        if wall[:2] != wall[2:4]:
+            by_color[wall[6:]].append(_wall(wall))
+    return [floor, replace(sky, faces=sky.faces[:, ::-1]), *map(joined, by_color.values())]

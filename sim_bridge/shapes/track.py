@@ -22,9 +22,8 @@ def _line(start: ArrayLike, end: ArrayLike) -> NDArray[np.float64]:
 def _painted(path: NDArray[np.float64], width: float = _PAINT, dashed: bool = False) -> Quads:
     along = np.gradient(path, axis=0)
     left = along[:, ::-1] * (-1, 1) / np.linalg.norm(along, axis=1, keepdims=True) * width / 2
-    quads = np.stack(
-        [(path - left)[:-1], (path - left)[1:], (path + left)[1:], (path + left)[:-1]], 1
-    )
+    right_edge, left_edge = path - left, path + left
+    quads = np.stack([right_edge[:-1], right_edge[1:], left_edge[1:], left_edge[:-1]], 1)
     return quads[np.arange(len(quads)) % 4 < 2] if dashed else quads
 
 
@@ -33,9 +32,8 @@ def _loop(outwards: float) -> NDArray[np.float64]:
     bends = []
     for quarter, centre in enumerate([(right, top), (left, top), (left, bottom), (right, bottom)]):
         angles = np.pi / 2 * (quarter + np.linspace(0, 1, 20))
-        bends.append(
-            centre + (_RADIUS + outwards) * np.column_stack([np.cos(angles), np.sin(angles)])
-        )
+        directions = np.column_stack([np.cos(angles), np.sin(angles)])
+        bends.append(centre + (_RADIUS + outwards) * directions)
     pieces = [
         np.vstack([_line(bends[n - 1][-1], bends[n][0])[:-1], bends[n][:-1]]) for n in range(4)
     ]

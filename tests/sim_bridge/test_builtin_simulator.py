@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 from harness.sources.scenarios.simulated import builtin_simulator
+from sim_bridge.errors import SimulatorError
+from sim_bridge.opening import open_simulator
 from sim_bridge.scene import CLASSES, Pose, Prop, Scene, World
 
 ROBOT = Pose(1000, 1000, 0)
@@ -59,3 +61,9 @@ def test_view_angle_and_objects_out_of_view():
 def test_without_gl_the_error_gives_the_install_line(eyechart, scenario):
     done = eyechart("run", scenario, "-n", "signs-0.25", status=2, env={"MUJOCO_GL": "disable"})
     assert "apt-get install -y libegl1" in done.stderr
+
+
+def test_an_open_simulator_is_handed_back_as_it_is():
+    assert open_simulator(builtin_simulator()) is builtin_simulator()
+    with pytest.raises(SimulatorError, match="lacks a method"):
+        open_simulator(object())

@@ -6,9 +6,8 @@ import pytest
 
 import harness
 from harness.inference.anchors import grid_anchors
-from harness.training.examples import Example
+from harness.training.examples import BACKGROUND, UNDECIDED, Example, assign
 from harness.training.stream import CropStream
-from harness.training.targets import BACKGROUND, UNDECIDED, assign
 
 TINY = harness.Recipe("signs", width=0.25, steps=8, frames=8, resolution="160x120")
 

@@ -1,8 +1,10 @@
-"""Objects and robots: EyeSim's own, and those of .esObj and .robi files."""
+"""EyeSim's objects and robots, built in or from .esObj and .robi files, and their placing."""
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -10,7 +12,7 @@ import numpy as np
 from sim_bridge.errors import SimulatorError
 from sim_bridge.eyesim.files.text import Notes, Statement, statements
 from sim_bridge.eyesim.files.wavefront import FILE_TO_OURS, read_obj
-from sim_bridge.scene import KINDS, LABBOT, S4, SIGNS, Camera, Pose, Prop, Shape
+from sim_bridge.scene import KINDS, LABBOT, S4, SIGNS, Camera, Layout, Pose, Prop, Shape
 from sim_bridge.shapes.mesh import Mesh, box
 from sim_bridge.shapes.props import prop_meshes
 
@@ -101,7 +103,7 @@ def _robot_meshes(line: Statement, notes: Notes) -> tuple[Mesh, ...] | None:
     path = line.find(notes)
     if path is None:
         # The robot that carries the camera is never drawn, so its scene can do without.
-        notes.append(line.said(f"the mesh {line.argument()} is missing, so an S4 is drawn."))
+        notes.append(line.note(f"the mesh {line.argument()} is missing, so an S4 is drawn."))
         return None
     placing = line.numbers("x y z rx ry rz", 2) if len(line.words) > 2 else [0.0] * 6
     about_x, about_y, about_z = (
@@ -119,7 +121,7 @@ def _camera(line: Statement, notes: Notes) -> Camera:
     right, up, forward, pan, tilt = line.numbers("x y z pan tilt")
     if right or pan or tilt:
         notes.append(
-            line.said(
+            line.note(
                 "the camera is taken as level and central. If this line is in the old axis "
                 "order, write it as right, up, forward."
             )
@@ -135,8 +137,45 @@ def read_robot(path: Path, notes: Notes) -> Model:
                 f"`{keyword}` before `drive` is EyeSim 6 syntax. Move the `drive` line to the top."
             )
     if "fisheye" in lines:
-        notes.append(lines["fisheye"].said("a fisheye lens is drawn as a 60° pinhole."))
+        notes.append(lines["fisheye"].note("a fisheye lens is drawn as a 60° pinhole."))
     name = lines["name"].argument() if "name" in lines else path.stem
     meshes = _robot_meshes(lines["model"], notes) if "model" in lines else None
     body = _own("eyebot_blue" if "blue" in name.lower() else "eyebot_green")
     return Model(name, meshes or body, _camera(lines["camera"], notes) if "camera" in lines else S4)
+
+
+class Placed(NamedTuple):
+    model: Model
+    pose: Pose  # with the file's phi
+
+
+@dataclass
+class SceneFile:
+    """What a .sim, .wld or .maz file holds."""
+
+    layout: Layout
+    placed: list[Placed] = field(default_factory=list)  # in the order of their ids
+    starts: dict[str, Pose] = field(default_factory=dict)  # a maze's, by letter; the last wins
+
+    @property
+    def robots(self) -> list[Placed]:
+        return [one for one in self.placed if one.model.camera]
+
+    @property
+    def start(self) -> Pose | None:
+        """Of the robot added last, which is the one that a connection controls."""
+        poses = [*self.starts.values(), *(robot.pose for robot in self.robots)]
+        return poses[-1] if poses else None
+
+    def props(self, kinds: Mapping[str, str]) -> tuple[Prop, ...]:
+        """All but the camera's robot. `kinds` overrides the guess from a model's name."""
+        own = self.robots[-1] if self.robots else None
+        shapes: dict[int, Shape] = {}
+        props = []
+        for model, pose in (one for one in self.placed if one is not own):
+            kind = kinds.get(model.name, model.kind)
+            if id(model) not in shapes:
+                shapes[id(model)] = model.shape(kind)
+            facing = pose._replace(heading=pose.heading + phi_to_heading(kind))
+            props.append(Prop(kind, facing, shape=shapes[id(model)]))
+        return tuple(props)

@@ -3,13 +3,18 @@
 from pathlib import Path
 
 from sim_bridge.errors import SimulatorError
-from sim_bridge.eyesim.files.contents import Contents, Placed
-from sim_bridge.eyesim.files.mazes import read_maze
-from sim_bridge.eyesim.files.models import Model, builtin_models, read_object, read_robot
+from sim_bridge.eyesim.files.models import (
+    Model,
+    Placed,
+    SceneFile,
+    builtin_models,
+    read_object,
+    read_robot,
+)
 from sim_bridge.eyesim.files.text import Notes, Statement, number, statements
-from sim_bridge.eyesim.files.worlds import read_world
+from sim_bridge.eyesim.files.worlds import read_maze, read_world
 from sim_bridge.scene import Layout, Pose
-from sim_bridge.shapes.layouts import enclosure
+from sim_bridge.shapes.room import enclosure
 
 MOST_PLACED = 1000
 _DEFAULT_SIDE = 2000
@@ -27,14 +32,14 @@ def _refuse_eyesim_6(statement: Statement) -> None:
         )
 
 
-def _world(statement: Statement, notes: Notes) -> Contents:
+def _world(statement: Statement, notes: Notes) -> SceneFile:
     path = statement.file("world", notes)
     if path.suffix.lower() not in _WORLDS:
         raise statement.error(f"a world is a .wld or .maz file, not {path.name}.")
     return _WORLDS[path.suffix.lower()](path, notes)
 
 
-def _pose(statement: Statement, model: Model, contents: Contents) -> Pose:
+def _pose(statement: Statement, model: Model, contents: SceneFile) -> Pose:
     letter, phi, *_ = (word.lower() for word in [*statement.words[1:], "", ""])
     if not (model.camera and len(letter) == 1 and letter.isalpha()):
         return Pose(*statement.numbers("x y phi"))
@@ -46,9 +51,9 @@ def _pose(statement: Statement, model: Model, contents: Contents) -> Pose:
     return start._replace(heading=number(phi) or 0)
 
 
-def _read_sim(path: Path, notes: Notes) -> Contents:
+def _read_sim(path: Path, notes: Notes) -> SceneFile:
     box = tuple(enclosure(0, 0, _DEFAULT_SIDE, _DEFAULT_SIDE))
-    default = contents = Contents(Layout((_DEFAULT_SIDE, _DEFAULT_SIDE), box))
+    default = contents = SceneFile(Layout((_DEFAULT_SIDE, _DEFAULT_SIDE), box))
     models = builtin_models()
     files = 0
     for statement in statements(path):
@@ -59,7 +64,7 @@ def _read_sim(path: Path, notes: Notes) -> Contents:
             raise statement.error(f"more than the limit of {MOST_PLACED:,} other files.")
         if keyword == "world":
             if contents.placed:
-                notes.append(statement.said("`world` removes everything placed above it."))
+                notes.append(statement.note("`world` removes everything placed above it."))
             contents = _world(statement, notes)
         elif keyword in _DECLARATIONS:
             file = statement.file("file", notes)
@@ -72,9 +77,9 @@ def _read_sim(path: Path, notes: Notes) -> Contents:
             model = models[keyword]
             contents.placed.append(Placed(model, _pose(statement, model, contents)))
         elif keyword not in ("marker", "settings"):
-            said = f"`{statement.words[0]:.40}` is not declared above, so its lines are skipped."
-            if not any(note.endswith(said) for note in notes[-20:]):
-                notes.append(statement.said(said))
+            skipped = f"`{statement.words[0]:.40}` is not declared above, so its lines are skipped."
+            if not any(note.endswith(skipped) for note in notes[-20:]):
+                notes.append(statement.note(skipped))
     if contents is default and not contents.placed:
         raise SimulatorError(f"{path}: it has no world, robot or object. Add `world FILE`.")
     return contents
@@ -83,7 +88,7 @@ def _read_sim(path: Path, notes: Notes) -> Contents:
 SCENE_READERS = {".sim": _read_sim} | _WORLDS
 
 
-def read_scene(path: Path, notes: Notes) -> Contents:
+def read_scene(path: Path, notes: Notes) -> SceneFile:
     """Takes a .sim, .wld or .maz file."""
     contents = SCENE_READERS[path.suffix.lower()](path, notes)
     if len(contents.placed) > MOST_PLACED:

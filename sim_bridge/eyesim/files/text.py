@@ -83,11 +83,11 @@ class Statement:
     line: int
     words: list[str]
 
-    def said(self, message: str) -> str:
+    def note(self, message: str) -> str:
         return f"{self.path}:{self.line}: {message}"
 
     def error(self, message: str) -> SimulatorError:
-        return SimulatorError(self.said(message))
+        return SimulatorError(self.note(message))
 
     def within_limit(self, values: list[float]) -> list[float]:
         if any(abs(value) > _LARGEST_NUMBER for value in values):
@@ -100,8 +100,8 @@ class Statement:
         found = [number(word) for word in self.words[first : first + count]]
         values = [value for value in found if value is not None]
         if len(values) < count:
-            form, given = " ".join([*self.words[:first], names]), " ".join(self.words)
-            raise self.error(f"expected `{form}` with numbers, not `{given:.60}`.")
+            form, written = " ".join([*self.words[:first], names]), " ".join(self.words)
+            raise self.error(f"expected `{form}` with numbers, not `{written:.60}`.")
         return self.within_limit(values)
 
     def argument(self) -> str:
@@ -116,7 +116,7 @@ class Statement:
             if found := _in_any_case(folder, wanted):
                 return found
         if found := _below(beside, wanted):
-            notes.append(self.said(f"{self.argument()} is not there, so {found} is used."))
+            notes.append(self.note(f"{self.argument()} is not there, so {found} is used."))
         return found
 
     def file(self, what: str, notes: Notes) -> Path:
@@ -130,7 +130,7 @@ class Statement:
     def texture(self, notes: Notes) -> NDArray[np.uint8] | None:
         path = self.find(notes)
         if path is None:
-            notes.append(self.said(f"{self.argument()} is missing, so a plain colour is drawn."))
+            notes.append(self.note(f"{self.argument()} is missing, so a plain colour is drawn."))
             return None
         try:
             image = decoded(_read(path, _MOST_PICTURE_BYTES), cv2.IMREAD_COLOR_RGB)

@@ -28,7 +28,7 @@ def _named_with_spaces(statement: Statement) -> Statement:
 def _materials(library: Statement, notes: Notes) -> dict[str, dict[str, Any]]:
     path = library.find(notes)
     if path is None:
-        notes.append(library.said(f"{library.argument()} is missing, so the mesh is drawn grey."))
+        notes.append(library.note(f"{library.argument()} is missing, so the mesh is drawn grey."))
         return {}
     materials: dict[str, dict[str, Any]] = defaultdict(dict)
     name = ""
@@ -48,8 +48,8 @@ def _materials(library: Statement, notes: Notes) -> dict[str, dict[str, Any]]:
 
 def _corner(word: str, points: list[list[float]], uvs: list[list[float]]) -> list[float]:
     def pick(rows: list[list[float]], text: str) -> list[float]:
-        place = int(text)  # from 1, or backwards from the latest
-        return rows[place - 1 if place > 0 else place or len(rows)]
+        index = int(text)  # from 1, or backwards from the latest
+        return rows[index - 1 if index > 0 else index or len(rows)]
 
     point, uv, *_ = f"{word}/".split("/")
     return [*pick(points, point), *(pick(uvs, uv) if uv else (0, 0))]

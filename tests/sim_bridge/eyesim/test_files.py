@@ -13,7 +13,7 @@ from sim_bridge.errors import SimulatorError
 from sim_bridge.eyesim.export import write_stage
 from sim_bridge.eyesim.files.models import read_object, read_robot
 from sim_bridge.eyesim.files.sims import read_scene
-from sim_bridge.eyesim.stage import stage_for
+from sim_bridge.eyesim.shared_scene import share_scenes
 from sim_bridge.scene import KINDS, Camera, Pose, Prop, Scene, World
 from sim_bridge.shapes.props import prop_meshes
 
@@ -138,7 +138,7 @@ def test_any_text_loads_or_is_refused(tmp_path_factory, text, suffix):
 
 def test_an_exported_stage_reads_back_with_the_same_geometry(tmp_path):
     props = tuple(Prop(kind, Pose(0, 0, 0), pole_height=10) for kind in KINDS)
-    stage = stage_for([Scene(World(), props, Camera(forward=50, up=140))])
+    stage = share_scenes([Scene(World(), props, Camera(forward=50, up=140))])
     contents = read_scene(write_stage(stage, tmp_path), notes := [])
     assert not notes
     assert contents.layout == stage.layout

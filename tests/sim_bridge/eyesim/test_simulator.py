@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from harness.api.eyesim import check_eyesim
 from harness.sources.scenarios.simulated import builtin_simulator
 from sim_bridge.errors import SimulatorError
-from sim_bridge.eyesim.angles import Convention
 from sim_bridge.eyesim.check import check_scenes
 from sim_bridge.eyesim.connection import Connection
+from sim_bridge.eyesim.controller import Convention
 from sim_bridge.eyesim.export import write_stage
+from sim_bridge.eyesim.shared_scene import share_scenes
 from sim_bridge.eyesim.simulator import EyeSim
-from sim_bridge.eyesim.stage import stage_for
 from sim_bridge.scene import Camera, Pose, Prop, Scene, World
 from tests.servers import stand_in
 
@@ -27,7 +27,7 @@ CANS = Scene(World(), (Prop("can", Pose(1400, 1000, 0)), Prop("can", Pose(1400, 
 
 @pytest.fixture(scope="module")
 def scene_file(tmp_path_factory):
-    return write_stage(stage_for([HIDING, CANS]), tmp_path_factory.mktemp("stage"))
+    return write_stage(share_scenes([HIDING, CANS]), tmp_path_factory.mktemp("stage"))
 
 
 def look(simulator, scene, robot=ROBOT):
@@ -87,7 +87,7 @@ def test_an_unknown_command_times_out(scene_file):
 
 def test_one_stage_has_one_world():
     with pytest.raises(SimulatorError, match="one at a time"):
-        stage_for([CANS, replace(CANS, world=World("plain"))])
+        share_scenes([CANS, replace(CANS, world=World("plain"))])
 
 
 @given(st.sampled_from([1, -1]), st.sampled_from([0, 90, -90, -180, 37]), st.integers(0, 359))
@@ -99,7 +99,7 @@ def test_calibration_recovers_any_convention(sign, offset, heading):
 
 @pytest.fixture(scope="module")
 def check_file(tmp_path_factory):
-    return write_stage(stage_for(check_scenes(Camera())), tmp_path_factory.mktemp("check"))
+    return write_stage(share_scenes(check_scenes(Camera())), tmp_path_factory.mktemp("check"))
 
 
 def test_the_check_passes_a_true_installation(check_file, eyechart, tmp_path):

@@ -19,7 +19,7 @@ from sim_bridge.link import client as client_module
 from sim_bridge.link.client import Client
 from sim_bridge.link.keys import keys_for, make_keys
 from sim_bridge.link.messages import MOST_BYTES, LinkError, decode, encode
-from sim_bridge.link.scenes import scene_fields, scene_from
+from sim_bridge.link.scenes import scene_from
 from sim_bridge.link.simulator import RemoteSimulator
 from sim_bridge.scene import Pose, Prop, Scene, World
 from sim_bridge.shapes.room import table_layout
@@ -62,8 +62,12 @@ def test_messages_keep_arrays_and_text(array, text):
     assert np.array_equal(message["a"][2], array)
 
 
+def scene_fields(scene):
+    return decode(encode({"scene": scene}))["scene"]
+
+
 def test_a_scene_is_the_same_after_the_link():
-    assert scene_from(decode(encode(scene_fields(SCENE)))) == SCENE
+    assert scene_from(scene_fields(SCENE)) == SCENE
 
 
 def test_a_served_simulator_gives_what_the_local_one_does(sim):

@@ -1,27 +1,63 @@
-"""Moves things on a stage that EyeSim has loaded, and takes pictures once they are still."""
+"""Moves the objects of the scene that EyeSim has loaded, and takes pictures once they are still."""
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from sim_bridge.errors import SimulatorError
-from sim_bridge.eyesim.angles import Angles, Convention
 from sim_bridge.eyesim.connection import OWN_ROBOT, Connection, WirePose
 from sim_bridge.eyesim.files.models import phi_to_heading
-from sim_bridge.eyesim.stage import PROBE, SEALS, Stage
+from sim_bridge.eyesim.shared_scene import ID_POSTS, PROBE, SharedScene
 from sim_bridge.scene import Pose, shortest_turn
 
-ROBOT = -1  # beside the places in `Stage.props`
+_VEER = 2.5  # how far a simulated drive may veer
+ROBOT = -1  # beside the indices in `SharedScene.props`
 _ROBOT_DROP = 4
-_SEAL_SLACK = 2
+_POST_SLACK = 2
 _FURTHEST_PUSH = 100
 _SETTLE_SECONDS = 4
 _TEST_DRIVE, _TEST_SPEED = 200, 200
 _LEAST_DISCARDED, _MOST_STALE = 2, 15
+
+
+class Convention(NamedTuple):
+    """heading = sign * phi + offset. It differs between setting and reading, and by version."""
+
+    sign: int = 1
+    offset: int = 0
+
+    def heading(self, phi: float) -> float:
+        return (self.sign * phi + self.offset) % 360
+
+    def phi(self, heading: float) -> int:
+        return round(self.sign * (heading - self.offset)) % 360
+
+    def __str__(self) -> str:
+        return f"{'-' * (self.sign < 0)}phi" + (f" {self.offset:+}°" if self.offset else "")
+
+    @classmethod
+    def through(cls, phis: Sequence[float], headings: Sequence[float], what: str) -> "Convention":
+        """From two samples a quarter turn apart."""
+        by_phi, by_heading = (shortest_turn(last - first) for first, last in (phis, headings))
+        if max(abs(abs(turn) - 90) for turn in (by_phi, by_heading)) > 4 * _VEER:
+            raise SimulatorError(
+                f"EyeSim's angle of {what} cannot be calibrated: phi changed by {by_phi:.0f}° "
+                f"while the heading changed by {by_heading:.0f}°. Load the scene again, unpaused."
+            )
+        sign = 1 if by_phi * by_heading > 0 else -1
+        offset = headings[0] - sign * phis[0]
+        square = 90 * round(offset / 90)
+        return cls(sign, round(shortest_turn(square if abs(offset - square) < _VEER else offset)))
+
+
+class Angles(NamedTuple):
+    setting: Convention = Convention()
+    reading: Convention = Convention()
 
 
 def difference(before: NDArray[np.uint8], after: NDArray[np.uint8]) -> NDArray[np.uint8]:
@@ -33,10 +69,10 @@ def _still(before: WirePose, after: WirePose) -> bool:
     return math.dist(before[:3], after[:3]) <= 1 and shortest_turn(before.phi - after.phi) == 0
 
 
-class Stagehand:
-    def __init__(self, connection: Connection, stage: Stage) -> None:
+class Controller:
+    def __init__(self, connection: Connection, scene: SharedScene) -> None:
         """Checks the scene, and calibrates. An earlier run may have left things anywhere."""
-        self._connection, self.stage = connection, stage
+        self._connection, self.scene = connection, scene
         self._first_id = self._find_first_id()
         self._asked: dict[int, Pose] = {}
         self.robot_angles = self.object_angles = Angles()
@@ -53,63 +89,60 @@ class Stagehand:
         )
 
     def _find_first_id(self) -> int:
-        (robots, objects), props = self._connection.counts(), self.stage.props
+        (robots, objects), props = self._connection.counts(), self.scene.props
         if (robots, objects) != (1, len(props)):
             raise self._wrong_scene(
                 f"it has {robots} robots and {objects} objects, not 1 and {len(props)}"
             )
         # The robot comes first in the file, and takes an id where the two share a counter.
         for first in (2, 1):
-            found = [self._connection.pose(first + place) for place in SEALS]
+            found = [self._connection.pose(first + index) for index in ID_POSTS]
             if all(
-                pose and math.dist(pose[:2], props[place].pose[:2]) <= _SEAL_SLACK
-                for place, pose in zip(SEALS, found, strict=True)
+                pose and math.dist(pose[:2], props[index].pose[:2]) <= _POST_SLACK
+                for index, pose in zip(ID_POSTS, found, strict=True)
             ):
                 return first
         raise self._wrong_scene("its first two objects are not where they should be")
 
-    def _id(self, thing: int) -> int:
-        return OWN_ROBOT if thing == ROBOT else self._first_id + thing
+    def _id(self, body: int) -> int:
+        return OWN_ROBOT if body == ROBOT else self._first_id + body
 
-    def _angles(self, thing: int) -> tuple[Angles, float]:
-        if thing == ROBOT:
+    def _angles(self, body: int) -> tuple[Angles, float]:
+        if body == ROBOT:
             return self.robot_angles, 0
-        return self.object_angles, phi_to_heading(self.stage.props[thing].kind)
+        return self.object_angles, phi_to_heading(self.scene.props[body].kind)
 
-    def _wire_pose(self, thing: int) -> WirePose:
-        if pose := self._connection.pose(self._id(thing)):
+    def _wire_pose(self, body: int) -> WirePose:
+        if pose := self._connection.pose(self._id(body)):
             return pose
-        raise self._wrong_scene(f"object {self._id(thing)} is missing")
+        raise self._wrong_scene(f"object {self._id(body)} is missing")
 
-    def _send(self, thing: int, pose: Pose) -> None:
-        angles, turn = self._angles(thing)
-        height, phi = _ROBOT_DROP * (thing == ROBOT), angles.setting.phi(pose.heading - turn)
+    def _send(self, body: int, pose: Pose) -> None:
+        angles, turn = self._angles(body)
+        height, phi = _ROBOT_DROP * (body == ROBOT), angles.setting.phi(pose.heading - turn)
         wire = WirePose(round(pose.x), round(pose.y), height, phi)
-        self.acknowledgement = self._connection.move(self._id(thing), wire)
+        self.acknowledgement = self._connection.move(self._id(body), wire)
 
-    def _settled(self, thing: int) -> WirePose:
+    def _settled(self, body: int) -> WirePose:
         deadline = time.monotonic() + _SETTLE_SECONDS
-        before = self._wire_pose(thing)
-        while not _still(before, after := self._wire_pose(thing)):
+        before = self._wire_pose(body)
+        while not _still(before, after := self._wire_pose(body)):
             if time.monotonic() > deadline:
                 raise SimulatorError(
-                    f"{self._connection.name}: {self._name(thing)} is still moving after "
+                    f"{self._connection.name}: {self._name(body)} is still moving after "
                     f"{_SETTLE_SECONDS} s, at {after.x}, {after.y}. Keep it on the floor."
                 )
             before = after
         return after
 
-    def _name(self, thing: int) -> str:
-        return "the robot" if thing == ROBOT else f"a {self.stage.props[thing].kind}"
+    def _name(self, body: int) -> str:
+        return "the robot" if body == ROBOT else f"a {self.scene.props[body].kind}"
 
     def _calibrate_objects(self) -> Angles:
-        """The seals' headings are known from the file, and give the way that phi is read."""
-        props = self.stage.props
-        reading = Convention.through(
-            [self._wire_pose(place).phi for place in SEALS],
-            [props[place].pose.heading for place in SEALS],
-            "objects",
-        )
+        """The ID posts' headings are known from the file, and give the way that phi is read."""
+        props = self.scene.props
+        phis = [self._wire_pose(index).phi for index in ID_POSTS]
+        reading = Convention.through(phis, [props[n].pose.heading for n in ID_POSTS], "objects")
         headings = []
         for phi in (0, 90):
             self._send(PROBE, props[PROBE].pose._replace(heading=phi))
@@ -121,7 +154,7 @@ class Stagehand:
         read: list[float] = []
         headings = []
         for phi in (0, 90):
-            self._send(ROBOT, self.stage.bay._replace(heading=phi))
+            self._send(ROBOT, self.scene.bay._replace(heading=phi))
             start = self._settled(ROBOT)
             self._connection.drive_straight(_TEST_DRIVE, _TEST_SPEED)
             end = self._settled(ROBOT)
@@ -131,7 +164,7 @@ class Stagehand:
 
     def _count_stale_frames(self) -> int:
         """How many pictures still show the old scene after a move."""
-        camera, bay = self.stage.camera, self.stage.bay
+        camera, bay = self.scene.camera, self.scene.bay
         self._connection.resize(camera.width, camera.height)
         self.arrange({ROBOT: bay})
         before = self._picture_after(_MOST_STALE)
@@ -156,18 +189,18 @@ class Stagehand:
 
     def arrange(self, poses: Mapping[int, Pose]) -> dict[int, Pose]:
         """Parks every other prop. Returns where those in `poses` came to rest."""
-        parked = {n: prop.pose for n, prop in enumerate(self.stage.props) if n not in SEALS}
-        for thing, pose in (parked | dict(poses)).items():
-            if self._asked.get(thing) != pose:
-                self._send(thing, pose)
-                self._asked[thing] = pose
+        parked = {n: prop.pose for n, prop in enumerate(self.scene.props) if n not in ID_POSTS}
+        for body, pose in (parked | dict(poses)).items():
+            if self._asked.get(body) != pose:
+                self._send(body, pose)
+                self._asked[body] = pose
         rested = {}
-        for thing, pose in poses.items():
-            (x, y, _, phi), (angles, turn) = self._settled(thing), self._angles(thing)
-            rested[thing] = Pose(x, y, (angles.reading.heading(phi) + turn) % 360)
+        for body, pose in poses.items():
+            (x, y, _, phi), (angles, turn) = self._settled(body), self._angles(body)
+            rested[body] = Pose(x, y, (angles.reading.heading(phi) + turn) % 360)
             if math.dist((x, y), pose[:2]) > _FURTHEST_PUSH:
                 raise SimulatorError(
-                    f"{self._connection.name}: {self._name(thing)} was put at {pose.x:g}, "
+                    f"{self._connection.name}: {self._name(body)} was put at {pose.x:g}, "
                     f"{pose.y:g} and came to rest at {x}, {y}. Keep it clear of walls."
                 )
         return rested
