@@ -18,7 +18,7 @@ from harness.sources.scenarios.simulated import episodes_of
 from sim_bridge.errors import SimulatorError
 from sim_bridge.eyesim.check import Finding, check, check_scenes
 from sim_bridge.eyesim.connection import DEFAULT_PORT
-from sim_bridge.eyesim.export import SCENE_FILE, is_exported, write_stage
+from sim_bridge.eyesim.export import SCENE_FILE, is_exported, write_scene
 from sim_bridge.eyesim.files.models import Model, read_object, read_robot
 from sim_bridge.eyesim.files.sims import SCENE_READERS, read_scene
 from sim_bridge.eyesim.files.text import Notes
@@ -79,11 +79,11 @@ def inspect_eyesim_file(path: Path) -> dict[str, Any]:
 
 
 def _write(scenes: list[Scene], folder: Path, writer: Writer) -> Path:
-    stage = share_scenes(scenes)
+    shared = share_scenes(scenes)
     writer.check(folder / SCENE_FILE, ours=True)
     if any(folder.glob("*")) and not is_exported(folder):
         raise InputError(f"{folder} holds other files. Give a new folder with --out.")
-    return write_stage(stage, folder, partial(writer.write, ours=True))
+    return write_scene(shared, folder, partial(writer.write, ours=True))
 
 
 def export_eyesim(*sources: PathLike, out: PathLike) -> Path:

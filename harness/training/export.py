@@ -4,7 +4,7 @@ import logging
 import os
 import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -23,10 +23,9 @@ from harness.training.ssd import VARIANCE, Ssd, levels
 from harness.training.stream import CropStream
 
 _CALIBRATION_FRAMES = 64
-# Training crops hold far more signs than a road does, which leaves the network too ready to see
-# one.
-_SIGN_CAUTION = 0.9
-_ENDS = (("min", np.min), ("max", np.max))
+# Training crops hold far more signs than a road does, so the logits are lowered by this much.
+_SIGN_BIAS = 0.9
+_WIDEST: dict[str, Callable[..., object]] = {"min": np.min, "max": np.max}
 
 
 @contextmanager
@@ -70,22 +69,14 @@ def _int8_model(float_model: bytes, stream: CropStream, recipe: Recipe) -> bytes
     tool.load_quantization_recipe(static_wi8_ai8())
     # Given many frames at once, the quantizer averages their ranges, which clips the logits of
     # any head that is usually silent. So each frame is measured alone, and the extremes are kept.
-    each = [
-        tool.calibrate(
-            {"serving_default": [{"args_0": ((image - MEAN) / STD).astype(np.float32)}]},
-            num_threads=1,
-        )
-        for image in images
-    ]
-    ranges = {
-        name: first
-        | {
-            end: widest([one[name][end] for one in each], axis=0)
-            for end, widest in _ENDS
-            if end in first
-        }
-        for name, first in each[0].items()
-    }
+    each = []
+    for image in images:
+        sample = {"args_0": ((image - MEAN) / STD).astype(np.float32)}
+        each.append(tool.calibrate({"serving_default": [sample]}, num_threads=1))
+    ranges = {name: dict(first) for name, first in each[0].items()}
+    for name, ends in ranges.items():
+        for end in ends.keys() & _WIDEST:
+            ends[end] = _WIDEST[end]([one[name][end] for one in each], axis=0)
     return bytes(tool.quantize(ranges).quantized_model)
 
 
@@ -118,16 +109,13 @@ def _tapped(card: Card, model: bytes) -> tuple[Card, bytes]:
     signature = sorted(graph.model.signatureDefs[0].outputs, key=lambda output: bytes(output.name))
     boxes, scores = (graph.outputs.index(output.tensorIndex) for output in signature)
     content, features = graph.tapped(graph.backbone_layers())
-    return replace(
-        card,
-        decoding=replace(card.decoding, outputs={"boxes": boxes, "scores": scores}),
-        features=features,
-    ), content
+    decoding = replace(card.decoding, outputs={"boxes": boxes, "scores": scores})
+    return replace(card, decoding=decoding, features=features), content
 
 
 def export(model: Ssd, recipe: Recipe, stream: CropStream, folder: Path, name: str) -> None:
     if recipe.family == "signs":
-        model.lower_logits(_SIGN_CAUTION)
+        model.lower_logits(_SIGN_BIAS)
     width, height = recipe.size
     example = torch.zeros(1, height, width, 3)
     with torch.no_grad(), FlopCounterMode(display=False) as counter:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from harness.core.boxes import Array
 from harness.core.errors import InputError
 from harness.core.files import replacing
 from harness.inference.anchors import grid_anchors
@@ -47,9 +48,8 @@ def fit(
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     # Without hardware for it, bfloat16 is many times slower than float32.
     bfloat16 = device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
-    model = Ssd(recipe.architecture, recipe.width, len(stream.classes)).to(
-        device, memory_format=torch.channels_last
-    )  # type: ignore[call-overload]
+    model = Ssd(recipe.architecture, recipe.width, len(stream.classes))
+    model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     if not checkpoint.exists():
         start_from(model, recipe.start, stream.classes)
     weights = [parameter for parameter in model.parameters() if parameter.ndim > 1]
@@ -61,20 +61,18 @@ def fit(
     anchors_for = cache(lambda side: grid_anchors(levels(recipe.size), side, side))
     last = total_steps(recipe)
 
+    def stacked(arrays: list[Array]) -> torch.Tensor:
+        return torch.from_numpy(np.stack(arrays)).to(device)
+
     for step in range(_resume(checkpoint, recipe, model, optimizer), last):
         plan, rng = plan_step(step, recipe.steps), np.random.default_rng([recipe.seed, 3, step])
         crops = [stream.crop(plan.side, rng) for _ in range(plan.crops)]
         crops += [stream.decoy(plan.side, rng) for _ in range(plan.decoys)]
         crops += [stream.crop(plan.side, rng, crowded=True) for _ in range(plan.crowded)]
         targets = [assign(crop, anchors_for(plan.side)) for crop in crops]
-        images, labels, boxes = (
-            torch.from_numpy(np.stack(arrays)).to(device)
-            for arrays in (
-                [c.image for c in crops],
-                [t.labels for t in targets],
-                [t.boxes for t in targets],
-            )
-        )
+        images = stacked([crop.image for crop in crops])
+        labels = stacked([target.labels for target in targets])
+        boxes = stacked([target.boxes for target in targets])
         with torch.autocast(device.type, torch.bfloat16, enabled=bfloat16):
             offsets, logits = model((images - MEAN) / STD)
         anchors = torch.from_numpy(anchors_for(plan.side)).to(device)
@@ -90,11 +88,9 @@ def fit(
         done = step + 1
         if done % _CHECKPOINT_STEPS == 0 or done == last:
             state = {"model": model.state_dict(), "optimizer": optimizer.state_dict()}
+            record = {"recipe": asdict(recipe), "step": done, "classes": stream.classes}
             with replacing(checkpoint) as scratch:
-                torch.save(
-                    state | {"recipe": asdict(recipe), "step": done, "classes": stream.classes},
-                    scratch,
-                )
+                torch.save(state | record, scratch)
         on_step(done, loss.item())
     trained: Ssd = model.cpu().eval()
     return trained

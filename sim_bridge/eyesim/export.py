@@ -1,4 +1,4 @@
-"""Writes a stage as the files that EyeSim loads."""
+"""Writes a shared scene as the files that EyeSim loads."""
 
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -102,15 +102,15 @@ def is_exported(folder: Path) -> bool:
     return scene.is_file() and scene.read_bytes().startswith(_HEADING.encode())
 
 
-def write_stage(
-    stage: SharedScene, folder: Path, write: Callable[[Path, bytes], object] = Path.write_bytes
+def write_scene(
+    shared: SharedScene, folder: Path, write: Callable[[Path, bytes], object] = Path.write_bytes
 ) -> Path:
     """Returns the .sim file."""
-    robot, robot_files = _robot(stage.camera)
-    files = _world_files(stage.layout) | robot_files
+    robot, robot_files = _robot(shared.camera)
+    files = _world_files(shared.layout) | robot_files
     lines = [_HEADING, "world scene.wld"]
-    lines += [*([f"robot {robot}.robi"] if robot_files else []), _line(robot, stage.bay)]
-    for number, prop in enumerate(stage.props):
+    lines += [*([f"robot {robot}.robi"] if robot_files else []), _line(robot, shared.bay)]
+    for number, prop in enumerate(shared.props):
         name = prop.shape.keyword if prop.shape else ""
         if not name:
             name = f"{prop.kind}__{number}"

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import harness
 from harness.api.eyesim import is_eyesim_file
 from sim_bridge.errors import SimulatorError
-from sim_bridge.eyesim.export import write_stage
+from sim_bridge.eyesim.export import write_scene
 from sim_bridge.eyesim.files.models import read_object, read_robot
 from sim_bridge.eyesim.files.sims import read_scene
 from sim_bridge.eyesim.shared_scene import share_scenes
@@ -136,19 +136,19 @@ def test_any_text_loads_or_is_refused(tmp_path_factory, text, suffix):
         assert min(read_scene(path, []).layout.floor) > 0
 
 
-def test_an_exported_stage_reads_back_with_the_same_geometry(tmp_path):
+def test_an_exported_scene_reads_back_with_the_same_geometry(tmp_path):
     props = tuple(Prop(kind, Pose(0, 0, 0), pole_height=10) for kind in KINDS)
-    stage = share_scenes([Scene(World(), props, Camera(forward=50, up=140))])
-    contents = read_scene(write_stage(stage, tmp_path), notes := [])
+    shared = share_scenes([Scene(World(), props, Camera(forward=50, up=140))])
+    contents = read_scene(write_scene(shared, tmp_path), notes := [])
     assert not notes
-    assert contents.layout == stage.layout
-    assert contents.robots[0].model.camera == stage.camera
+    assert contents.layout == shared.layout
+    assert contents.robots[0].model.camera == shared.camera
 
     def boxed(prop):
         corners = np.vstack([m.at(prop.pose).vertices for m in prop_meshes(prop) if m.boxed])
         return [*corners.min(axis=0), *corners.max(axis=0)]
 
-    for written, read in zip(stage.props, contents.props({}), strict=True):
+    for written, read in zip(shared.props, contents.props({}), strict=True):
         assert (read.kind, read.pose.heading % 360) == (written.kind, written.pose.heading)
         if written.kind != "lookalike":
             assert boxed(read) == pytest.approx(boxed(written), abs=0.01)

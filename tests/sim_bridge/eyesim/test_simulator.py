@@ -13,7 +13,7 @@ from sim_bridge.errors import SimulatorError
 from sim_bridge.eyesim.check import check_scenes
 from sim_bridge.eyesim.connection import Connection
 from sim_bridge.eyesim.controller import Convention
-from sim_bridge.eyesim.export import write_stage
+from sim_bridge.eyesim.export import write_scene
 from sim_bridge.eyesim.shared_scene import share_scenes
 from sim_bridge.eyesim.simulator import EyeSim
 from sim_bridge.scene import Camera, Pose, Prop, Scene, World
@@ -27,7 +27,7 @@ CANS = Scene(World(), (Prop("can", Pose(1400, 1000, 0)), Prop("can", Pose(1400, 
 
 @pytest.fixture(scope="module")
 def scene_file(tmp_path_factory):
-    return write_stage(share_scenes([HIDING, CANS]), tmp_path_factory.mktemp("stage"))
+    return write_scene(share_scenes([HIDING, CANS]), tmp_path_factory.mktemp("scene"))
 
 
 def look(simulator, scene, robot=ROBOT):
@@ -44,21 +44,24 @@ def test_truth_is_the_builtin_simulators_and_sits_on_fresh_pixels(scene_file):
         stand_in(scene_file, "--robot-offset", 37) as server,
         closing(EyeSim(int(server.address))) as eyesim,
     ):
-        for _ in range(2):  # the second time, the stage is as the first run left it
+        for _ in range(2):  # the second time, the scene is as the first run left it
             eyesim.prepare([HIDING, CANS])
             for scene, robot in ((HIDING, ROBOT), (CANS, ROBOT), (CANS, Pose(900, 1100, 355))):
-                seen, wanted = look(eyesim, scene, robot), look(builtin_simulator(), scene, robot)
-                assert seen.robot == robot
-                assert len(seen.sightings) == len(wanted.sightings) == 2
-                for own, other in zip(seen.sightings, wanted.sightings, strict=True):
+                observed, wanted = (
+                    look(eyesim, scene, robot),
+                    look(builtin_simulator(), scene, robot),
+                )
+                assert observed.robot == robot
+                assert len(observed.sightings) == len(wanted.sightings) == 2
+                for own, other in zip(observed.sightings, wanted.sightings, strict=True):
                     assert (own.kind, own.object_id) == (other.kind, other.object_id)
                     assert own.box == pytest.approx(other.box, abs=1)
                     assert own.visible_share == pytest.approx(other.visible_share, abs=0.02)
                 if scene is HIDING:
-                    assert 0.1 < seen.sightings[0].visible_share < 0.9
+                    assert 0.1 < observed.sightings[0].visible_share < 0.9
                 else:
-                    edges = [edge for one in seen.sightings for edge in one.box[::2]]
-                    red = red_columns(seen.image)
+                    edges = [edge for one in observed.sightings for edge in one.box[::2]]
+                    red = red_columns(observed.image)
                     assert (red.min(), red.max()) == pytest.approx((min(edges), max(edges)), abs=3)
 
         for other in ([HIDING], [replace(HIDING, props=(replace(SIGN, size=90), SIGN)), CANS]):
@@ -72,10 +75,10 @@ def test_truth_follows_where_physics_left_an_object(scene_file):
         closing(EyeSim(int(server.address))) as eyesim,
     ):
         eyesim.prepare([HIDING, CANS])
-        seen = look(eyesim, CANS)
+        observed = look(eyesim, CANS)
     pushed = [replace(can, pose=can.pose._replace(x=1440)) for can in CANS.props]
     wanted = look(builtin_simulator(), replace(CANS, props=pushed))
-    assert seen.sightings[0].box == pytest.approx(wanted.sightings[0].box)
+    assert observed.sightings[0].box == pytest.approx(wanted.sightings[0].box)
 
 
 def test_an_unknown_command_times_out(scene_file):
@@ -85,7 +88,7 @@ def test_an_unknown_command_times_out(scene_file):
         assert connection.counts() == (1, 7)
 
 
-def test_one_stage_has_one_world():
+def test_one_scene_has_one_world():
     with pytest.raises(SimulatorError, match="one at a time"):
         share_scenes([CANS, replace(CANS, world=World("plain"))])
 
@@ -99,7 +102,7 @@ def test_calibration_recovers_any_convention(sign, offset, heading):
 
 @pytest.fixture(scope="module")
 def check_file(tmp_path_factory):
-    return write_stage(share_scenes(check_scenes(Camera())), tmp_path_factory.mktemp("check"))
+    return write_scene(share_scenes(check_scenes(Camera())), tmp_path_factory.mktemp("check"))
 
 
 def test_the_check_passes_a_true_installation(check_file, eyechart, tmp_path):

@@ -74,13 +74,13 @@ def test_a_served_simulator_gives_what_the_local_one_does(sim):
     with closing(RemoteSimulator(sim.address)) as remote:
         remote.prepare([SCENE])
         remote.load(SCENE)
-        seen = remote.observe(*POSES)
+        observed = remote.observe(*POSES)
     builtin_simulator().load(SCENE)
     wanted = builtin_simulator().observe(*POSES)
-    assert len(seen.sightings) == 2
-    assert seen.sightings == wanted.sightings
-    assert np.array_equal(seen.image, wanted.image)
-    assert np.array_equal(seen.depth, wanted.depth)
+    assert len(observed.sightings) == 2
+    assert observed.sightings == wanted.sightings
+    assert np.array_equal(observed.image, wanted.image)
+    assert np.array_equal(observed.depth, wanted.depth)
 
 
 MALFORMED = [
