@@ -8,10 +8,10 @@ import numpy as np
 
 from harness.core.boxes import Array
 from harness.core.frames import Frame
-from harness.core.images import decode_image, encode_image
+from harness.core.images import encode_image
 from harness.core.optics import scale_of, size_of
 from harness.core.randomness import Randomness
-from harness.core.sensor import sensed
+from harness.core.sensor import with_sensor_noise
 
 _LARGEST_DISC = 3.4
 
@@ -19,8 +19,11 @@ _LARGEST_DISC = 3.4
 def motion_blur(frame: Frame, pixels: float, randomness: Randomness) -> Array:
     """A ground robot turns about the vertical, so its picture smears sideways."""
     reach, part = divmod((max(1, pixels * scale_of(frame.image)) - 1) / 2, 1)
-    shorter, longer = (cv2.blur(frame.image, (2 * int(reach) + extra, 1)) for extra in (1, 3))
-    return cv2.addWeighted(shorter, 1 - part, longer, part, 0)
+    shorter = cv2.blur(frame.image, (2 * int(reach) + 1, 1))
+    if not part:
+        return shorter
+    longer = cv2.blur(frame.image, (2 * int(reach) + 3, 1))
+    return cv2.addWeighted(shorter, 1 - part, longer, part, 0, shorter)
 
 
 @lru_cache(maxsize=32)
@@ -40,10 +43,9 @@ def defocus(frame: Frame, pixels: float, randomness: Randomness) -> Array:
 
 
 def noise(frame: Frame, electrons: float, randomness: Randomness) -> Array:
-    return sensed(frame.image, electrons, 1, randomness.frame)
+    return with_sensor_noise(frame.image, electrons, 1, randomness.frame)
 
 
 def jpeg(frame: Frame, quality: float, randomness: Randomness) -> Array:
-    return decode_image(
-        encode_image(frame.image, ".jpg", cv2.IMWRITE_JPEG_QUALITY, round(quality)), "jpeg"
-    )
+    content = encode_image(frame.image, ".jpg", cv2.IMWRITE_JPEG_QUALITY, round(quality))
+    return cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB)  # type: ignore[return-value]

@@ -25,21 +25,13 @@ ConditionLike = str | Function | Mapping[str, Function]
 _DEFAULT_SEVERITIES = (1.0, 3.0, 5.0)
 _FUNCTION = re.compile(r"(.+?):([A-Za-z_]\w*)(:.*)?")
 _NAMES = {CLEAN: [], "all": list(CONDITIONS)} | GROUPS | {name: [name] for name in CONDITIONS}
-# Combined conditions act in the order that light meets them: scene, air, lens, sensor, file.
-_LIGHT_PATH = (
-    *("occluder", "shadows", "fog", "rain", "snow", "lens_dirt", "glare", "defocus"),
-    *("motion_blur", "color_cast", "overexposure", "low_light", "noise", "jpeg"),
-)
 _MOST_COMBINATIONS = 1000
 
 
 def _as_still(frame: Frame) -> Frame:
     """Without what only some formats record, so that a photo degrades alike in all of them."""
-    info = frame.info
-    truth = tuple(box._replace(object_id=-1) for box in info.truth)
-    return replace(
-        frame, info=info._replace(episode_key=info.pixel_key, frame=0, time_s=nan, truth=truth)
-    )
+    info = frame.info._replace(episode_key=frame.info.pixel_key, frame=0, time_s=nan)
+    return Frame(info, frame.image, frame.depth)
 
 
 @dataclass(frozen=True)
@@ -78,7 +70,7 @@ class Variant:
 
 def combined(parts: Iterable[Variant]) -> Variant:
     """Distinct built-in conditions on one frame, in any order. None at all is `clean`."""
-    *beneath, top = sorted(parts, key=lambda one: _LIGHT_PATH.index(one.name)) or [Variant()]
+    *beneath, top = sorted(parts, key=lambda one: CONDITIONS[one.name].order) or [Variant()]
     # Rounded as the name is, since the name keys the cache.
     rounded = (replace(one, severity=float(f"{one.severity:g}")) for one in beneath)
     return replace(top, beneath=tuple(rounded))

@@ -1,23 +1,24 @@
 """Fog, rain and snow. Each drop keeps its path from frame to frame, and hides behind objects."""
 
 import math
+from functools import lru_cache
 
 import cv2
 import numpy as np
 
 from harness.core.boxes import Array
-from harness.core.frames import Frame
+from harness.core.frames import CLIP_FRAMES, Frame
 from harness.core.optics import (
     BACKDROP_MM,
+    blend_color,
     coarse_size,
     depth_mm,
-    fractal,
     scale_of,
     seconds,
     size_of,
-    veiled,
+    smooth_noise,
 )
-from harness.core.randomness import Randomness
+from harness.core.randomness import Key, Randomness, generator
 
 # Visibility is the distance at which 5% of an object's contrast is left.
 _EXTINCTION = -math.log(0.05)
@@ -25,8 +26,9 @@ _MOST_PARTICLES = 2400
 _MOST_LENS_DROPS = 40
 
 
-def backdrop_optical_depth(visibility_m: float) -> float:
-    return _EXTINCTION * BACKDROP_MM / (1000 * visibility_m)
+def as_optical_depth(visibility_m: float) -> str:
+    """Of a photo's backdrop, since a photo has no metres."""
+    return f"optical depth {_EXTINCTION * BACKDROP_MM / (1000 * visibility_m):.1f}"
 
 
 def _mist(frame: Frame, visibility_m: float, patchiness: Array | float = 1) -> Array:
@@ -38,12 +40,18 @@ def _mist(frame: Frame, visibility_m: float, patchiness: Array | float = 1) -> A
     return cv2.convertScaleAbs(cv2.exp(optical_depth), alpha=-255, beta=255)
 
 
-def fog(frame: Frame, visibility_m: float, randomness: Randomness) -> Array:
-    banks = fractal(randomness.episode, (64, 24), (8, 20))
-    drift = np.array([[1, 0, -(2 * seconds(frame) % 126)], [0, 1, 0]])
+@lru_cache(maxsize=CLIP_FRAMES)
+def _fog_banks(key: Key, time: float) -> tuple[Array, float]:
+    """How thick the fog is across the picture, and its shade of grey."""
+    rng, drift = generator(key), np.array([[1, 0, -(2 * time % 126)], [0, 1, 0]])
+    banks = smooth_noise(rng, (64, 24), (8, 20))
     banks = cv2.warpAffine(banks, drift, (32, 24), borderMode=cv2.BORDER_REFLECT_101)
-    grey = float(randomness.episode.uniform(185, 215))
-    return veiled(frame.image, _mist(frame, visibility_m, 1 + 0.12 * banks), (grey,) * 3)
+    return 1 + 0.12 * banks, float(rng.uniform(185, 215))
+
+
+def fog(frame: Frame, visibility_m: float, randomness: Randomness) -> Array:
+    patchiness, grey = _fog_banks(randomness.key, seconds(frame))
+    return blend_color(frame.image, _mist(frame, visibility_m, patchiness), (grey,) * 3)
 
 
 def _particles(
@@ -77,7 +85,7 @@ def _strokes(
     return cv2.GaussianBlur(mask, (3, 3), 0)
 
 
-def _together(mist: Array, strokes: Array) -> Array:
+def _overlaid(mist: Array, strokes: Array) -> Array:
     if mist.size < strokes.size:
         mist = cv2.resize(mist, size_of(strokes))
     else:
@@ -85,21 +93,25 @@ def _together(mist: Array, strokes: Array) -> Array:
     return cv2.add(mist, cv2.multiply(cv2.bitwise_not(mist), strokes, scale=1 / 255))
 
 
+@lru_cache(maxsize=128)
+def _drop_opacity(width: int, height: int) -> Array:
+    y, x = np.ogrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]
+    return np.asarray(np.clip(3 * (1 - x**2 - y**2), 0, 0.92), np.float32)
+
+
 def _wet_lens(image: Array, count: int, time: float, rng: np.random.Generator) -> None:
     """Each drop is a small lens: it shows a wider view, upside down and out of focus."""
-    for x, y, size, creep in rng.random((_MOST_LENS_DROPS, 4))[:count]:
-        radius = max(1, round((4 + 10 * size**2) * scale_of(image)))
+    scale = scale_of(image)
+    for x, y, size, creep in rng.random((_MOST_LENS_DROPS, 4))[:count].tolist():
+        radius = max(1, round((4 + 10 * size**2) * scale))
         column, row = int(x * image.shape[1]), int((y + 0.04 * creep * time) % 1 * image.shape[0])
         drop, view = (
             image[max(0, row - reach) : row + reach, max(0, column - reach) : column + reach]
             for reach in (radius, 3 * radius)
         )
         refracted = cv2.resize(cv2.resize(cv2.flip(view, -1), (5, 5)), size_of(drop))
-        y_off, x_off = np.ogrid[-1 : 1 : drop.shape[0] * 1j, -1 : 1 : drop.shape[1] * 1j]
-        opacity = np.clip(3 * (1 - x_off**2 - y_off**2), 0, 0.92).astype(np.float32)
-        drop[:] = cv2.blendLinear(
-            cv2.convertScaleAbs(refracted, beta=12), drop, opacity, 1 - opacity
-        )
+        brighter, opacity = cv2.convertScaleAbs(refracted, beta=12), _drop_opacity(*size_of(drop))
+        drop[:] = cv2.blendLinear(brighter, drop, opacity, 1 - opacity)
 
 
 def rain(frame: Frame, mm_per_hour: float, randomness: Randomness) -> Array:
@@ -107,16 +119,10 @@ def rain(frame: Frame, mm_per_hour: float, randomness: Randomness) -> Array:
     fall = np.array([rng.uniform(-0.3, 0.3), 1])
     starts, nearness = _particles(frame, round(11 * mm_per_hour), 2.3 * fall, rng)
     ends = starts + fall * (7 + 26 * nearness[:, None]) * scale_of(frame.image)
-    streaks = _strokes(
-        frame.image,
-        starts,
-        ends,
-        np.digitize(nearness, (0.2, 0.75)),
-        [(1, 70), (1, 125), (1.6, 120)],
-    )
-    image = veiled(
-        frame.image, _together(_mist(frame, 130 / mm_per_hour**0.7), streaks), (185.0,) * 3
-    )
+    layers = np.digitize(nearness, (0.2, 0.75))
+    streaks = _strokes(frame.image, starts, ends, layers, [(1, 70), (1, 125), (1.6, 120)])
+    opacity = _overlaid(_mist(frame, 130 / mm_per_hour**0.7), streaks)
+    image = blend_color(frame.image, opacity, (185.0,) * 3)
     _wet_lens(image, round(mm_per_hour / 4), seconds(frame), rng)
     return image
 
@@ -128,4 +134,4 @@ def snow(frame: Frame, flakes: float, randomness: Randomness) -> Array:
     ends = starts + fall * (0.5 + 3 * nearness[:, None]) * scale_of(frame.image)
     layers = np.digitize(nearness, (0.2, 0.6, 0.93))
     flurry = _strokes(frame.image, starts, ends, layers, [(1, 255), (2, 235), (3, 225), (6, 205)])
-    return veiled(frame.image, _together(_mist(frame, 9000 / flakes), flurry), (238.0,) * 3)
+    return blend_color(frame.image, _overlaid(_mist(frame, 9000 / flakes), flurry), (238.0,) * 3)

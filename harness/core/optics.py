@@ -20,14 +20,19 @@ _HORIZON = 0.55
 BACKDROP_MM = 700
 
 
-def encoded(light: Array) -> Array:
+def gamma_encoded(light: Array) -> Array:
     """Pixel values, not yet rounded, for amounts of light."""
     return np.asarray(255 * np.clip(light, 0, 1) ** (1 / GAMMA))
 
 
-def exposed(image: Array, gains: float | Sequence[float]) -> Array:
+@lru_cache(maxsize=64)
+def _exposure_table(gains: tuple[float, ...]) -> Array:
+    return gamma_encoded(LINEAR[:, None] * gains).round().astype(np.uint8)[None]
+
+
+def scale_light(image: Array, *gains: float) -> Array:
     """Multiplies the light, by one gain or one for each channel."""
-    return cv2.LUT(image, encoded(LINEAR[:, None] * gains).round().astype(np.uint8)[None])
+    return cv2.LUT(image, _exposure_table(gains))
 
 
 def size_of(image: Array) -> tuple[int, int]:
@@ -58,13 +63,14 @@ def _ground_plane(width: int, height: int) -> Array:
 def depth_mm(frame: Frame, size: tuple[int, int]) -> Array:
     if frame.depth is None:
         return _ground_plane(*size)
-    return cv2.resize(frame.depth, size, interpolation=cv2.INTER_NEAREST).astype(np.float32)
+    depth = frame.depth
+    if size != size_of(depth):
+        depth = cv2.resize(depth, size, interpolation=cv2.INTER_NEAREST)
+    return depth.astype(np.float32)
 
 
-def fractal(rng: np.random.Generator, size: tuple[int, int], cells: Sequence[int]) -> Array:
-    """Smooth noise of about unit spread; each further entry of `cells` adds finer, fainter
-    detail.
-    """
+def smooth_noise(rng: np.random.Generator, size: tuple[int, int], cells: Sequence[int]) -> Array:
+    """Of about unit spread. Each further entry of `cells` adds finer, fainter detail."""
     field = np.zeros(size[::-1], np.float32)
     for octave, across in enumerate(cells):
         bumps = rng.standard_normal((max(2, across * size[1] // size[0]), across), np.float32)
@@ -77,24 +83,26 @@ def as_mask(share: Array) -> Array:
     return cv2.convertScaleAbs(cv2.max(share, 0.0), alpha=255)
 
 
-def enlarged(field: Array, image: Array) -> Array:
+def at_full_size(field: Array, image: Array) -> Array:
     """`field` at the image's size, with three channels."""
     if field.shape[:2] != image.shape[:2]:
         field = cv2.resize(field, size_of(image), interpolation=cv2.INTER_LINEAR)
     return field if field.ndim == 3 else cv2.cvtColor(field, cv2.COLOR_GRAY2RGB)
 
 
-def veiled(image: Array, opacity: Array, color: Sequence[float]) -> Array:
+def blend_color(image: Array, opacity: Array, color: Sequence[float]) -> Array:
     """Lays `color` over the image. `opacity` is a mask of bytes, of any size."""
-    cover = enlarged(opacity, image)
-    uncovered = cv2.multiply(image, cv2.bitwise_not(cover), scale=1 / 255)
+    cover = at_full_size(opacity, image)
+    blend = cv2.bitwise_not(cover)
+    cv2.multiply(image, blend, blend, scale=1 / 255)
     if len(set(color)) == 1:
-        return cv2.addWeighted(uncovered, 1, cover, color[0] / 255, 0)
-    return cv2.add(uncovered, cv2.transform(cover, np.diag(color) / 255))
+        return cv2.addWeighted(blend, 1, cover, color[0] / 255, 0, blend)
+    return cv2.add(blend, cv2.transform(cover, np.diag(color) / 255), blend)
 
 
-def screened(image: Array, light: Array) -> Array:
+def add_light(image: Array, light: Array) -> Array:
     """Adds stray light, of any size, without ever quite clipping."""
-    return cv2.add(
-        image, cv2.multiply(cv2.bitwise_not(image), enlarged(light, image), scale=1 / 255)
-    )
+    light = at_full_size(light, image)
+    added = cv2.bitwise_not(image)
+    cv2.multiply(added, light, added, scale=1 / 255)
+    return cv2.add(image, added, added)

@@ -10,7 +10,7 @@ import numpy as np
 
 from harness.core.frames import Frame
 from harness.core.randomness import Randomness
-from harness.core.sensor import sensed
+from harness.core.sensor import with_sensor_noise
 from sim_bridge.scene import Camera
 
 _MEAN_GREY = (95, 120)
@@ -41,4 +41,6 @@ def through_webcam(frame: Frame) -> Frame:
     targets = grey * balance / (balance @ _LUMA)
     tones = targets * (1 + rng.uniform(*_CONTRAST) * (np.arange(256)[:, None] / means - 1))
     image = cv2.LUT(image, np.clip(tones, 0, 255).round().astype(np.uint8)[None])
-    return replace(frame, image=sensed(image, _ELECTRONS_AT_WHITE, 1, randomness.frame), depth=None)
+    return replace(
+        frame, image=with_sensor_noise(image, _ELECTRONS_AT_WHITE, 1, randomness.frame), depth=None
+    )
