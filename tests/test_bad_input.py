@@ -28,7 +28,7 @@ def test_what_only_looks_like_an_excess_is_read(tmp_path):
     boxes = voc_text([("R&amp;D", 1, 1, 9, 9)] * 200)
     (frame,) = frames_of(write(tmp_path / "a.xml", f"<!DOCTYPE annotation><!-- 200 -->{boxes}"))
     assert [box.label for box in frame.info.truth] == ["R&D"] * 200
-    text = "a: &a {at:[1, 2]}\nb: [*a, {<<: *a}]"
+    text = "a: &a {at: [1, 2]}\nb: [*a, {<<: *a}]"
     assert YamlFile(write(tmp_path / "a.yaml", text)).content["b"] == [{"at": [1, 2]}] * 2
 
 

@@ -1,17 +1,19 @@
 """Reads YAML into a pydantic model, with errors that give file and line."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 import yaml
-from pydantic import BaseModel, ValidationError
-from pydantic_core import ErrorDetails
 
 from harness.core.errors import InputError
 from harness.core.files import read_text
 
-Model = TypeVar("Model", bound=BaseModel)
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+    from pydantic_core import ErrorDetails
+
+Model = TypeVar("Model", bound="BaseModel")
 YAML_SUFFIXES = (".yaml", ".yml")
 _MOST_BYTES = 4_000_000
 _MOST_CHARACTERS = 1_000_000
@@ -19,6 +21,12 @@ _LONGEST_VALUE = 50_000
 _MOST_VALUES = 200_000
 _MOST_EXPANDED_CHARACTERS = 10_000_000
 _DEEPEST = 20
+_HINTS = {
+    "\t": "Indent with spaces, not tabs.",
+    "\xa0": "Replace its no-break spaces with plain ones.",
+    ":[": "Put a space between : and [.",
+    ":{": "Put a space between : and {.",
+}
 
 
 class _Extent(NamedTuple):
@@ -30,16 +38,15 @@ class _Extent(NamedTuple):
 _ENDLESS = _Extent(_MOST_VALUES, 0, 0)  # an alias inside what it stands for
 
 
-def _check_extent(path: Path, events: Iterable[yaml.Event]) -> None:
+def _check_size(path: Path, text: str) -> None:
     """Before anything is built. An alias counts as all that it stands for, each time it is used."""
     anchors: dict[str | None, _Extent] = {}
     opened: list[tuple[str | None, _Extent]] = []  # what had been counted when each list began
     values = characters = deepest = 0
-    for event in events:
+    for event in yaml.parse(text, yaml.CSafeLoader):
         added, problem = _Extent(0, 0, 0), ""
         if isinstance(event, yaml.ScalarEvent):
             added = anchors[event.anchor] = _Extent(1, len(event.value), 0)
-            event.value.encode()  # refuses half of a surrogate pair
             if added.characters > _LONGEST_VALUE:
                 problem = f"a value is longer than the limit of {_LONGEST_VALUE:,} characters"
         elif isinstance(event, yaml.AliasEvent):
@@ -98,7 +105,7 @@ def _locate(node: yaml.Node, location: Sequence[int | str]) -> int:
     return line + 1
 
 
-def describe(error: ErrorDetails) -> str:
+def describe(error: "ErrorDetails") -> str:
     place = ".".join(step for step in error["loc"] if isinstance(step, str))
     if error["type"] == "missing":
         return f"{place} is missing. Add it."
@@ -117,11 +124,8 @@ class YamlFile:
         if len(text) > _MOST_CHARACTERS:
             raise InputError(f"{path}: larger than the limit of {_MOST_CHARACTERS:,} characters.")
         try:
-            try:
-                _check_extent(path, yaml.parse(text, yaml.CSafeLoader))
-            except yaml.YAMLError:  # the C parser is far quicker, but refuses `{at:[1, 2]}`
-                _check_extent(path, yaml.parse(text, yaml.SafeLoader))
-            loader = yaml.SafeLoader(text)
+            _check_size(path, text)
+            loader = yaml.CSafeLoader(text)
             root = loader.get_single_node()
             if root is None:
                 raise InputError(f"{path}: the file is empty.")
@@ -130,8 +134,9 @@ class YamlFile:
             self.content: Any = loader.construct_document(root)
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
-            hint = " Indent with spaces, not tabs." if "\\t" in str(error.problem) else ""
-            hint += " Replace its no-break spaces with plain ones." * ("\xa0" in text)
+            if "nesting depth" in str(error.problem):  # libyaml looks ahead, and has its own limit
+                raise InputError(f"{path}: nested over the limit of {_DEEPEST} deep.") from error
+            hint = "".join(f" {remedy}" for sign, remedy in _HINTS.items() if sign in text)
             raise InputError(
                 f"{path}:{mark.line + 1 if mark else 1}: not valid YAML: {error.problem}.{hint}"
             ) from error
@@ -153,6 +158,8 @@ class YamlFile:
         return InputError(f"{self.place(location)}: {message}")
 
     def validated(self, model: type[Model]) -> Model:
+        from pydantic import ValidationError  # slow to import, and YOLO's YAML never needs it
+
         try:
             return model.model_validate(self.content)
         except ValidationError as failure:

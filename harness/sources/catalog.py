@@ -18,7 +18,6 @@ from harness.sources.names import DEFAULT_SUITE as DEFAULT_SUITE
 from harness.sources.names import source_path as source_path
 from harness.sources.names import stored_name as stored_name
 from harness.sources.recording import RECORDING_SUFFIX, read_recording
-from harness.sources.scenarios.scripts import read_scripts
 
 _SUMMARY_NAME = "all"
 
@@ -31,14 +30,18 @@ def is_recording(path: Path) -> bool:
     return path.is_file() and (path.suffix.lower() == RECORDING_SUFFIX or zipfile.is_zipfile(path))
 
 
-def open_sources(name: str | Path, images: Path | None = None) -> list[Source]:
-    """A suite gives one source for each of its scenarios."""
+def open_sources(
+    name: str | Path, images: Path | None = None, images_option: str = "--images"
+) -> list[Source]:
+    """A suite gives one source for each of its scenarios. Errors name `images_option`."""
     path = source_path(name)
     if is_script(path):
+        from harness.sources.scenarios.scripts import read_scripts  # slow to import
+
         return [script.source() for script in read_scripts(YamlFile(path))]
     if is_recording(path):
         return read_recording(path)
-    return [photo_source(path, read_data_set(path, images), images)]
+    return [photo_source(path, read_data_set(path, images, images_option), images, images_option)]
 
 
 def _place(source: Source, path: str) -> tuple[str, ...]:
@@ -74,9 +77,15 @@ def _renamed(source: Source, name: str) -> Source:
     return replace(source, name=name, clips=clips)
 
 
-def open_all(names: Sequence[str | Path], images: Path | None = None) -> list[Source]:
+def open_all(
+    names: Sequence[str | Path], images: Path | None = None, images_option: str = "--images"
+) -> list[Source]:
     """No name at all means the default suite. Sources that share a name are named by path."""
-    sources = [source for name in names or [DEFAULT_SUITE] for source in open_sources(name, images)]
+    sources = [
+        source
+        for name in names or [DEFAULT_SUITE]
+        for source in open_sources(name, images, images_option)
+    ]
     if len(sources) > 1:
         _refuse_repeats(sources)
     by_name = defaultdict(list)

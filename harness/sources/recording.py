@@ -8,13 +8,12 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import cv2
-from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from harness.core.digests import digest
 from harness.core.errors import InputError
@@ -36,7 +35,6 @@ _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError),
     *(KeyError, TypeError, ValueError, OverflowError, MemoryError),
 )
-_INFO = TypeAdapter(FrameInfo, config=ConfigDict(strict=True))
 
 
 class _SourceEntry(NamedTuple):
@@ -118,9 +116,8 @@ def _reading(path: Path) -> Iterator[zipfile.ZipFile]:
     except (*_DAMAGE, OSError) as error:
         if isinstance(error, FileNotFoundError | PermissionError):
             raise InputError(f"{path}: {error.strerror}. Check the path.") from error
-        fault = describe(error.errors()[0]) if isinstance(error, ValidationError) else error
         raise InputError(
-            f"{path}: not a recording, or a damaged one ({fault}). Copy or record it again."
+            f"{path}: not a recording, or a damaged one ({error}). Copy or record it again."
         ) from error
 
 
@@ -166,11 +163,25 @@ def _entry(text: bytes) -> Any:
     return parse_json(text.decode())
 
 
+@cache
+def _adapter(shape: Any, strict: bool) -> Any:
+    from pydantic import ConfigDict, TypeAdapter  # slow to import, and workers never need it
+
+    return TypeAdapter(shape, config=ConfigDict(strict=strict))
+
+
+def _validated(shape: Any, value: object, strict: bool = False) -> Any:
+    try:
+        return _adapter(shape, strict).validate_python(value)
+    except ValueError as error:
+        raise ValueError(describe(cast(Any, error).errors()[0])) from error
+
+
 def _info(line: bytes) -> FrameInfo:
     entry = _entry(line)
     info = FrameInfo(**entry | {"truth": tuple(Truth(**box) for box in entry["truth"])})
     # The boxes stay as they were written, since 3 and 3.0 have different fingerprints.
-    checked = _INFO.validate_python(info)
+    checked: FrameInfo = _validated(FrameInfo, info, strict=True)
     corners = [edge for box in checked.truth for edge in box[1:5]]
     counts = [info.frame, *(box.object_id for box in info.truth)]
     if info.frame < 0 or not all(abs(one) < _LARGEST for one in (*corners, *counts)):
@@ -186,8 +197,9 @@ def read_recording(path: Path) -> list[Source]:
         with archive.open(_HEADER) as file:
             header = _entry(file.read(_MOST_ENTRY_BYTES + 1))
         check_version(path, header["format_version"], RECORDING_VERSION)
-        sources = TypeAdapter(list[_SourceEntry]).validate_python(
-            [[one[name] for name in _SourceEntry._fields] for one in header["sources"]]
+        sources = _validated(
+            list[_SourceEntry],
+            [[one[name] for name in _SourceEntry._fields] for one in header["sources"]],
         )
         clips: dict[str, list[Clip]] = {source.name: [] for source in sources}
         infos: list[FrameInfo] = []

@@ -9,7 +9,7 @@ from harness.core.errors import InputError
 from harness.core.yaml_file import YamlFile
 from harness.sources.catalog import open_sources
 from harness.sources.names import builtin_scenarios, builtin_suites
-from harness.sources.scenarios.drive import Drive
+from harness.sources.scenarios.episodes import Drive
 from harness.sources.scenarios.scripts import read_scripts
 from sim_bridge.scene import Pose
 

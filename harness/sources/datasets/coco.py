@@ -3,26 +3,25 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from harness.core.errors import InputError
 from harness.core.frames import Truth
-from harness.sources.datasets.photos import (
+from harness.sources.datasets.data_set import (
     DataSet,
     Photo,
     checked_box,
     class_name,
+    expecting,
     is_set,
-    laid_out_as,
     stated_size,
 )
+from harness.sources.datasets.label_file import LabelFile
 
 
-@dataclass(frozen=True)
-class Coco:
+class Coco(NamedTuple):
     data: DataSet
     photo_of: dict[str, int]  # by image id
     class_of: dict[str, str]  # by category id
@@ -35,7 +34,7 @@ class Result(NamedTuple):
     box: tuple[float, float, float, float]
 
 
-_reading = partial(laid_out_as, "COCO")
+_reading = partial(expecting, "COCO")
 
 
 def _id(value: object) -> str:
@@ -66,12 +65,8 @@ def _entries(
                 raise InputError(
                     f"{place}: category_id {category} is not among the truth's categories."
                 )
-            yield (
-                entry,
-                photo_of[image],
-                class_of[category],
-                checked_box(place, entry["bbox"], sized=True),
-            )
+            box = checked_box(place, entry["bbox"], sized=True)
+            yield entry, photo_of[image], class_of[category], box
 
 
 def read_coco(path: Path, content: Any) -> Coco:
@@ -100,18 +95,28 @@ def read_coco(path: Path, content: Any) -> Coco:
         ]
     split, here = path.stem.rpartition("_")[2], path.parent
     beside = here.absolute().parent
-    folders = (
-        beside / split,
-        beside / "images" / split,
-        here / split,
-        here,
-        here / "images",
-        here / "data",
-        beside / "images",
-        beside,
-    )
+    of_split = (beside / split, beside / "images" / split, here / split)
+    folders = (*of_split, here, here / "images", here / "data", beside / "images", beside)
     classes = tuple(dict.fromkeys(class_of.values()))
-    return Coco(DataSet(path, "COCO JSON", path.stem, classes, photos, folders), photo_of, class_of)
+    return Coco(DataSet(path, path.stem, photos, folders, classes), photo_of, class_of)
+
+
+def is_coco(file: LabelFile) -> bool:
+    sections = {"images", "annotations", "categories"}
+    return isinstance(file.json, dict) and len(file.json.keys() & sections) > 1
+
+
+def is_named_by_user(file: LabelFile) -> bool:
+    return not file.siblings
+
+
+def read(file: LabelFile) -> DataSet:
+    if isinstance(file.json, list):
+        raise InputError(
+            f"{file.path}: a list, but not of BDD100K images. "
+            "Score a results file with `eyechart score TRUTH FILE`."
+        )
+    return read_coco(file.path, file.json).data
 
 
 def read_results(path: Path, content: Any, truth: Coco) -> list[Result]:

@@ -2,14 +2,21 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from harness.core.errors import InputError
 from harness.core.images import IMAGE_SUFFIXES
-from harness.sources.datasets.listing import absolute, endings, folded, names_in, stem_of
-from harness.sources.datasets.photos import DataSet, some
-from harness.sources.video import is_video
+from harness.sources.datasets.data_set import DataSet, Photo, first_few
+from harness.sources.datasets.listing import (
+    absolute,
+    counting_order,
+    endings,
+    folded,
+    names_in,
+    stem_of,
+)
 
 
 class _Finder:
@@ -30,7 +37,9 @@ class _Finder:
         similar = self._by_stem(folder).get(stem if suffix in IMAGE_SUFFIXES else stem + suffix, [])
         names = [found for found in similar if folded(found) == stem + suffix] or similar
         if len(names) > 1:
-            raise InputError(f"{folder}: '{name}' could be any of {some(names)}. Keep only one.")
+            raise InputError(
+                f"{folder}: '{name}' could be any of {first_few(names)}. Keep only one."
+            )
         return os.path.join(folder, names[0]) if names else None
 
     def find(self, file: str, folders: Sequence[str]) -> str | None:
@@ -41,8 +50,6 @@ class _Finder:
 
 def locate_images(data: DataSet, images: Path | None) -> list[str | None]:
     """A path for each photo, or None where its image is missing."""
-    if images is not None and not (images.is_dir() or is_video(images)):
-        raise InputError(f"--images {images}: no such folder.")
     finder, paths = _Finder(), []
     for part in data.parts or [data]:
         wanted = [images] if images and images.is_dir() else part.image_folders
@@ -54,12 +61,41 @@ def locate_images(data: DataSet, images: Path | None) -> list[str | None]:
     return paths
 
 
-def require_images(data: DataSet, images: Path | None) -> list[str]:
+def require_images(data: DataSet, images: Path | None, option: str) -> list[str]:
     paths = locate_images(data, images)
     missing = [photo.file for photo, path in zip(data.photos, paths, strict=True) if path is None]
     if missing:
         raise InputError(
             f"{data.path}: {len(missing)} of its {len(paths)} images are missing: "
-            f"{some(missing)}. Give their folder with --images DIR."
+            f"{first_few(missing)}. Give their folder with {option} DIR."
         )
     return [path for path in paths if path]
+
+
+def _claimed(photos: Sequence[Photo], stems: Collection[str]) -> set[str]:
+    """The stem of each photo's image. A photo's own name may or may not have an extension."""
+    claimed = set()
+    for photo in photos:
+        names = (photo.file, *endings(photo.other_name)[-1:])
+        keys = (key for name in names for key in (folded(name), stem_of(name)))
+        claimed.add(next((key for key in keys if key in stems), ""))
+    return claimed
+
+
+def with_unlabelled_images(
+    data: DataSet, images: Path | None, are_empty: bool, listed: Sequence[str] = ()
+) -> DataSet:
+    """Accounts for the images that have no label file: as empty frames, or as left out."""
+    listings = (
+        names_in(path, IMAGE_SUFFIXES) for path in ([images] if images else data.image_folders)
+    )
+    names = listed or next(filter(None, listings), [])
+    claimed = _claimed(data.photos, set(map(stem_of, names)))
+    extra = [name for name in names if stem_of(name) not in claimed]
+    if not extra:
+        return data
+    fate = "count as having no objects" if are_empty else "are left out"
+    note = f"{data.path}: {len(extra)} images have no label file, and {fate}: {first_few(extra)}."
+    photos = [*data.photos, *(Photo(name, ()) for name in extra if are_empty)]
+    photos.sort(key=lambda photo: counting_order(photo.file))
+    return replace(data, photos=photos, notes=(*data.notes, note))

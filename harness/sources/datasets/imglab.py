@@ -1,11 +1,11 @@
 """dlib's imglab XML."""
 
-from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from harness.core.errors import InputError
 from harness.core.frames import EVERY_CLASS, Truth
-from harness.sources.datasets.photos import DataSet, Photo, checked_box, is_set, named_classes
+from harness.sources.datasets.data_set import DataSet, Photo, checked_box, is_set
+from harness.sources.datasets.label_file import LabelFile
 
 # imglab leaves boxes unnamed in a set with only one class.
 _UNNAMED = "object"
@@ -21,21 +21,17 @@ def _truth(place: str, box: Element) -> Truth:
     return Truth(label or _UNNAMED, *corners)
 
 
-def read_imglab(path: Path, root: Element) -> DataSet:
-    photos = []
-    for number, image in enumerate(root.iter("image"), 1):
-        file = image.get("file")
-        if not file:
+def is_imglab(file: LabelFile) -> bool:
+    return file.xml.tag == "dataset"
+
+
+def read(file: LabelFile) -> DataSet:
+    path, photos = file.path, []
+    for number, image in enumerate(file.xml.iter("image"), 1):
+        name = image.get("file")
+        if not name:
             raise InputError(f"{path}: image {number} has no `file` attribute.")
-        photos.append(
-            Photo(file, tuple(_truth(f"{path}: image {file}", box) for box in image.iter("box")))
-        )
+        truth = tuple(_truth(f"{path}: image {name}", box) for box in image.iter("box"))
+        photos.append(Photo(name, truth))
     name = path.absolute().parent.name if path.stem == "labels" else path.stem
-    return DataSet(
-        path,
-        "imglab XML",
-        name,
-        named_classes(photos),
-        photos,
-        (path.parent, path.parent / "images"),
-    )
+    return DataSet(path, name, photos, (path.parent, path.parent / "images"))

@@ -1,18 +1,27 @@
 """MOTChallenge labels, for a video or a folder of numbered images."""
 
 import math
+import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 from harness.core.errors import InputError
 from harness.core.files import read_text
 from harness.core.frames import Truth
+from harness.sources.datasets.data_set import DataSet, checked_box
+from harness.sources.datasets.label_file import (
+    LabelFile,
+    cells,
+    class_names,
+    is_number,
+    rows,
+    whole_number,
+)
 from harness.sources.datasets.listing import absolute, names_in
-from harness.sources.datasets.photos import DataSet, checked_box, named_classes
 from harness.sources.datasets.sequences import image_sequence, numbered_images, video_sequence
-from harness.sources.datasets.text_file import cells, class_names, rows, whole
 from harness.sources.video import VIDEO_SUFFIXES, is_video
 
 _CLASSES = (
@@ -41,16 +50,18 @@ def _truth(place: str, columns: Sequence[str], names: Sequence[str]) -> Truth:
     box = checked_box(place, columns[2:6], sized=True)
     # The 2015 form has ten columns, and ends in a position where later ones have a class.
     has_class = len(columns) in (8, 9) or (len(columns) > 9 and names is not _CLASSES)
-    number = whole(place, "class", columns[7]) if has_class else -1
+    number = whole_number(place, "class", columns[7]) if has_class else -1
     if not (1 <= number <= len(names) or (number == -1 and (names is _CLASSES or len(names) == 1))):
         raise InputError(
             f"{place}: class {number} is not among the {len(names)} known, which count from 1. "
             "List the classes in labels.txt beside this file."
         )
     label = names[max(number, 1) - 1]
-    ignore = len(columns) > 6 and whole(place, "seventh column (0 to ignore)", columns[6]) == 0
+    ignore = (
+        len(columns) > 6 and whole_number(place, "seventh column (0 to ignore)", columns[6]) == 0
+    )
     covers = "pedestrian" if names is _CLASSES and label in _LOOKALIKES else label if ignore else ""
-    return Truth(label, *box, ignore, covers, whole(place, "track id", columns[1]))
+    return Truth(label, *box, ignore, covers, whole_number(place, "track id", columns[1]))
 
 
 def _read_truth(path: Path) -> dict[int, list[Truth]]:
@@ -64,42 +75,48 @@ def _read_truth(path: Path) -> dict[int, list[Truth]]:
             raise InputError(
                 f"{place}: a MOT line is frame,id,left,top,width,height and more, parted by commas."
             )
-        truth[whole(place, "frame", columns[0])].append(_truth(place, columns, names))
+        truth[whole_number(place, "frame", columns[0])].append(_truth(place, columns, names))
     return truth
 
 
-def _home(path: Path) -> Path:
-    """The sequence's own folder."""
+def _sequence_folder(path: Path) -> Path:
     here = absolute(path).parent
     return here.parent if here.name.lower() == _TRUTH_FILE else here
 
 
-def video_for(path: Path) -> Path | None:
+def _video_for(path: Path) -> Path | None:
     """The video of the label file's name, or for gt.txt the only one there."""
-    videos = [_home(path) / name for name in names_in(_home(path), VIDEO_SUFFIXES)]
-    if path.stem.lower() != _TRUTH_FILE:
-        videos = [video for video in videos if video.stem == path.stem]
+    folder = _sequence_folder(path)
+    if path.stem.lower() == _TRUTH_FILE:
+        videos = [folder / name for name in names_in(folder, VIDEO_SUFFIXES)]
+    else:
+        suffixes = (*VIDEO_SUFFIXES, *map(str.upper, VIDEO_SUFFIXES))
+        paths = (folder / (path.stem + suffix) for suffix in suffixes)
+        videos = list(islice(filter(os.path.isfile, paths), 1))
     return videos[0] if len(videos) == 1 else None
 
 
 def labels_for(video: Path) -> Path | None:
     names = (f"{video.stem}.txt", f"{video.stem}.csv", "gt.txt", "gt/gt.txt")
     files = filter(Path.is_file, map(video.parent.joinpath, names))
-    return next((path for path in files if video_for(path) == absolute(video)), None)
+    return next((path for path in files if _video_for(path) == absolute(video)), None)
 
 
-def label_files_in(folder: Path) -> list[Path]:
-    named = [folder / name for name in names_in(folder, (".txt",)) if name.lower() == "gt.txt"]
-    found = (labels_for(folder / name) for name in names_in(folder, VIDEO_SUFFIXES))
-    return named or [path for path in found if path and path.parent == folder]
+def is_mot(file: LabelFile) -> bool:
+    """In a folder it goes by its name, since MOT keeps detections in the same form beside it."""
+    path, rows = file.path, ["".join(row).split(",") for row in file.first_rows]
+    is_numeric = any(len(row) >= 6 and all(map(is_number, row[:6])) for row in rows)
+    is_named = path.stem.lower() == _TRUTH_FILE or _video_for(path) is not None
+    return is_named or (is_numeric and not file.siblings)
 
 
-def read_mot(path: Path, images: Path | None) -> DataSet:
-    truth, home = _read_truth(path), _home(path)
+def read(file: LabelFile) -> DataSet:
+    path, images = file.path, file.images
+    truth, home = _read_truth(path), _sequence_folder(path)
     name = home.name if path.stem.lower() == _TRUTH_FILE else path.stem
     folders = (images,) if images else (home / "img1", home / "images", home)
     files = next(filter(None, map(numbered_images, folders)), {})
-    video = images if images and is_video(images) else None if files else video_for(path)
+    video = images if images and is_video(images) else None if files else _video_for(path)
     first = 0 if 0 in truth else 1
     notes: tuple[str, ...] = (
         () if first else (f"{path}: has a frame 0, so its frames are counted from 0, not 1.",)
@@ -117,4 +134,4 @@ def read_mot(path: Path, images: Path | None) -> DataSet:
         photos = image_sequence(
             path, name, truth, files, first, float(rate[1]) if rate else math.nan
         )
-    return DataSet(path, "MOT", name, named_classes(photos), photos, folders, notes=notes)
+    return DataSet(path, name, photos, folders, notes=notes)

@@ -12,13 +12,13 @@ from harness.core.digests import digest, file_digest
 from harness.core.errors import InputError
 from harness.core.frames import Frame, FrameInfo, Source, as_text, clip_ranges
 from harness.core.images import read_image
+from harness.sources.datasets.data_set import DataSet, Photo
 from harness.sources.datasets.image_finder import require_images
-from harness.sources.datasets.photos import DataSet, Photo
 from harness.sources.datasets.placing import placed_truth
 from harness.sources.video import VIDEO_SUFFIXES, read_frame
 
 
-class Located(NamedTuple):
+class LocatedPhoto(NamedTuple):
     photo: Photo
     path: str
     episode: str
@@ -32,7 +32,7 @@ class Located(NamedTuple):
 @dataclass(frozen=True)
 class PhotoClip:
     scenario: str
-    photos: Sequence[Located]
+    photos: Sequence[LocatedPhoto]
     labelled: bool = True
     notes: tuple[str, ...] = ()  # the data set's
 
@@ -52,7 +52,7 @@ class PhotoClip:
             ],
         )
 
-    def _frame(self, one: Located) -> Frame:
+    def _frame(self, one: LocatedPhoto) -> Frame:
         photo = one.photo
         if one.in_video:
             image = read_frame(one.path, one.sequence_key, photo.frame)
@@ -80,8 +80,8 @@ class PhotoClip:
             yield self._frame(self.photos[place])
 
 
-def _located(data: DataSet, images: Path | None) -> list[Located]:
-    paths, file_key = iter(require_images(data, images)), cache(file_digest)
+def _located(data: DataSet, image_paths: Sequence[str]) -> list[LocatedPhoto]:
+    paths, file_key = iter(image_paths), cache(file_digest)
     parts = data.parts or (data,)
     # train/1.jpg and test/1.jpg are two episodes.
     uses = Counter(
@@ -94,17 +94,17 @@ def _located(data: DataSet, images: Path | None) -> list[Located]:
             name = photo.sequence or photo.file
             episode = name if uses[name] == 1 else f"{os.path.relpath(part.path, data.path)}/{name}"
             key = photo.sequence and file_key(firsts.setdefault(name, path))
-            located.append(Located(photo, path, as_text(episode), key))
+            located.append(LocatedPhoto(photo, path, as_text(episode), key))
     return located
 
 
-def _files(top: Path, data: DataSet, located: Sequence[Located]) -> list[Path]:
+def _files(top: Path, data: DataSet, located: Sequence[LocatedPhoto]) -> list[Path]:
     labels = (part.path for part in (data, *data.parts) if part.path not in top.parents)
     return [*labels, *map(Path, dict.fromkeys(one.path for one in located))]
 
 
-def photo_source(top: Path, data: DataSet, images: Path | None) -> Source:
-    located = _located(data, images)
+def photo_source(top: Path, data: DataSet, images: Path | None, option: str) -> Source:
+    located = _located(data, require_images(data, images, option))
     uses = Counter((one.path, one.in_video and one.photo.frame) for one in located)
     (path, _), times = uses.most_common(1)[0]
     if times > 1:

@@ -8,7 +8,7 @@ from harness.core.boxes import Array
 from harness.core.errors import InputError
 from harness.core.frames import Truth
 from harness.core.images import read_image
-from harness.sources.datasets.photos import Photo
+from harness.sources.datasets.data_set import Photo
 
 _OVERHANG = 1.1
 
@@ -28,10 +28,10 @@ def _turned_upright(corners: Array, image: Array, path: str) -> Array:
 
 def placed_truth(photo: Photo, image: Array, path: str) -> tuple[Truth, ...]:
     size = image.shape[1::-1]
-    if not (photo.truth and (photo.in_shares or photo.stated_size not in (size, (0, 0)))):
+    if not (photo.truth and (photo.normalised or photo.stated_size not in (size, (0, 0)))):
         return photo.truth
     corners = np.array([box[1:5] for box in photo.truth])
-    if photo.in_shares:
+    if photo.normalised:
         # Six decimals of a share are finer than this, so whole pixels come back whole.
         corners = (corners * (size * 2)).round(2)
     elif (corners[:, 2:] <= np.add(photo.stated_size, 1)).all():

@@ -7,8 +7,8 @@ from pathlib import Path
 from harness.core.errors import InputError
 from harness.core.frames import Truth
 from harness.core.images import IMAGE_SUFFIXES
+from harness.sources.datasets.data_set import DataSet, Photo
 from harness.sources.datasets.listing import names_in
-from harness.sources.datasets.photos import Photo
 from harness.sources.video import frame_times
 
 ByFrame = Mapping[int, Sequence[Truth]]
@@ -64,3 +64,8 @@ def video_sequence(
         for number, time in enumerate(times)
     ]
     return photos, notes
+
+
+def read_video(path: Path) -> DataSet:
+    photos, notes = video_sequence(path, path, {}, 0)
+    return DataSet(path, path.stem, photos, (path.parent,), (), "unlabelled video", False, notes)

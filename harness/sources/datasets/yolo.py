@@ -1,9 +1,8 @@
-"""YOLO labels: a text file for each image, with boxes as shares of its size."""
+"""YOLO labels: a text file for each image, with boxes as fractions of its size."""
 
 import os
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,11 +11,19 @@ from harness.core.files import read_text
 from harness.core.frames import Truth
 from harness.core.images import IMAGE_SUFFIXES
 from harness.core.yaml_file import YAML_SUFFIXES, YamlFile
+from harness.sources.datasets.data_set import DataSet, Photo, checked_box, joined
+from harness.sources.datasets.image_finder import with_unlabelled_images
+from harness.sources.datasets.label_file import (
+    LabelFile,
+    class_names,
+    is_number,
+    label_files,
+    rows,
+    whole_number,
+)
 from harness.sources.datasets.listing import absolute, endings, folders_under, names_in, stem_of
-from harness.sources.datasets.pairing import with_spare_images
-from harness.sources.datasets.photos import DataSet, Photo, checked_box, joined
-from harness.sources.datasets.text_file import class_names, label_files, rows, whole
 
+NAME = "YOLO"
 _SPLITS = ("val", "valid", "test", "train")
 _NAME_FILES = ("classes.txt", "labels.txt", "_darknet.labels")
 _LARGEST_SHARE = 1.5  # a box may overhang its image, but not by this much
@@ -58,7 +65,9 @@ def _config_names(config: YamlFile) -> Names:
     if isinstance(names, str) or not all(isinstance(name, str) for name in numbered.values()):
         raise config.error(["names"], "names: expected a list such as [ball, can].")
     place = f"{config.path}: names"
-    by_number = {whole(place, "class", str(key)): name.strip() for key, name in numbered.items()}
+    by_number = {
+        whole_number(place, "class", str(key)): name.strip() for key, name in numbered.items()
+    }
     return Names(config.path, by_number, "kpt_shape" in content)
 
 
@@ -82,7 +91,7 @@ def _truth(place: str, columns: Sequence[str], names: Names) -> Truth:
             f"{place}: a YOLO line is class, centre x, centre y, width and height, parted by "
             f"spaces, and this one has {len(columns)} columns."
         )
-    number = whole(place, "class", columns[0])
+    number = whole_number(place, "class", columns[0])
     if number not in names.by_number:
         raise InputError(f"{place}: class {number} has no name in {names.path}. Add it there.")
     if len(columns) == 5 or names.has_keypoints:
@@ -106,15 +115,36 @@ def _sibling(folder: Path, old: str, new: str) -> Path:
     return Path(*parts)
 
 
-def read_yolo(folder: Path, files: Sequence[str], names: Names | None = None) -> DataSet:
-    names = names or _names_near(folder)
+def _data_set(labels: Path, paths: Iterable[Path], names: Names, *image_folders: Path) -> DataSet:
     photos = [
-        Photo(path.stem, tuple(_truth(*row, names) for row in rows(path)), in_shares=True)
-        for path in map(folder.joinpath, files)
+        Photo(path.stem, tuple(_truth(*row, names) for row in rows(path)), normalised=True)
+        for path in paths
     ]
-    folders = (folder, _sibling(folder, "labels", "images"), absolute(folder).parent / "images")
     classes = tuple(dict.fromkeys(names.by_number.values()))
-    return DataSet(folder, "YOLO", absolute(folder).name, classes, photos, folders)
+    return DataSet(labels, absolute(labels).name, photos, image_folders, classes, NAME)
+
+
+def is_yolo(file: LabelFile) -> bool:
+    return any(
+        len(row) >= 5 and row[0].removesuffix(".0").isdecimal() and is_number(row[1])
+        for row in file.first_rows
+    )
+
+
+def is_named_as_labels(file: LabelFile) -> bool:
+    """Whatever they hold, files in `labels` or named after images are labels."""
+    if file.siblings and file.path.name != file.siblings[0]:
+        return False  # the first has spoken for them all
+    images = set(map(stem_of, names_in(file.path.parent, IMAGE_SUFFIXES)))
+    is_paired = any(stem_of(path.name) in images for path in file.group)
+    return is_paired or absolute(file.path).parent.name == "labels"
+
+
+def read(file: LabelFile) -> DataSet:
+    labels = file.path.parent
+    folders = (labels, _sibling(labels, "labels", "images"), absolute(labels).parent / "images")
+    data = _data_set(labels, file.group, _names_near(labels), *folders)
+    return with_unlabelled_images(data, file.images, True) if file.siblings else data
 
 
 def labels_beside(images: Path) -> Path:
@@ -140,12 +170,10 @@ def _read_listed(path: Path, tops: Sequence[Path], names: Names) -> list[DataSet
     parts = []
     for folder, images in by_folder.items():
         labels = labels_beside(folder)
-        files = {stem_of(name): name for name in label_files(labels)}
-        data = read_yolo(
-            labels, [files[stem] for stem in map(stem_of, images) if stem in files], names
-        )
-        data = replace(data, image_folders=(folder,))
-        parts.append(with_spare_images(data, None, True, images))
+        stems = set(map(stem_of, images))
+        paths = (labels / name for name in label_files(labels) if stem_of(name) in stems)
+        data = _data_set(labels, paths, names, folder)
+        parts.append(with_unlabelled_images(data, None, True, images))
     return parts
 
 
@@ -154,8 +182,8 @@ def _read_split(path: Path, names: Names) -> list[DataSet]:
     for folder in folders_under(path):
         labels = labels_beside(folder)
         if names_in(folder, IMAGE_SUFFIXES) or (labels != folder and label_files(labels)):
-            data = read_yolo(labels, label_files(labels), names)
-            parts.append(with_spare_images(replace(data, image_folders=(folder,)), None, True))
+            data = _data_set(labels, map(labels.joinpath, label_files(labels)), names, folder)
+            parts.append(with_unlabelled_images(data, None, True))
     return parts
 
 
@@ -183,7 +211,7 @@ def read_yolo_config(path: Path) -> DataSet:
         parts += (
             _read_listed(found, [root], names) if found.is_file() else _read_split(found, names)
         )
-    if not any(photo.in_shares for part in parts for photo in part.photos):
+    if not any(photo.normalised for part in parts for photo in part.photos):
         raise config.error(
             [split],
             f"{split}: found no label files for {entries}. Put them in `labels`, beside `images`.",

@@ -4,8 +4,66 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from harness.sources.scenarios.drive import Drive
 from sim_bridge.scene import Pose, Scene
+
+
+class _Leg(NamedTuple):
+    start: Pose
+    distance: float
+    angle: float
+    seconds: float
+
+    def pose(self, share: float) -> Pose:
+        half_turn = math.radians(self.angle * share) / 2
+        chord = self.distance * share * (math.sin(half_turn) / half_turn if half_turn else 1)
+        bearing = math.radians(self.start.heading) + half_turn
+        x, y = self.start.x + chord * math.cos(bearing), self.start.y + chord * math.sin(bearing)
+        return Pose(x, y, self.start.heading + self.angle * share)
+
+
+class Drive:
+    """Where a robot is at any time. Every move is an arc at constant speed."""
+
+    def __init__(self, start: Pose, speed: float, turn_rate: float) -> None:
+        self._speed, self._turn_rate = speed, turn_rate
+        self._legs: list[_Leg] = []
+        self._end = start
+
+    @property
+    def seconds(self) -> float:
+        return sum(leg.seconds for leg in self._legs)
+
+    def curve(self, distance: float, angle: float) -> None:
+        self._add(
+            distance,
+            angle,
+            abs(distance) / self._speed if distance else abs(angle) / self._turn_rate,
+        )
+
+    def wait(self, seconds: float) -> None:
+        self._add(0, 0, seconds)
+
+    def go_to(self, x: float, y: float) -> None:
+        """Turns on the spot by the shorter way, then drives straight."""
+        across, up = x - self._end.x, y - self._end.y
+        if across or up:
+            self.curve(
+                0, (math.degrees(math.atan2(up, across)) - self._end.heading + 180) % 360 - 180
+            )
+            self.curve(math.hypot(across, up), 0)
+
+    def at(self, time: float) -> tuple[Pose, float]:
+        """The pose and the speed. After its last move the robot stands still."""
+        for leg in self._legs:
+            if time <= leg.seconds + 1e-9:
+                return leg.pose(time / leg.seconds), leg.distance / leg.seconds
+            time -= leg.seconds
+        return self._end, 0.0
+
+    def _add(self, distance: float, angle: float, seconds: float) -> None:
+        if seconds > 0:
+            self._legs.append(_Leg(self._end, distance, angle, seconds))
+            self._end = self._legs[-1].pose(1)
 
 
 class Moment(NamedTuple):
@@ -15,7 +73,7 @@ class Moment(NamedTuple):
     props: tuple[Pose, ...]
 
 
-def _whole(pose: Pose) -> Pose:
+def _rounded(pose: Pose) -> Pose:
     # EyeSim's wire carries whole millimetres and degrees; so every simulator sees the same poses.
     return Pose(round(pose.x), round(pose.y), round(pose.heading) % 360)
 
@@ -36,7 +94,10 @@ class Episode:
         time = frame * self.interval_s
         robot, speed = self.camera.at(time)
         return Moment(
-            time, _whole(robot), speed, tuple(_whole(drive.at(time)[0]) for drive in self.movers)
+            time,
+            _rounded(robot),
+            speed,
+            tuple(_rounded(drive.at(time)[0]) for drive in self.movers),
         )
 
 

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from harness.core.digests import digest
-from harness.sources.scenarios.drive import Drive
-from harness.sources.scenarios.episodes import Episode, frame_times
+from harness.sources.scenarios.episodes import Drive, Episode, frame_times
 from harness.sources.scenarios.eyesim_world import ImportedWorld
 from harness.sources.scenarios.schema import CAMERAS, Mover, ObjectScript, Scenario
 from sim_bridge.scene import Pose, Prop, Scene, World
@@ -73,7 +72,7 @@ def _episode(scenario: Scenario, name: str, number: int, imported: ImportedWorld
     )
 
 
-def drawn_in_turn(
+def iter_episodes(
     scenario: Scenario, name: str, imported: ImportedWorld | None
 ) -> Iterator[Episode]:
     """Episode n is the same however many are asked for."""
@@ -82,4 +81,4 @@ def drawn_in_turn(
 
 
 def expand(scenario: Scenario, name: str, imported: ImportedWorld | None = None) -> list[Episode]:
-    return list(drawn_in_turn(scenario, name, imported))
+    return list(iter_episodes(scenario, name, imported))

@@ -61,7 +61,7 @@ def _condition(entry: object) -> str:
     return str(entry)
 
 
-def _some(entries: tuple[Any, ...]) -> tuple[Any, ...]:
+def _not_empty(entries: tuple[Any, ...]) -> tuple[Any, ...]:
     if not entries:
         raise ValueError("the list is empty. Give at least one entry")
     return entries
@@ -71,9 +71,9 @@ Kind = Annotated[tuple[str, ...], BeforeValidator(_kind_choices)]
 Conditions = Annotated[
     tuple[Annotated[str, BeforeValidator(_condition)], ...],
     BeforeValidator(as_list),
-    AfterValidator(_some),
+    AfterValidator(_not_empty),
 ]
-Names = Annotated[tuple[str, ...], BeforeValidator(as_list), AfterValidator(_some)]
+Names = Annotated[tuple[str, ...], BeforeValidator(as_list), AfterValidator(_not_empty)]
 Point = Annotated[tuple[Number, ...], numbers(2, example="[x, y]")]
 Count = Annotated[int, Field(ge=1, le=100_000)]
 Rate = Annotated[float, Field(gt=0, le=1000)]
@@ -89,7 +89,7 @@ class Step(Strict):
     straight: Number | None = None
     turn: Number | None = None
     curve: Curve | None = None
-    waypoints: Annotated[tuple[Point, ...], AfterValidator(_some)] | None = None
+    waypoints: Annotated[tuple[Point, ...], AfterValidator(_not_empty)] | None = None
     wait: NotNegative | None = None
 
     @model_validator(mode="after")
@@ -115,7 +115,7 @@ class CameraScript(Mover):
 
 
 class ObjectScript(Mover):
-    kind: Annotated[tuple[Kind, ...], BeforeValidator(as_list), AfterValidator(_some)]
+    kind: Annotated[tuple[Kind, ...], BeforeValidator(as_list), AfterValidator(_not_empty)]
     at: Annotated[tuple[Number, ...], numbers(2, 3, example="[x, y] or [x, y, heading]")]
     count: Annotated[int, Field(ge=1, le=MOST_OBJECTS)] = 1
     size: Positive | None = None

@@ -1,6 +1,8 @@
 """What must hold in all formats alike."""
 
 import contextlib
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,8 @@ from hypothesis import strategies as st
 import harness
 from harness.core.errors import InputError
 from harness.networks.catalog import load_networks
+from harness.sources.catalog import open_all
+from tests.sources.datasets import writers
 from tests.sources.datasets.writers import CLASSES, WRITERS, bdd_2018, frames_of, image, mot_video
 
 FRAMES = [
@@ -131,3 +135,22 @@ def test_weather_and_time_of_day_become_slices(tmp_path):
         ["clear", "night", 3],
         ["rainy", "night", 0],
     ]
+
+
+def test_a_job_on_photos_imports_neither_pydantic_nor_the_simulator(tmp_path):
+    writers.yolo(tmp_path, FRAMES)
+    script = (
+        "import sys, harness.sources.datasets.photo_clips, harness.conditions.variants\n"
+        "assert 'yaml' not in sys.modules  # all that a worker needs\n"
+        "from harness.sources.catalog import open_all\n"
+        "list(open_all(sys.argv[1:])[0].clips[0].frames())\n"
+        "assert not {'pydantic', 'sim_bridge.scene'} & sys.modules.keys()"
+    )
+    subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
+
+
+def test_an_error_names_the_option_that_gave_the_images(tmp_path):
+    labels = writers.coco(tmp_path, FRAMES)
+    for images in (tmp_path / "gone", tmp_path / "annotations"):
+        with pytest.raises(InputError, match="--images-b "):
+            open_all([labels], images, "--images-b")

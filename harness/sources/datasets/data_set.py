@@ -1,4 +1,4 @@
-"""Labelled photographs, whatever format described them."""
+"""Labelled photographs, whatever format described them, and the checks that formats share."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -21,7 +21,7 @@ class Photo(NamedTuple):
     time_s: float = math.nan
     weather: str = ""
     time_of_day: str = ""
-    in_shares: bool = False  # its boxes are shares of the image's size, not pixels
+    normalised: bool = False  # its boxes are fractions of the image's size, not pixels
     stated_size: tuple[float, float] = (0, 0)  # width and height, which are often wrong
     other_name: str = ""  # tried where `file` is not found
 
@@ -31,39 +31,45 @@ class DataSet:
     """What a label file says. Its images may or may not be there."""
 
     path: Path
-    format: str
     name: str
-    classes: tuple[str, ...]
     photos: Sequence[Photo]
     image_folders: tuple[Path, ...]  # where this format keeps its images, the likeliest first
+    listed_classes: tuple[str, ...] | None = None  # where the format lists them
+    format: str = ""
     labelled: bool = True
     notes: tuple[str, ...] = ()  # choices made in reading it, which the user should hear of
     parts: tuple["DataSet", ...] = ()  # where it joins several, each with its own folders
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        if self.listed_classes is not None:
+            return self.listed_classes
+        return tuple(sorted({box.label for photo in self.photos for box in photo.truth} - {""}))
 
 
 def joined(path: Path, name: str, parts: Sequence[DataSet], notes: Sequence[str] = ()) -> DataSet:
     leaves = tuple(leaf for part in parts for leaf in part.parts or [part])
     return DataSet(
         path,
-        " and ".join(dict.fromkeys(leaf.format for leaf in leaves)),
         name,
-        tuple(dict.fromkeys(label for part in parts for label in part.classes)),
         [photo for part in parts for photo in part.photos],
         (),
+        tuple(dict.fromkeys(label for part in parts for label in part.classes)),
+        " and ".join(dict.fromkeys(leaf.format for leaf in leaves)),
         all(part.labelled for part in parts),
         (*notes, *(note for part in parts for note in part.notes)),
         leaves,
     )
 
 
-def some(names: Sequence[object]) -> str:
+def first_few(names: Sequence[object]) -> str:
     """The first few, for a message."""
     more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
     return ", ".join(map(str, names[:_NAMES_SHOWN])) + more
 
 
 @contextmanager
-def laid_out_as(format: str, place: str) -> Iterator[None]:
+def expecting(format: str, place: str) -> Iterator[None]:
     try:
         yield
     except KeyError as error:
@@ -91,10 +97,6 @@ def is_set(place: str, flag: object) -> bool:
     if word not in ("1", "true", "yes", "0", "false", "no", "", "none", "unspecified"):
         raise InputError(f"{place}: expected 0 or 1, not {flag!r:.40}.")
     return word in ("1", "true", "yes")
-
-
-def named_classes(photos: Sequence[Photo]) -> tuple[str, ...]:
-    return tuple(sorted({box.label for photo in photos for box in photo.truth if box.label}))
 
 
 def checked_box(
