@@ -9,7 +9,7 @@ import numpy as np
 
 from harness.core.boxes import Array
 from harness.core.digests import digest
-from harness.inference.runtime import TfliteRuntime
+from harness.inference.runtimes.litert import TfliteRuntime
 
 _LEAST_CONTRAST = 2.0
 

@@ -1,7 +1,8 @@
 """SSD anchors, shared by training and decoding."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import product
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from harness.core.boxes import Array
 
 # A head's stride, and the side of each square anchor in one of its cells, in input pixels.
 Levels = Sequence[tuple[int, Sequence[float]]]
+Anchors = Iterator[list[float]]  # centre x, centre y, width and height, normalised
+_LOWEST_LAYER_SCALE = 0.1
 
 
 def grid_anchors(levels: Levels, width: int, height: int) -> Array:
@@ -23,3 +26,49 @@ def grid_anchors(levels: Levels, width: int, height: int) -> Array:
         ],
         np.float32,
     )
+
+
+def ssd_anchors(
+    width: int,
+    height: int,
+    strides: Sequence[int] = (16, 32, 64, 128, 256, 512),
+    min_scale: float = 0.2,
+    max_scale: float = 0.95,
+    aspect_ratios: Sequence[float] = (1, 2, 0.5, 3, 1 / 3),
+    reduce_boxes_in_lowest_layer: bool = True,
+) -> Anchors:
+    """As the Object Detection API's ssd_anchor_generator, with its defaults."""
+    scales = [*np.linspace(min_scale, max_scale, len(strides)).tolist(), 1.0]
+    side = min(width, height)
+    for layer, stride in enumerate(strides):
+        scale = scales[layer]
+        if layer == 0 and reduce_boxes_in_lowest_layer:
+            shapes = [(_LOWEST_LAYER_SCALE, 1.0), (scale, 2.0), (scale, 0.5)]
+        else:
+            between = math.sqrt(scale * scales[layer + 1])
+            shapes = [*((scale, ratio) for ratio in aspect_ratios), (between, 1.0)]
+        rows, columns = math.ceil(height / stride), math.ceil(width / stride)
+        for row, column, (size, ratio) in product(range(rows), range(columns), shapes):
+            across, down = size * side * ratio**0.5, size * side / ratio**0.5
+            yield [(column + 0.5) / columns, (row + 0.5) / rows, across / width, down / height]
+
+
+def multiscale_anchors(
+    width: int,
+    height: int,
+    min_level: int = 3,
+    max_level: int = 7,
+    anchor_scale: float = 4,
+    aspect_ratios: Sequence[float] = (1, 2, 0.5),
+    scales_per_octave: int = 2,
+) -> Anchors:
+    """As its multiscale_anchor_generator, which FPN models use."""
+    octave = [2 ** (step / scales_per_octave) for step in range(scales_per_octave)]
+    for stride in (2**level for level in range(min_level, max_level + 1)):
+        # A grid that does not divide the input starts on its edge.
+        left, top = (0 if side % stride else stride / 2 for side in (width, height))
+        cells = product(range(0, height, stride), range(0, width, stride))
+        for (y, x), ratio, scale in product(cells, aspect_ratios, octave):
+            size = anchor_scale * stride * scale
+            across, down = size * ratio**0.5, size / ratio**0.5
+            yield [(x + left) / width, (y + top) / height, across / width, down / height]

@@ -1,20 +1,14 @@
 """A card: everything about a network that its model file does not say."""
 
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from typing import Any, Literal
 
 from harness.core.class_names import class_key
 from harness.core.digests import digest
-from harness.core.errors import InputError
-from harness.core.files import check_version
 
 CARD_VERSION = 1
 CARD_FILE = "card.json"
 ALERT_FILE = "alert.npz"
-RESOLVED_KEY = "resolved"  # in a card that eyechart wrote out in full
-Kind = Literal["ssd", "postprocess", "yolo", "rows"]
-SELF_SUPPRESSING = ("postprocess", "rows")
 
 
 @dataclass(frozen=True)
@@ -31,9 +25,9 @@ class Preprocessing:
 
 @dataclass(frozen=True)
 class Decoding:
-    """`outputs` gives the place, among the model's outputs, of each one that `kind` reads."""
+    """`outputs` gives the index, among the model's outputs, of each one that `kind` reads."""
 
-    kind: Kind
+    kind: str
     outputs: dict[str, int]
     options: dict[str, Any] = field(default_factory=dict)
 
@@ -53,6 +47,7 @@ class Card:
     multiply_adds: int | None = None
     rebuild: str | None = None
     format_version: int = CARD_VERSION
+    output_names: tuple[str, ...] = ()  # in order, for a runtime that asks for them by name
 
     def fingerprint(self, model: bytes) -> str:
         """Of all that decides the network's detections and features."""
@@ -65,26 +60,3 @@ class Card:
             self.features,
             self.nms_iou,
         )
-
-
-def card_from(content: Any, place: Path) -> Card:
-    def tuples(fields: dict[str, Any]) -> dict[str, Any]:
-        return {
-            k: tuple(value) if isinstance(value, list) else value for k, value in fields.items()
-        }
-
-    try:
-        check_version(place, content.get("format_version", CARD_VERSION), CARD_VERSION)
-        spec = dict(content["preprocessing"])
-        # As floats, like the host's reader, or the fingerprint would differ.
-        spec |= {name: [*map(float, spec[name])] for name in ("mean", "std") if spec.get(name)}
-        parts: dict[str, Any] = {
-            "preprocessing": Preprocessing(**tuples(spec)),
-            "decoding": Decoding(**content["decoding"]),
-        }
-        fields = {key: value for key, value in content.items() if key != RESOLVED_KEY}
-        return Card(**tuples(fields) | parts)
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise InputError(
-            f"{place}: not a network's card ({error!r}). Check it with `eyechart inspect`."
-        ) from error

@@ -4,18 +4,18 @@ from time import perf_counter
 
 from harness.core.boxes import Array
 from harness.inference.card import Card
-from harness.inference.decoders import decoder_for
+from harness.inference.decoders import decoders
 from harness.inference.detections import Detections
 from harness.inference.prepare import Preparer
-from harness.inference.runtime import open_runtime
+from harness.inference.runtimes import runtime_for
 
 
 class ModelDetector:
     def __init__(self, card: Card, model: bytes, threads: int = 1) -> None:
         self.classes = card.classes
-        self.runtime = open_runtime(card.model, model, threads)
+        self.runtime = runtime_for(card.model).open(model, threads, card.output_names)
         self.prepare = Preparer(card.preprocessing, self.runtime.input)
-        self._decode = decoder_for(card)
+        self._decode = decoders()[card.decoding.kind].build(card)
         self._features = card.features
         # Seconds that the last call spent preparing, invoking and decoding.
         self.stages = (0.0, 0.0, 0.0)
@@ -27,7 +27,7 @@ class ModelDetector:
         tensors = self.runtime.invoke(prepared)
         invoked = perf_counter()
         boxes, confidences, labels = self._decode(tensors)
-        features = tuple(tensors[place] for place in self._features)
+        features = tuple(tensors[index] for index in self._features)
         detections = Detections(self.prepare.to_image(boxes, image), confidences, labels, features)
         self.stages = (ready - start, invoked - ready, perf_counter() - invoked)
         return detections

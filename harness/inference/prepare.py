@@ -1,6 +1,7 @@
-"""Turns an image into a network's input."""
+"""Turns an image into a network's input, and the network's boxes back into the image's pixels."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -9,7 +10,7 @@ from harness.core.boxes import Array
 from harness.inference.card import Preprocessing
 from harness.inference.detections import Tensor
 
-_LETTERBOX_GREY = (114, 114, 114)
+_LETTERBOX_GREY = 114
 
 
 def _input_table(spec: Preprocessing, wanted: Tensor) -> Array:
@@ -25,59 +26,61 @@ def _input_table(spec: Preprocessing, wanted: Tensor) -> Array:
     return np.asarray(np.clip(steps.round(), limits.min, limits.max), dtype)
 
 
-@lru_cache(maxsize=64)
-def _way_back(
-    input_size: tuple[int, int],
-    inner: tuple[int, int],
-    corner: tuple[int, int],
-    size: tuple[int, int],
-) -> tuple[Array, Array, Array]:
-    """A box's scale, offset and limit, for an image of `size` that lay in the network's input."""
-    stretch = np.divide(size, inner)
-    return (
-        np.tile(input_size * stretch, 2),
-        np.tile(corner * stretch, 2),
-        np.tile(size, 2).astype(float),
-    )
+class _Placement(NamedTuple):
+    """Where an image lies in the input, and how a normalised box maps back onto the image."""
+
+    size: tuple[int, int]
+    region: tuple[slice, slice]
+    scale: Array
+    offset: Array
+    limit: Array
+
+
+def _placement(spec: Preprocessing, height: int, width: int) -> _Placement:
+    size = full = spec.width, spec.height
+    if spec.resize != "stretch":
+        ratio = min(spec.width / width, spec.height / height)
+        size = max(1, round(width * ratio)), max(1, round(height * ratio))
+    left, top = (spec.width - size[0]) // 2, (spec.height - size[1]) // 2
+    stretch = np.divide((width, height), size)
+    region = slice(top, top + size[1]), slice(left, left + size[0])
+    back = full * stretch, (left, top) * stretch, np.array((width, height), float)
+    return _Placement(size, region, *(np.tile(one, 2) for one in back))
 
 
 class Preparer:
     def __init__(self, spec: Preprocessing, wanted: Tensor) -> None:
         self._spec = spec
+        self._placement = lru_cache(64)(partial(_placement, spec))
         self._table = np.ascontiguousarray(_input_table(spec, wanted)[None])
         pixels = np.arange(256)[:, None]
         self._unchanged = self._table.dtype == np.uint8 and bool((self._table == pixels).all())
         self._shifted = self._table.dtype == np.int8 and bool((self._table == pixels - 128).all())
+        # The padding is kept from frame to frame, so that only the picture is converted.
+        self._input = np.empty((spec.height, spec.width, 3), self._table.dtype)
+        self._padded_around: tuple[int, int] | None = None
 
     def __call__(self, image: Array) -> Array:
-        spec = self._spec
-        (width, height), (left, top) = self._layout(image)
-        if image.shape[:2] != (height, width):
-            image = cv2.resize(image, (width, height), interpolation=cv2.INTER_LINEAR)
-        if (width, height) != (spec.width, spec.height):
-            bottom, right = spec.height - height - top, spec.width - width - left
-            image = cv2.copyMakeBorder(
-                image, top, bottom, left, right, cv2.BORDER_CONSTANT, value=_LETTERBOX_GREY
-            )
-        if spec.channels == "bgr":
+        """The next call may overwrite the array that this one returns."""
+        size, region = self._placement(*image.shape[:2])[:2]
+        if image.shape[1::-1] != size:
+            image = cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
+        if self._spec.channels == "bgr":
             image = cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
+        if self._unchanged and image.shape == self._input.shape:
+            return image
+        if size != self._padded_around:
+            self._input[0] = self._table[0, _LETTERBOX_GREY]
+            self._input[1:], self._padded_around = self._input[0], size
         if self._shifted:
-            return (image ^ 128).view(np.int8)
-        return image if self._unchanged else cv2.LUT(image, self._table)
+            np.bitwise_xor(image, 128, out=self._input[region].view(np.uint8))
+        else:
+            cv2.LUT(image, self._table, self._input[region])
+        return self._input
 
     def to_image(self, boxes: Array, image: Array) -> Array:
-        """From shares of the network's input to the image's pixels, clipped."""
+        """From normalised coordinates of the network's input to the image's pixels, clipped."""
         if not len(boxes):
             return np.zeros((0, 4), np.float32)
-        input_size = self._spec.width, self._spec.height
-        scale, offset, limit = _way_back(input_size, *self._layout(image), image.shape[1::-1])
+        scale, offset, limit = self._placement(*image.shape[:2])[2:]
         return np.asarray(np.minimum(np.maximum(boxes * scale - offset, 0), limit), np.float32)
-
-    def _layout(self, image: Array) -> tuple[tuple[int, int], tuple[int, int]]:
-        """The size of the image inside the input, and its top-left corner there."""
-        width, height = self._spec.width, self._spec.height
-        if self._spec.resize == "stretch":
-            return (width, height), (0, 0)
-        scale = min(width / image.shape[1], height / image.shape[0])
-        inner = max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale))
-        return inner, ((width - inner[0]) // 2, (height - inner[1]) // 2)

@@ -4,9 +4,8 @@ import json
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from harness.core.errors import InputError
-from harness.core.files import read_bytes, read_json
-from harness.inference.card import ALERT_FILE, CARD_FILE, RESOLVED_KEY, card_from
+from harness.core.files import read_bytes
+from harness.inference.card import ALERT_FILE, CARD_FILE
 from harness.networks.network import Network
 from harness.networks.saved_rcnn import RCNN_FILE, SavedRcnn
 
@@ -30,19 +29,5 @@ def network_as_files(network: Network) -> dict[str, bytes] | None:
         "most_boxes": network.most_boxes,
         "inferred": network.inferred,
     }
-    text = json.dumps(asdict(card) | {RESOLVED_KEY: resolved}, indent=2) + "\n"
+    text = json.dumps(asdict(card) | {"resolved": resolved}, indent=2) + "\n"
     return files | {CARD_FILE: text.encode(), model_name: network.model}
-
-
-def bundled_network(card_path: Path, model: bytes) -> Network | None:
-    """None if the card or the model was changed since, so that they are checked as any others."""
-    content = read_json(card_path)
-    resolved = content[RESOLVED_KEY]
-    try:
-        network = Network.of_model(card_from(content, card_path), model)
-    except InputError:
-        return None
-    if network.fingerprint != resolved.get("fingerprint"):
-        return None
-    inferred = resolved.get("inferred", {})
-    return replace(network, most_boxes=resolved.get("most_boxes"), inferred=inferred)

@@ -11,10 +11,16 @@ from harness.alert.model import Alert
 from harness.core.errors import InputError, unknown_name
 from harness.core.files import read_bytes
 from harness.core.locations import NETWORKS
-from harness.inference.card import ALERT_FILE, CARD_FILE, Card
+from harness.inference.card import CARD_FILE, Card
+from harness.inference.card_parser import PartialCard
 from harness.inference.detections import Detector
-from harness.networks.bundles import bundled_network
-from harness.networks.card_file import MODEL_SUFFIXES, CardFile, is_card, model_file, read_card_file
+from harness.networks.card_file import (
+    MODEL_SUFFIXES,
+    alert_beside,
+    card_beside,
+    model_file,
+    read_card_file,
+)
 from harness.networks.network import Network
 from harness.networks.saved_rcnn import RCNN_FILE, SavedRcnn
 
@@ -34,32 +40,36 @@ def builtin_networks() -> dict[str, Path]:
     return {folder.name: folder for folder in folders}
 
 
-def _from_card(path: Path, card_file: CardFile, labels: Path | None) -> Network:
+def _as_written(stated: PartialCard, model: bytes) -> Network | None:
+    """For a card that eyechart wrote in full, whose model needs no trial."""
+    card = stated.complete()
+    if card is None or not card.classes:
+        return None
+    if stated.resolved is None:
+        is_trained_here = (
+            card.rebuild and {"levels", "variances", "logits"} <= card.decoding.options.keys()
+        )
+        is_tflite = card.model.endswith(".tflite")
+        return Network.of_model(card, model) if is_trained_here and is_tflite else None
+    facts = dict(stated.resolved)
+    fingerprint = facts.pop("fingerprint", None)
+    network = Network.of_model(card, model, **facts)
+    return network if network.fingerprint == fingerprint else None
+
+
+def _from_card(path: Path, stated: PartialCard, labels: Path | None) -> Network:
     """`path` is the card's, or that of a model which has none."""
-    file = model_file(path, card_file)
+    file = model_file(path, stated)
     model = read_bytes(file)
     if model.startswith(b"version https://git-lfs"):
         raise InputError(f"{file}: a Git LFS pointer, not the model. Run `git lfs pull`.")
-    network = bundled_network(path, model) if card_file.resolved else None
-    if network is None and (card := card_file.complete()):
-        network = Network.of_model(card, model)
+    network = _as_written(stated, model)
     if network is None:
         from harness.networks.inferred import infer_network
 
-        network = infer_network(path, file, model, card_file, labels)
-    return replace(network, files=tuple(dict.fromkeys((file, path, *network.files))))
-
-
-def _card_beside(model: Path) -> Path | None:
-    for path in (model.with_suffix(".json"), model.with_name(CARD_FILE)):
-        if is_card(path) and model_file(path, read_card_file(path)) == model:
-            return path
-    return None
-
-
-def _alert_file(home: Path) -> Path:
-    """`home` is the card's path, or that of a model which has none."""
-    return home.with_name(ALERT_FILE if home.name == CARD_FILE else f"{home.stem}.{ALERT_FILE}")
+        network = infer_network(path, file, model, stated, labels)
+    files = tuple(dict.fromkeys((file, path, *network.files)))
+    return replace(network, files=files, alert_file=alert_beside(path))
 
 
 def _with_alert(network: Network) -> Network:
@@ -76,16 +86,19 @@ def _load(path: Path, labels: Path | None) -> Network:
     weights = path / RCNN_FILE if path.is_dir() else path
     if weights.suffix.lower() == Path(RCNN_FILE).suffix and weights.is_file():
         network = Network.of_rcnn(SavedRcnn.read(weights))
-        return replace(network, alert_file=_alert_file(weights), files=(weights,))
-    is_model = not (path.is_dir() or path.suffix.lower() == ".json")
-    card = _card_beside(path) if is_model else path / CARD_FILE if path.is_dir() else path
-    if path.is_dir() and not (path / CARD_FILE).exists():
-        return _load(model_file(path / CARD_FILE, CardFile()), labels)
-    card_file = read_card_file(card) if card else CardFile(model=path.name)
-    if is_model and labels:
-        card_file = card_file.model_copy(update={"classes": None, "labels": None, "resolved": None})
-    home = card or path
-    return replace(_from_card(home, card_file, labels), alert_file=_alert_file(home))
+        return replace(network, alert_file=alert_beside(weights), files=(weights,))
+    if path.is_dir() and (path / CARD_FILE).exists():
+        path /= CARD_FILE
+    elif path.is_dir():
+        path = model_file(path / CARD_FILE, PartialCard())
+    if path.suffix.lower() == ".json":
+        return _from_card(path, read_card_file(path), labels)
+    card = card_beside(path)
+    stated = read_card_file(card) if card else PartialCard({"model": path.name})
+    if labels:  # where the model itself is named, they come before its card's
+        keys = {key: value for key, value in stated.keys.items() if key != "classes"}
+        stated = replace(stated, keys=keys, labels=None)
+    return _from_card(card or path, stated, labels)
 
 
 def path_origin(path: Path) -> str:

@@ -3,30 +3,28 @@
 import math
 import struct
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ai_edge_litert import schema_py_generated as schema
-from flatbuffers import flexbuffers
 
 from harness.core.errors import InputError
 
 FEATURE_STRIDES = (8, 16, 32)
 _OPERATORS = schema.BuiltinOperator
-_LAYERS = {
-    getattr(_OPERATORS, name)
-    for name in (
-        "CONV_2D",
-        "DEPTHWISE_CONV_2D",
-        "ADD",
-        "MUL",
-        "RELU",
-        "RELU6",
-        "LEAKY_RELU",
-        "HARD_SWISH",
-    )
-}
+_LAYER_NAMES = (
+    "CONV_2D",
+    "DEPTHWISE_CONV_2D",
+    "ADD",
+    "MUL",
+    "RELU",
+    "RELU6",
+    "LEAKY_RELU",
+    "HARD_SWISH",
+)
+_LAYERS = {getattr(_OPERATORS, name) for name in _LAYER_NAMES}
 _CONVOLUTIONS = (_OPERATORS.CONV_2D, _OPERATORS.DEPTHWISE_CONV_2D)
 # Offsets into the vtables of SubGraph and Operator.
 _OUTPUTS_FIELD, _OPTIONS_FIELD = 8, 14
@@ -40,78 +38,97 @@ def _repointed(content: bytes, table: Any, field: int, count: int, items: bytes)
     return bytes(patched + struct.pack("<I", count) + items)
 
 
+class Operator(NamedTuple):
+    code: int
+    custom_name: bytes | None
+    inputs: list[int]
+    outputs: list[int]
+    table: Any
+
+
+def with_options(content: bytes, operator: Operator, options: bytes) -> bytes:
+    """`content`, a form of the operator's model, with other options for that custom operator."""
+    return _repointed(content, operator.table._tab, _OPTIONS_FIELD, len(options), bytes(options))
+
+
+def _integers(vector: Any) -> list[int]:
+    return [] if isinstance(vector, int) else vector.tolist()  # an absent one reads as 0
+
+
 class Graph:
+    """Only what is asked for is read: unpacking the whole file takes several times as long."""
+
     def __init__(self, path: Path, content: bytes) -> None:
-        self.path, self.content = path, content
         if content[4:8] != b"TFL3":
             raise InputError(f"{path}: not a TFLite model. Give a .tflite or an .onnx file.")
+        self.content, self.model = content, schema.Model.GetRootAs(content, 0)
         try:
-            self.model = schema.ModelT.InitFromPackedBuf(content, 0)
-            main = self.model.subgraphs[0]
-            self.inputs, self.outputs = list(map(int, main.inputs)), list(map(int, main.outputs))
-        except (struct.error, ValueError, TypeError, IndexError) as error:
+            self._main = main = self.model.Subgraphs(0)
+            self.inputs = _integers(main.InputsAsNumpy())
+            self.outputs = _integers(main.OutputsAsNumpy())
+            self.operators = list(self._read_operators())
+        except (struct.error, ValueError, TypeError, IndexError, AttributeError) as error:
             raise InputError(
                 f"{path}: the model is damaged or cut short. Copy it again."
             ) from error
-        self.tensors, self.operators = main.tensors, main.operators or []
+        self.tensor = cache(main.Tensors)
+        self.shape = cache(lambda tensor: tuple(_integers(self.tensor(tensor).ShapeAsNumpy())))
 
-    def shape(self, tensor: int) -> tuple[int, ...]:
-        shape = self.tensors[tensor].shape
-        return () if shape is None else tuple(map(int, shape))
+    def _read_operators(self) -> Iterator[Operator]:
+        codes = map(self.model.OperatorCodes, range(self.model.OperatorCodesLength()))
+        kinds = [
+            (max(one.BuiltinCode(), one.DeprecatedBuiltinCode()), one.CustomCode()) for one in codes
+        ]
+        for table in map(self._main.Operators, range(self._main.OperatorsLength())):
+            inputs, outputs = _integers(table.InputsAsNumpy()), _integers(table.OutputsAsNumpy())
+            code, custom_name = kinds[table.OpcodeIndex()]
+            yield Operator(code, custom_name, inputs, outputs, table)
 
     def name(self, tensor: int) -> str:
-        return bytes(self.tensors[tensor].name or b"").decode()
+        return bytes(self.tensor(tensor).Name() or b"").decode()
 
     def is_float(self, tensor: int) -> bool:
-        return bool(self.tensors[tensor].type == schema.TensorType.FLOAT32)
+        return bool(self.tensor(tensor).Type() == schema.TensorType.FLOAT32)
 
-    def custom_operator(self, name: str) -> Any:
-        codes = self.model.operatorCodes
-        return next(
-            (op for op in self.operators if codes[op.opcodeIndex].customCode == name.encode()), None
-        )
+    def custom_operator(self, name: str) -> Operator | None:
+        return next((one for one in self.operators if one.custom_name == name.encode()), None)
 
-    def builtin_code(self, operator: Any) -> int:
-        code = self.model.operatorCodes[operator.opcodeIndex]
-        return int(max(code.builtinCode, code.deprecatedBuiltinCode))
+    def signature_outputs(self) -> list[int]:
+        """The outputs' indices, in the order of their names in the model's signature."""
+        signature = self.model.SignatureDefs(0)
+        outputs = map(signature.Outputs, range(signature.OutputsLength()))
+        return [
+            self.outputs.index(one.TensorIndex())
+            for one in sorted(outputs, key=schema.TensorMap.Name)
+        ]
 
-    def output_place(self, tensor: int) -> int | None:
+    def output_index(self, tensor: int) -> int | None:
         """Which of the model's outputs carries `tensor`, perhaps after a change of type."""
         if tensor in self.outputs:
             return self.outputs.index(tensor)
         conversions = (_OPERATORS.QUANTIZE, _OPERATORS.DEQUANTIZE, _OPERATORS.CAST)
         for operator in self.operators:
-            if self.builtin_code(operator) in conversions and operator.inputs[0] == tensor:
-                return self.output_place(int(operator.outputs[0]))
+            if operator.code in conversions and operator.inputs[0] == tensor:
+                return self.output_index(operator.outputs[0])
         return None
 
     def backbone_layer(self, stride: int) -> int | None:
-        """The widest, then latest, layer at `stride` that everything computed from that stride
-        passes through.
-        """
+        """The widest, then latest, layer at `stride` that all later layers are computed from."""
         side = self.shape(self.inputs[0])[1] / stride
-        uses = Counter(
-            int(tensor) for operator in self.operators for tensor in set(operator.inputs)
-        )
+        uses = Counter(tensor for operator in self.operators for tensor in set(operator.inputs))
         live: set[int] = set()
         best, started = None, False
         for operator in self.operators:
-            output = int(operator.outputs[0])
-            shape = self.shape(output)
-            is_layer = self.builtin_code(operator) in _LAYERS and len(shape) == 4
-            at_stride = is_layer and shape[1] in (math.floor(side), math.ceil(side))
-            consumed = live.intersection(map(int, operator.inputs))
+            output = operator.outputs[0]
+            shape = self.shape(output) if operator.code in _LAYERS else ()
+            at_stride = len(shape) == 4 and shape[1] in (math.floor(side), math.ceil(side))
+            consumed = live.intersection(operator.inputs)
             if consumed or (at_stride and not started):
                 started = True
                 uses.subtract(consumed)
-                live = {tensor for tensor in live if uses[tensor] > 0} | set(
-                    map(int, operator.outputs)
-                )
-                if (
-                    at_stride
-                    and live == {output}
-                    and (best is None or shape[3] >= self.shape(best)[3])
-                ):
+                live = {tensor for tensor in live if uses[tensor] > 0} | set(operator.outputs)
+                is_bottleneck = at_stride and live == {output}
+                if is_bottleneck and (best is None or shape[3] >= self.shape(best)[3]):
                     best = output
         return best
 
@@ -124,44 +141,31 @@ class Graph:
         """The outputs of all that the layer `last` is computed from, and then `last` itself."""
         needed, found = {last}, [last]
         for operator in reversed(self.operators):
-            if needed.intersection(map(int, operator.outputs)):
-                needed.update(map(int, operator.inputs))
-                if self.builtin_code(operator) in _CONVOLUTIONS and operator.outputs[0] != last:
-                    found.append(int(operator.outputs[0]))
+            if needed.intersection(operator.outputs):
+                needed.update(operator.inputs)
+                if operator.code in _CONVOLUTIONS and operator.outputs[0] != last:
+                    found.append(operator.outputs[0])
         return found[::-1]
 
     def layers(self) -> dict[str, int]:
         """The tensors that can be features, by name."""
-        made = (int(operator.outputs[0]) for operator in self.operators)
+        made = (operator.outputs[0] for operator in self.operators)
         return {self.name(tensor): tensor for tensor in made if len(self.shape(tensor)) == 4}
 
     def input_range(self) -> tuple[float, float] | None:
         """What a float input was calibrated for, where the model starts by quantizing it."""
         for operator in self.operators:
-            if (
-                operator.inputs[0] == self.inputs[0]
-                and self.builtin_code(operator) == _OPERATORS.QUANTIZE
-            ):
-                tensor = self.tensors[operator.outputs[0]]
-                scale, zero = tensor.quantization.scale[0], tensor.quantization.zeroPoint[0]
-                low = (-128 if tensor.type == schema.TensorType.INT8 else 0) - zero
-                return float(low * scale), float((low + 255) * scale)
+            if operator.code == _OPERATORS.QUANTIZE and operator.inputs[0] == self.inputs[0]:
+                tensor = self.tensor(operator.outputs[0])
+                scale, zero = tensor.Quantization().Scale(0), tensor.Quantization().ZeroPoint(0)
+                low = (-128 if tensor.Type() == schema.TensorType.INT8 else 0) - zero
+                return low * scale, (low + 255) * scale
         return None
 
     def tapped(self, tensors: Sequence[int]) -> tuple[bytes, tuple[int, ...]]:
-        """The model with `tensors` among its outputs, and their places there."""
+        """The model with `tensors` among its outputs, and their indices there."""
         outputs = list(dict.fromkeys([*self.outputs, *tensors]))
-        table = schema.Model.GetRootAs(self.content, 0).Subgraphs(0)._tab
         items = struct.pack(f"<{len(outputs)}i", *outputs)
-        patched = _repointed(self.content, table, _OUTPUTS_FIELD, len(outputs), items)
-        places = tuple(outputs.index(tensor) for tensor in tensors)
-        return self.content if outputs == self.outputs else patched, places
-
-    def with_options(self, content: bytes, operator: Any, options: dict[str, Any]) -> bytes:
-        """`content`, a form of this model, with other options for a custom operator."""
-        main = schema.Model.GetRootAs(content, 0).Subgraphs(0)
-        table, items = (
-            main.Operators(self.operators.index(operator))._tab,
-            flexbuffers.Dumps(options),
-        )
-        return _repointed(content, table, _OPTIONS_FIELD, len(items), bytes(items))
+        patched = _repointed(self.content, self._main._tab, _OUTPUTS_FIELD, len(outputs), items)
+        indices = tuple(outputs.index(tensor) for tensor in tensors)
+        return self.content if outputs == self.outputs else patched, indices

@@ -11,29 +11,17 @@ import cv2
 
 from harness.core.digests import digest
 from harness.core.errors import InputError
-from harness.inference.card import CARD_FILE, Card, Preprocessing
-from harness.inference.detections import Tensor
-from harness.inference.runtime import is_onnx
-from harness.networks.card_file import CardFile, PreprocessingSection
-from harness.networks.labels import fitted_labels, parse_labels, read_labels
-from harness.networks.layouts import Unknown, infer_layout
-from harness.networks.model_files import ModelFile, OnnxFile, TfliteFile
+from harness.inference.card import CARD_FILE, Card, Decoding, Preprocessing
+from harness.inference.card_parser import PartialCard
+from harness.inference.decoders import Family, Inferred, MissingKey, Trial, decoders
+from harness.networks.labels import Classes, fitted_labels, parse_labels, read_labels
+from harness.networks.model_files import ModelFile, Tapped, TfliteFile, read_model_file
 from harness.networks.network import Network, UnnamedClasses
-from harness.networks.trial import Crashed, trial_outputs, try_card
+from harness.networks.trial import Crashed, trial_outputs
 
 # How a damaged model shows itself, in our readers and in the runtimes.
-_FAULTS = (
-    ValueError,
-    RuntimeError,
-    LookupError,
-    TypeError,
-    ArithmeticError,
-    struct.error,
-    zipfile.BadZipFile,
-    cv2.error,
-)
-_YOLO_NORMALISATION = ((0.0,), (255.0,))
-_NOTHING_NEEDED = "the pixels themselves, since the input is quantized"
+_BUILTIN_FAULTS = (ValueError, RuntimeError, LookupError, TypeError, ArithmeticError)
+_FAULTS = (*_BUILTIN_FAULTS, struct.error, zipfile.BadZipFile, cv2.error)
 
 
 class _Broken(Network):
@@ -43,14 +31,20 @@ class _Broken(Network):
         raise InputError(self.inferred["fault"])
 
 
-class _Inference:
-    def __init__(self, home: Path, file: ModelFile, card_file: CardFile) -> None:
-        self.home, self.file, self.card_file = home, file, card_file
-        self.sources: dict[str, str] = {}
-        self.label_files: list[Path] = []
+class _CardBuilder:
+    def __init__(
+        self, card_path: Path, file: ModelFile, stated: PartialCard, labels: Path | None
+    ) -> None:
+        self.card_path, self.file, self.stated = card_path, file, stated
+        self.labels = card_path.parent / stated.labels if stated.labels else labels
+        if "classes" in stated.keys:
+            self.labels = None
+        is_named_card = card_path not in (file.path, card_path.with_name(CARD_FILE))
+        self.name = stated.keys.get("name") or (card_path if is_named_card else file.path).stem
+        self.inferred: dict[str, str] = {}  # what was worked out, and from what
 
-    def _size(self, spec: PreprocessingSection) -> tuple[int, int]:
-        shapes = self.file.input_shapes
+    def _size(self) -> tuple[int, int]:
+        shapes, stated = self.file.input_shapes, self.stated.preprocessing
         shape = shapes[0] if len(shapes) == 1 and len(shapes[0]) == 4 else (0, 0, 0, 0)
         channels_last = shape[3] == 3 and isinstance(self.file, TfliteFile)
         if shape[0] > 1 or not (channels_last or shape[1] == 3):
@@ -60,67 +54,17 @@ class _Inference:
                 "[1, height, width, 3]."
             )
         height, width = shape[1:3] if channels_last else shape[2:]
-        size = spec.width or width, spec.height or height
+        size = stated.get("width", width), stated.get("height", height)
         if not all(size):
-            raise Unknown("takes any size. Give `preprocessing.width` and `preprocessing.height`")
+            raise MissingKey(
+                "takes any size. Give `preprocessing.width` and `preprocessing.height`"
+            )
         if width and height and size != (width, height):
             raise InputError(
-                f"{self.home}: preprocessing: the model's input is {width}×{height}. "
+                f"{self.card_path}: preprocessing: the model's input is {width}×{height}. "
                 "Give that size, or none."
             )
         return size
-
-    def _preprocessing(self, size: tuple[int, int], is_yolo: bool) -> Preprocessing:
-        spec = self.card_file.preprocessing
-        parts: dict[str, Any] = {"resize": "letterbox"} if is_yolo else {}
-        parts |= spec.model_dump(exclude_unset=True) | {"width": size[0], "height": size[1]}
-        if spec.mean is None and not self.file.is_float:
-            self.sources["normalisation"] = _NOTHING_NEEDED
-        elif spec.mean is None:
-            known = self.file.normalisation()
-            if known is None and not is_yolo:
-                raise Unknown(
-                    "takes floats, and does not say how pixels are scaled. "
-                    "Give `preprocessing.mean` "
-                    "and `preprocessing.std`: 127.5 and 127.5 for -1 to 1, 0 and 255 for 0 to 1"
-                )
-            (parts["mean"], parts["std"]), self.sources["normalisation"] = known or (
-                _YOLO_NORMALISATION,
-                "YOLO's rule",
-            )
-        return Preprocessing(**parts)
-
-    def _classes(self, labels: Path | None, count: int | None) -> tuple[str | None, ...]:
-        if self.card_file.classes is not None:
-            return fitted_labels(f"{self.home}: classes", self.card_file.classes, count)
-        if path := self.home.parent / self.card_file.labels if self.card_file.labels else labels:
-            self.label_files.append(path)
-            return read_labels(path, count)
-        if self.file.labels is None:
-            return ()
-        self.sources["classes"] = "embedded metadata"
-        return parse_labels(f"{self.file.path}: its embedded label file", self.file.labels, count)
-
-    def _tapped(
-        self, outputs: list[Tensor], most_boxes: int | None
-    ) -> tuple[bytes, tuple[int, ...]]:
-        wanted = self.card_file.features
-        if wanted is None:
-            wanted = tuple(self.file.backbone)
-            if wanted:
-                # Fused layers carry every name they had; the last is the most telling.
-                self.sources["features"] = ", ".join(name.rpartition(";")[2] for name in wanted)
-        names = {one: self._layer(one) for one in wanted if isinstance(one, str)}
-        for place in wanted:
-            if isinstance(place, int) and (
-                place >= len(outputs) or outputs[place].values.ndim != 3
-            ):
-                raise InputError(
-                    f"{self.home}: features: output {place} is no layer. Give a layer's name."
-                )
-        model, places = self.file.prepared(list(names.values()), most_boxes)
-        place_of = dict(zip(names, places, strict=True))
-        return model, tuple(place_of[one] if isinstance(one, str) else one for one in wanted)
 
     def _layer(self, name: str) -> str:
         layers = self.file.layers
@@ -128,74 +72,144 @@ class _Inference:
         if len(found) != 1:
             near = found[:3] or get_close_matches(name, layers, 3, 0)
             raise InputError(
-                f"{self.home}: features: {len(found)} layers are called '{name}'. "
+                f"{self.card_path}: features: {len(found)} layers are called '{name}'. "
                 f"Give one, such as: {', '.join(near)}."
             )
         return found[0]
 
-    @property
-    def _name(self) -> str:
-        is_named_card = self.home not in (self.file.path, self.home.with_name(CARD_FILE))
-        return self.card_file.name or (self.home if is_named_card else self.file.path).stem
+    def _tapped(self) -> Tapped:
+        """Its `indices` are the card's features."""
+        wanted = self.stated.keys.get("features", self.file.backbone)
+        if wanted and "features" not in self.stated.keys:
+            # Fused layers carry every name they had; the last is the most telling.
+            self.inferred["features"] = ", ".join(name.rpartition(";")[2] for name in wanted)
+        names = {one: self._layer(one) for one in wanted if isinstance(one, str)}
+        most_boxes = self.stated.decoding.get("options", {}).get("max_detections")
+        tapped = self.file.tapped(list(names.values()), most_boxes)
+        index_of = dict(zip(names, tapped.indices, strict=True))
+        return tapped._replace(indices=tuple(index_of.get(one, one) for one in wanted))
 
-    def network(self, labels: Path | None) -> Network:
-        try:
-            return self._working(labels)
-        except Crashed as crash:
-            fault = f"{self.file.path}: {crash}. Export or copy it again."
-            if not (classes := self._classes(labels, None)):
-                raise InputError(fault) from crash
-            fingerprint, confidence = digest(self.file.content), self.card_file.confidence
-            return _Broken(self._name, classes, fingerprint, confidence, inferred={"fault": fault})
-
-    def _working(self, labels: Path | None) -> Network:
-        card_file, file = self.card_file, self.file
-        size = self._size(card_file.preprocessing)
-        outputs = trial_outputs(file.path.name, file.content, size)
-        decoding, count, nms_iou = infer_layout(card_file.decoding, file, outputs, size)
-        if card_file.decoding.kind is None:
-            self.sources["decoding"] = (
-                "embedded metadata" if file.ssd_options else "the graph's outputs"
+    def _kind(self, trial: Trial) -> str:
+        if kind := self.stated.decoding.get("kind"):
+            return str(kind)
+        kinds = [kind for kind, decoder in decoders().items() if decoder.recognises(trial)]
+        if len(kinds) != 1:
+            shapes = ", ".join(str([1, *output.values.shape]) for output in trial.outputs)
+            raise MissingKey(
+                f"has outputs of {shapes}, which are those of no detector that eyechart knows. "
+                f"If it is one, give `decoding.kind` ({', '.join(decoders())})"
             )
-        model, features = self._tapped(outputs, decoding.options.get("max_detections"))
-        card: Card = card_file.filled(
-            name=self._name,
-            model=card_file.model or file.path.name,
-            preprocessing=self._preprocessing(size, decoding.kind in ("yolo", "rows")),
-            classes=self._classes(labels, count),
-            decoding=decoding,
-            features=features,
-            nms_iou=card_file.nms_iou
-            if "nms_iou" in card_file.model_fields_set
-            else nms_iou or card_file.nms_iou,
+        has_metadata = trial.embedded.ssd_options
+        self.inferred["decoding"] = "embedded metadata" if has_metadata else "the graph's outputs"
+        return kinds[0]
+
+    def _decoding(self, trial: Trial) -> tuple[Decoding, Inferred]:
+        kind, stated = self._kind(trial), self.stated.decoding
+        decoder = decoders()[kind]
+        decoder.check(kind, stated)
+        indices = stated.get("outputs") or decoder.locate(trial)
+        outputs = {name: trial.outputs[n] for name, n in indices.items() if n < len(trial.outputs)}
+        if len(outputs) < len(decoder.outputs):
+            raise MissingKey(
+                f"has {len(trial.outputs)} outputs, and does not show which are its "
+                f"{', '.join(decoder.outputs)}. Give their indices, from 0, in `decoding.outputs`"
+            )
+        inferred = decoder.infer(trial, outputs, stated.get("options", {}))
+        return Decoding(kind, indices, inferred.options), inferred
+
+    def _normalisation(self, family: Family) -> dict[str, Any]:
+        if not self.file.is_float:
+            self.inferred["normalisation"] = "the pixels themselves, since the input is quantized"
+            return {"mean": None, "std": None}
+        if known := self.file.normalisation():
+            (mean, std), self.inferred["normalisation"] = known
+            return {"mean": mean, "std": std}
+        if "mean" not in family.preprocessing:
+            raise MissingKey(
+                "takes floats, and does not say how pixels are scaled. Give `preprocessing.mean` "
+                "and `preprocessing.std`: 127.5 and 127.5 for -1 to 1, 0 and 255 for 0 to 1"
+            )
+        self.inferred["normalisation"] = f"{family.name}'s rule"
+        return {}
+
+    def _preprocessing(self, size: tuple[int, int], family: Family) -> Preprocessing:
+        stated = self.stated.preprocessing
+        parts = dict(family.preprocessing) | (
+            {} if "mean" in stated else self._normalisation(family)
         )
-        most_boxes = ((file.postprocess or {}) | decoding.options).get("max_detections")
-        network = replace(
-            Network.of_model(card, model), most_boxes=most_boxes, inferred=self.sources
+        parts["width"], parts["height"] = size
+        return Preprocessing(**parts | stated)
+
+    def _classes(self, count: int | None) -> Classes:
+        if "classes" in self.stated.keys:
+            return fitted_labels(f"{self.card_path}: classes", self.stated.keys["classes"], count)
+        if self.labels:
+            return read_labels(self.labels, count)
+        if (embedded := self.file.embedded.labels) is None:
+            return ()
+        self.inferred["classes"] = "embedded metadata"
+        return parse_labels(f"{self.file.path}: its embedded label file", embedded, count)
+
+    def _working(self) -> Network:
+        file, size, tapped = self.file, self._size(), self._tapped()
+        outputs = trial_outputs(file.path.name, tapped.model, tapped.output_names, size)
+        for index in tapped.indices:
+            if index >= len(outputs) or outputs[index].values.ndim != 3:
+                raise InputError(
+                    f"{self.card_path}: features: output {index} is no layer. Give a layer's name."
+                )
+        decoding, inferred = self._decoding(
+            Trial(file.embedded, size, outputs[: len(file.output_names)])
+        )
+        defaults: dict[str, Any] = {"model": file.path.name, "nms_iou": inferred.family.nms_iou}
+        resolved: dict[str, Any] = {
+            "name": self.name,
+            "preprocessing": self._preprocessing(size, inferred.family),
+            "classes": self._classes(inferred.classes),
+            "decoding": decoding,
+            "features": tapped.indices,
+            "output_names": tapped.output_names,
+        }
+        card = Card(**defaults | self.stated.keys | resolved)
+        most_boxes = (file.embedded.postprocess | decoding.options).get("max_detections")
+        network = Network.of_model(
+            card, tapped.model, most_boxes=most_boxes, inferred=self.inferred
         )
         if not card.classes:
             raise UnnamedClasses(
-                f"{file.path}: does not name its {count or 'own'} classes. "
+                f"{file.path}: does not name its {inferred.classes or 'own'} classes. "
                 "Give them with --labels FILE.",
                 network,
             )
         # A card that does not fit its model is refused here, before any work is done.
-        try_card(card, model)
+        decoders()[decoding.kind].build(card)(outputs)
         return network
+
+    def network(self) -> Network:
+        try:
+            network = self._working()
+        except Crashed as crash:
+            fault = f"{self.file.path}: {crash}. Export or copy it again."
+            if not (classes := self._classes(None)):
+                raise InputError(fault) from crash
+            confidence = self.stated.keys.get("confidence", Card.confidence)
+            fingerprint = digest(self.file.content)
+            network = _Broken(
+                self.name, classes, fingerprint, confidence, inferred={"fault": fault}
+            )
+        return replace(network, files=(self.labels,)) if self.labels else network
 
 
 def infer_network(
-    home: Path, path: Path, content: bytes, card_file: CardFile, labels: Path | None
+    card_path: Path, path: Path, content: bytes, stated: PartialCard, labels: Path | None
 ) -> Network:
-    """`home` is the card's path, or the model's where it has no card."""
+    """`card_path` is the model's own `path` where it has no card."""
     try:
-        file = OnnxFile(path, content) if is_onnx(path.name) else TfliteFile(path, content)
-        inference = _Inference(home, file, card_file)
-        return replace(inference.network(labels), files=tuple(inference.label_files))
-    except Unknown as unknown:
-        where = f"a card, {path.with_suffix('.json')}" if home == path else home
-        raise InputError(f"{path}: {unknown}, in {where}.") from unknown
+        return _CardBuilder(card_path, read_model_file(path, content), stated, labels).network()
+    except MissingKey as missing:
+        where = f"a card, {path.with_suffix('.json')}" if card_path == path else card_path
+        raise InputError(f"{path}: {missing}, in {where}.") from missing
     except _FAULTS as error:
         cause = " ".join(str(error).split()).rstrip(".")
-        remedy = "Export or copy it again" if home == path else f"Check {home} against it"
+        remedy = "Export or copy it again" if card_path == path else f"Check {card_path} against it"
         raise InputError(f"{path}: cannot be run: {cause:.300}. {remedy}.") from error

@@ -8,6 +8,7 @@ import zipfile
 from typing import Any
 
 import flatbuffers
+from flatbuffers.number_types import BoolFlags, Float32Flags, Int32Flags, Uint8Flags
 
 from harness.networks.graph import Graph
 from harness.networks.labels import MOST_LABEL_BYTES
@@ -18,65 +19,53 @@ _ULTRALYTICS_FILES = ("metadata.json", "TFLITE_ULTRALYTICS_METADATA.json", "temp
 
 
 class Table:
-    def __init__(self, content: bytes, position: int | None = None) -> None:
-        root = int.from_bytes(content[:4], "little")
-        self._content, self._table = (
-            content,
-            flatbuffers.Table(content, root if position is None else position),
-        )
+    """A flatbuffer table, whose fields go by number."""
+
+    def __init__(self, content: bytes, position: int = 0) -> None:
+        """`position` is that of the offset which points to the table."""
+        self._content = content
+        self._table = flatbuffers.Table(content, flatbuffers.Table(content, 0).Indirect(position))
 
     def _offset(self, field: int) -> int:
         return int(self._table.Offset(4 + 2 * field))
 
     def child(self, field: int) -> "Table | None":
         offset = self._offset(field)
-        return (
-            Table(self._content, self._table.Indirect(self._table.Pos + offset)) if offset else None
-        )
+        return Table(self._content, self._table.Pos + offset) if offset else None
 
     def children(self, field: int) -> "list[Table]":
-        offset = self._offset(field)
-        if not offset:
+        if not (offset := self._offset(field)):
             return []
-        start = self._table.Vector(offset)
-        return [
-            Table(self._content, self._table.Indirect(start + 4 * n))
-            for n in range(self._table.VectorLen(offset))
-        ]
+        start, count = self._table.Vector(offset), self._table.VectorLen(offset)
+        return [Table(self._content, start + 4 * n) for n in range(count)]
 
-    def number(self, field: int, kind: str) -> Any:
-        return self._table.GetSlot(
-            4 + 2 * field, 0, getattr(flatbuffers.number_types, f"{kind}Flags")
-        )
+    def number(self, field: int, kind: Any) -> Any:
+        return self._table.GetSlot(4 + 2 * field, kind.py_type(0), kind)
 
-    def numbers(self, field: int, kind: str) -> Any:
-        return self._table.GetVectorAsNumpy(
-            getattr(flatbuffers.number_types, f"{kind}Flags"), self._offset(field)
-        )
+    def numbers(self, field: int, kind: Any) -> Any:
+        return self._table.GetVectorAsNumpy(kind, self._offset(field))
 
     def text(self, field: int) -> str:
         offset = self._offset(field)
         return str(self._table.String(self._table.Pos + offset).decode()) if offset else ""
 
 
-def subgraph_metadata(graph: Graph) -> Table | None:
-    for entry in graph.model.metadata or ():
-        if entry.name == b"TFLITE_METADATA":
-            return next(
-                iter(Table(bytes(graph.model.buffers[entry.buffer].data)).children(3)), None
-            )
-    return None
+def _subgraph_tables(graph: Graph, field: int) -> list[Table]:
+    """Those in one field of the main subgraph's metadata."""
+    for entry in map(graph.model.Metadata, range(graph.model.MetadataLength())):
+        if entry.Name() == b"TFLITE_METADATA":
+            root = Table(graph.model.Buffers(entry.Buffer()).DataAsNumpy().tobytes())
+            return [table for main in root.children(3)[:1] for table in main.children(field)]
+    return []
 
 
 def normalisation(graph: Graph) -> tuple[tuple[float, ...], tuple[float, ...]] | None:
     """The input's mean and standard deviation."""
-    subgraph = subgraph_metadata(graph)
-    for tensor in subgraph.children(2)[:1] if subgraph else ():
+    for tensor in _subgraph_tables(graph, 2)[:1]:
         for unit in tensor.children(4):
-            if unit.number(0, "Uint8") == _NORMALIZATION and (options := unit.child(1)):
-                return tuple(options.numbers(0, "Float32").tolist()), tuple(
-                    options.numbers(1, "Float32").tolist()
-                )
+            if unit.number(0, Uint8Flags) == _NORMALIZATION and (options := unit.child(1)):
+                mean, std = (tuple(options.numbers(n, Float32Flags).tolist()) for n in (0, 1))
+                return mean, std
     return None
 
 
@@ -84,36 +73,39 @@ def embedded_labels(graph: Graph) -> str | None:
     """The text of the label file, from the zip archive that ends the model."""
     if not zipfile.is_zipfile(io.BytesIO(graph.content)):
         return None
-    subgraph = subgraph_metadata(graph)
-    files = (
-        [file for tensor in subgraph.children(3) for file in tensor.children(6)] if subgraph else []
-    )
-    names = [file.text(0) for file in files if file.number(2, "Int8") in _LABEL_FILE_TYPES]
+    files = [file for tensor in _subgraph_tables(graph, 3) for file in tensor.children(6)]
+    names = [file.text(0) for file in files if file.number(2, Uint8Flags) in _LABEL_FILE_TYPES]
     with zipfile.ZipFile(io.BytesIO(graph.content)) as archive:
-        name = next(
-            (name for name in (*names, *_ULTRALYTICS_FILES) if name in archive.namelist()), None
-        )
-        if name and archive.getinfo(name).file_size > MOST_LABEL_BYTES:
-            raise ValueError(f"its label file is over the limit of {MOST_LABEL_BYTES:,} bytes")
-        return archive.read(name).decode("utf-8-sig") if name else None
+        for name in (*names, *_ULTRALYTICS_FILES):
+            if name in archive.namelist():
+                if archive.getinfo(name).file_size > MOST_LABEL_BYTES:
+                    raise ValueError(
+                        f"its label file is over {MOST_LABEL_BYTES:,} bytes, the limit"
+                    )
+                return archive.read(name).decode("utf-8-sig")
+    return None
 
 
 def ssd_options(graph: Graph) -> dict[str, Any]:
     """Anchors and box coding as MediaPipe embeds them, in a card's terms."""
-    subgraph = subgraph_metadata(graph)
-    for entry in subgraph.children(9) if subgraph else ():
+    for entry in _subgraph_tables(graph, 9):
         if entry.text(0) == "DETECTOR_METADATA":
-            detector = Table(entry.numbers(1, "Uint8").tobytes())
+            detector = Table(entry.numbers(1, Uint8Flags).tobytes())
             anchors, coding = detector.child(1), detector.child(2)
             fixed = anchors and anchors.child(0)
             # Sizes that are not exponents, or boxes with keypoints, are some other coding.
-            if fixed and coding and coding.number(10, "Bool") and coding.number(2, "Int32") == 4:
+            if (
+                fixed
+                and coding
+                and coding.number(10, BoolFlags)
+                and coding.number(2, Int32Flags) == 4
+            ):
                 return {
                     "anchors": [
-                        [one.number(n, "Float32") for n in range(4)] for one in fixed.children(0)
+                        [one.number(n, Float32Flags) for n in range(4)] for one in fixed.children(0)
                     ],
-                    "variances": [1 / coding.number(n, "Float32") for n in range(6, 10)],
-                    "logits": bool(coding.number(11, "Bool")),
+                    "variances": [1 / coding.number(n, Float32Flags) for n in range(6, 10)],
+                    "logits": bool(coding.number(11, BoolFlags)),
                     "order": "yx",
                 }
     return {}

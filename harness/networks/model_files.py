@@ -1,19 +1,20 @@
 """What each kind of model file can tell about itself."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from flatbuffers import flexbuffers
 
 from harness.core.errors import InputError
-from harness.inference import onnx_file as onnx
+from harness.inference.decoders import Embedded, decoders
+from harness.inference.runtimes import runtime_for
 from harness.networks import metadata
-from harness.networks.card_file import OUTPUTS
-from harness.networks.graph import Graph
+from harness.networks.graph import Graph, with_options
+from harness.networks.network import Network
 
-Normalisation = tuple[tuple[float, ...], tuple[float, ...]]
+Normalisation = tuple[tuple[float, ...], tuple[float, ...]]  # mean and standard deviation
 _POSTPROCESS = "TFLite_Detection_PostProcess"
 _USUAL_RANGES = ((-1, 1), (0, 1), (0, 255))
 # The Object Detection API scales pixels to ±1 for these backbones, but not for its others.
@@ -24,26 +25,27 @@ _PLUS_MINUS_ONE = ("mobilenet", "mobile_net", "mobiledet", "inception")
 class ModelFile:
     path: Path
     content: bytes
-    input_shapes: list[tuple[int, ...]] = field(default_factory=list)  # 0 where a side is free
-    is_float: bool = True
-    labels: str | None = None
+    input_shapes: list[tuple[int, ...]]  # 0 where a side is free
+    output_names: Sequence[str]
+    embedded: Embedded = field(default_factory=Embedded)
     layers: Sequence[str] = ()
     backbone: Sequence[str] = ()
-    ssd_options: dict[str, Any] = field(default_factory=dict)
-    postprocess: dict[str, Any] | None = None  # that operator's options
+    is_float: bool = True
 
     def normalisation(self) -> tuple[Normalisation, str] | None:
         """And how it is known."""
         return None
 
-    def postprocess_outputs(self) -> dict[str, int]:
-        return {}
+    def tapped(self, layers: Sequence[str], most_boxes: int | None) -> "Tapped":
+        return Tapped(self.content, ())
 
-    def prepared(
-        self, layers: Sequence[str], most_boxes: int | None
-    ) -> tuple[bytes, tuple[int, ...]]:
-        """The model with `layers` among its outputs, and their places there."""
-        raise NotImplementedError
+
+class Tapped(NamedTuple):
+    """A model that has some of its layers among its outputs."""
+
+    model: bytes
+    indices: tuple[int, ...]  # of those layers
+    output_names: tuple[str, ...] = ()
 
 
 class TfliteFile(ModelFile):
@@ -54,25 +56,23 @@ class TfliteFile(ModelFile):
                 f"{path}: compiled for an Edge TPU, so it cannot run on a CPU. "
                 "Give the file that it was compiled from."
             )
-        self._operator, self._layers = graph.custom_operator(_POSTPROCESS), graph.layers()
         shapes = [graph.shape(tensor) for tensor in graph.inputs]
-        channels_last = len(shapes[0]) == 4 and shapes[0][3] == 3
-        backbone = (
-            {graph.name(one) or str(one): one for one in graph.backbone_layers()}
-            if channels_last
-            else {}
-        )
-        self._layers |= backbone
+        tensors = graph.backbone_layers() if shapes[0][3:] == (3,) else []
+        backbone = {graph.name(one) or str(one): one for one in tensors}
+        self._layers = graph.layers() | backbone
+        embedded = Embedded(metadata.embedded_labels(graph), metadata.ssd_options(graph))
+        if operator := graph.custom_operator(_POSTPROCESS):
+            # The operator's own outputs have a fixed order, whatever order the model lists them in.
+            indices = map(graph.output_index, operator.outputs)
+            named = zip(decoders()["postprocess"].outputs, indices, strict=True)
+            embedded = replace(
+                embedded,
+                postprocess=flexbuffers.Loads(operator.table.CustomOptionsAsNumpy().tobytes()),
+                postprocess_outputs={name: index for name, index in named if index is not None},
+            )
+        names, is_float = list(map(graph.name, graph.outputs)), graph.is_float(graph.inputs[0])
         super().__init__(
-            path,
-            content,
-            shapes,
-            graph.is_float(graph.inputs[0]),
-            metadata.embedded_labels(graph),
-            list(self._layers),
-            list(backbone),
-            metadata.ssd_options(graph),
-            self._operator and flexbuffers.Loads(bytes(self._operator.customOptions)),
+            path, content, shapes, names, embedded, list(self._layers), list(backbone), is_float
         )
 
     def normalisation(self) -> tuple[Normalisation, str] | None:
@@ -84,70 +84,61 @@ class TfliteFile(ModelFile):
                     std = 255 / (high - low)
                     return ((-low * std,), (std,)), "the range that the input was calibrated for"
         names = " ".join(self.layers).lower()
-        if self.postprocess and any(backbone in names for backbone in _PLUS_MINUS_ONE):
+        if self.embedded.postprocess and any(backbone in names for backbone in _PLUS_MINUS_ONE):
             return ((127.5,), (127.5,)), "the Object Detection API's rule for this backbone"
         return None
 
-    def postprocess_outputs(self) -> dict[str, int]:
-        # The operator's own outputs have a fixed order, whatever order the model lists them in.
-        places = (self._graph.output_place(int(tensor)) for tensor in self._operator.outputs)
-        named = zip(OUTPUTS["postprocess"], places, strict=True)
-        return {name: place for name, place in named if place is not None}
-
-    def prepared(
-        self, layers: Sequence[str], most_boxes: int | None
-    ) -> tuple[bytes, tuple[int, ...]]:
-        model, places = self._graph.tapped([self._layers[name] for name in layers])
-        if most_boxes and self.postprocess:
-            options = self.postprocess | {"max_detections": most_boxes}
-            model = self._graph.with_options(model, self._operator, options)
-        return model, places
-
-
-def _encoded(number: int, *parts: bytes | str) -> bytes:
-    """A protobuf field that holds text or a message."""
-    body = b"".join(part.encode() if isinstance(part, str) else part for part in parts)
-    size, head = len(body), bytearray([number << 3 | 2])
-    while size > 127:
-        head.append(size & 127 | 128)
-        size >>= 7
-    return bytes([*head, size]) + body
-
-
-# An attribute `perm`, of type INTS, that holds 0, 2, 3, 1.
-_CHANNELS_LAST = _encoded(1, "perm") + bytes([64, 0, 64, 2, 64, 3, 64, 1, 160, 1, 7])
+    def tapped(self, layers: Sequence[str], most_boxes: int | None) -> Tapped:
+        model, indices = self._graph.tapped([self._layers[name] for name in layers])
+        if most_boxes and (operator := self._graph.custom_operator(_POSTPROCESS)):
+            options = self.embedded.postprocess | {"max_detections": most_boxes}
+            model = with_options(model, operator, flexbuffers.Dumps(options))
+        return Tapped(model, indices)
 
 
 class OnnxFile(ModelFile):
     def __init__(self, path: Path, content: bytes) -> None:
-        weights = onnx.texts(content, onnx.GRAPH, onnx.INITIALIZER, 8)
-        shapes = [
-            tuple(next(iter(onnx.fields(side, 1)), 0) for side in onnx.fields(entry, 2, 1, 2, 1))
-            for entry in onnx.fields(content, onnx.GRAPH, onnx.INPUT)
-            if onnx.texts(entry, 1)[0] not in weights
-        ]
-        notes = {
-            onnx.texts(entry, 1)[0]: onnx.texts(entry, 2)
-            for entry in onnx.fields(content, onnx.METADATA)
-        }
-        labels = f"{{'names': {notes['names'][0]}}}" if notes.get("names") else None
-        layers = onnx.texts(content, onnx.GRAPH, onnx.NODE, 2)
-        super().__init__(path, content, shapes, True, labels, layers)
+        import onnx
+        from google.protobuf.message import DecodeError
 
-    def prepared(
-        self, layers: Sequence[str], most_boxes: int | None
-    ) -> tuple[bytes, tuple[int, ...]]:
+        try:
+            model = onnx.load_from_string(content)
+        except DecodeError as error:
+            raise ValueError("not an ONNX model, or one that is cut short") from error
+        weights = {weight.name for weight in model.graph.initializer}
+        inputs = (
+            entry.type.tensor_type for entry in model.graph.input if entry.name not in weights
+        )
+        shapes = [tuple(side.dim_value for side in one.shape.dim) for one in inputs]
+        notes = {entry.key: entry.value for entry in model.metadata_props}
+        labels = f"{{'names': {notes['names']}}}" if notes.get("names") else None
+        layers = [name for node in model.graph.node for name in node.output]
+        names = [output.name for output in model.graph.output]
+        super().__init__(path, content, shapes, names, Embedded(labels), layers)
+
+    def tapped(self, layers: Sequence[str], most_boxes: int | None) -> Tapped:
         """Protobuf merges a second graph into the first, so the new nodes are only appended."""
-        model, count = self.content, len(onnx.output_names(self.content))
-        for name in layers:
-            tap = f"{name}/channels_last"
-            node = (
-                _encoded(1, name),
-                _encoded(2, tap),
-                _encoded(4, "Transpose"),
-                _encoded(5, _CHANNELS_LAST),
-            )
-            model += _encoded(
-                onnx.GRAPH, _encoded(onnx.NODE, *node), _encoded(onnx.OUTPUT, _encoded(1, tap))
-            )
-        return model, tuple(range(count, count + len(layers)))
+        import onnx
+
+        model, names = self.content, list(self.output_names)
+        for layer in layers:
+            names.append(f"{layer}/channels_last")
+            node = onnx.helper.make_node("Transpose", [layer], names[-1:], perm=(0, 2, 3, 1))
+            graph = onnx.GraphProto(node=[node], output=[onnx.ValueInfoProto(name=names[-1])])
+            model += onnx.ModelProto(graph=graph).SerializeToString()
+        return Tapped(model, tuple(range(len(self.output_names), len(names))), tuple(names))
+
+
+def read_model_file(path: Path, content: bytes) -> ModelFile:
+    readers = {".tflite": TfliteFile, ".onnx": OnnxFile}
+    return readers[runtime_for(path.name).suffix](path, content)
+
+
+def with_every_layer(network: Network) -> Network | None:
+    """Exposes all of a TFLite backbone. None where the network has no graph that can be tapped."""
+    card = network.card
+    if card is None or not card.features or runtime_for(card.model).suffix != ".tflite":
+        return None
+    graph = Graph(Path(card.model), network.model)
+    model, indices = graph.tapped(graph.convolutions_up_to(graph.outputs[card.features[-1]]))
+    return replace(Network.of_model(replace(card, features=indices), model), name=network.name)

@@ -8,12 +8,13 @@ from typing import Any
 from harness.alert.model import Alert
 from harness.core.digests import digest
 from harness.core.errors import InputError
-from harness.inference.card import SELF_SUPPRESSING, Card
+from harness.inference.card import Card
 from harness.inference.custom import CheckedDetector
+from harness.inference.decoders import decoders
 from harness.inference.detections import Detector
 from harness.inference.model import ModelDetector
 from harness.inference.monitor import Monitor
-from harness.inference.runtime import runtime_name
+from harness.inference.runtimes import runtime_name
 from harness.networks.saved_rcnn import RCNN_FILE, SavedRcnn
 
 
@@ -37,26 +38,10 @@ class Network:
 
     @classmethod
     def of_model(
-        cls,
-        card: Card,
-        model: bytes,
-        alert: Alert | None = None,
-        origin: str = "",
-        alert_file: Path | None = None,
+        cls, card: Card, model: bytes, alert: Alert | None = None, **more: Any
     ) -> "Network":
-        fingerprint = card.fingerprint(model)
-        return cls(
-            card.name,
-            card.classes,
-            fingerprint,
-            card.confidence,
-            card,
-            model,
-            None,
-            alert,
-            origin,
-            alert_file,
-        )
+        identity = card.name, card.classes, card.fingerprint(model)
+        return cls(*identity, card.confidence, card, model, alert=alert, **more)
 
     @classmethod
     def of_detector(cls, detector: Detector) -> "Network":
@@ -84,7 +69,7 @@ class Network:
     @property
     def nms_iou(self) -> float | None:
         """None for a network that does its own suppression."""
-        if self.card is None or self.card.decoding.kind in SELF_SUPPRESSING:
+        if self.card is None or not decoders()[self.card.decoding.kind].needs_nms:
             return None
         return self.card.nms_iou
 

@@ -7,7 +7,7 @@ from harness.core.errors import InputError, unknown_name
 from harness.core.files import read_bytes, read_json
 from harness.core.locations import NETWORKS
 from harness.inference.card import ALERT_FILE, CARD_FILE, Card
-from harness.inference.card import card_from as card_from
+from harness.inference.card_parser import card_from
 from harness.inference.model import ModelDetector
 from harness.inference.monitor import Monitor
 
@@ -28,5 +28,5 @@ def open_network(name: str | Path, threads: int = 1) -> tuple[Card, Monitor]:
         )
     try:
         return card, Monitor(ModelDetector(card, model, threads), alert)
-    except (ValueError, RuntimeError) as error:
+    except (ValueError, RuntimeError, KeyError) as error:
         raise InputError(f"{folder / card.model}: the runtime cannot load it: {error}") from error

@@ -12,11 +12,11 @@ from harness.core import machine
 from harness.core.boxes import Array
 from harness.core.errors import InputError
 from harness.inference.card import Card
+from harness.inference.card_parser import card_from
 from harness.inference.model import ModelDetector
 from harness.inference.monitor import Monitor
-from harness.inference.runtime import runtime_name
+from harness.inference.runtimes import runtime_name
 from harness.inference.timing import time_round
-from harness.robot.cards import card_from
 from sim_bridge.link.messages import LinkError, Message
 from sim_bridge.link.scenes import checked_array
 from sim_bridge.link.server import serve

@@ -11,7 +11,7 @@ from harness.core import machine
 from harness.core.boxes import Array
 from harness.core.errors import InputError
 from harness.core.workers import Done, worker_pool
-from harness.inference.runtime import runtime_name
+from harness.inference.runtimes import runtime_name
 from harness.inference.timing import time_round
 from harness.networks.network import Network
 from harness.runner.agreement import Answer

@@ -18,7 +18,7 @@ from harness.fitting.alerts import (
 from harness.fitting.features import Observed, Probe, Watch, observe
 from harness.metrics.alerts import break_even
 from harness.metrics.evaluation import Evaluation
-from harness.networks.every_layer import with_every_layer
+from harness.networks.model_files import with_every_layer
 from harness.networks.network import Network
 from harness.networks.saved_rcnn import SavedRcnn
 from harness.runner.samples import Sample

@@ -106,8 +106,7 @@ def _onnx_model(model: Ssd, example: Tensor) -> bytes:
 def _tapped(card: Card, model: bytes) -> tuple[Card, bytes]:
     graph = Graph(Path(card.model), model)
     # The converter shuffles outputs, but its signature still has them in order.
-    signature = sorted(graph.model.signatureDefs[0].outputs, key=lambda output: bytes(output.name))
-    boxes, scores = (graph.outputs.index(output.tensorIndex) for output in signature)
+    boxes, scores = graph.signature_outputs()
     content, features = graph.tapped(graph.backbone_layers())
     decoding = replace(card.decoding, outputs={"boxes": boxes, "scores": scores})
     return replace(card, decoding=decoding, features=features), content

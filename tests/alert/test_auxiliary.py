@@ -17,7 +17,7 @@ from harness.fitting.convnet_file import as_tflite
 from harness.fitting.convnet_training import gradients, random_layers
 from harness.fitting.spotter_training import Objects, band_for, train_spotter
 from harness.fitting.verifier_training import train_verifier, verifier_shapes
-from harness.inference.runtime import TfliteRuntime
+from harness.inference.runtimes.litert import TfliteRuntime
 from harness.networks.catalog import load_networks
 
 SHAPES = (ConvLayer(4, 2, 5), ConvLayer(1, 1, 4), ConvLayer(3, 1, 4), ConvLayer(2, 2, 2))

@@ -31,3 +31,13 @@ def test_each_channel_is_normalised_in_the_order_that_the_network_takes(wanted):
     spec = Preprocessing(2, 2, (100, 110, 120), (50, 60, 70), "bgr")
     prepared = Preparer(spec, wanted)(np.full((2, 2, 3), (50, 110, 200), np.uint8))
     assert wanted._replace(values=prepared).real()[0, 0] == pytest.approx([2, 0, -1], abs=0.011)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int8, np.uint8])
+def test_nothing_of_an_earlier_frame_stays_in_the_padding(dtype):
+    spec, wanted = Preprocessing(8, 8, resize="letterbox"), Tensor(np.empty(0, dtype))
+    prepare = Preparer(spec, wanted)
+    for shape in ((4, 8, 3), (8, 4, 3), (8, 8, 3), (8, 4, 3), (2, 8, 3)):
+        image = np.full(shape, 7, np.uint8)
+        assert np.array_equal(prepare(image), Preparer(spec, wanted)(image))
+        assert (prepare(image) == prepare(image).min()).sum() == image.size

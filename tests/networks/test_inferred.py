@@ -97,7 +97,7 @@ def test_a_folder_holds_several_cards_each_with_its_alert(tmp_path):
 def test_a_shipped_card_reads_as_it_was_written_and_can_be_inferred_again(tmp_path, load):
     folder = NETWORKS / "signs-0.25"
     written, card = json.loads((folder / "card.json").read_text()), read_card(folder / "card.json")
-    assert json.loads(json.dumps(asdict(card))) == written
+    assert json.loads(json.dumps(asdict(card))) == written | {"output_names": []}
     model = Path(shutil.copy(folder / card.model, tmp_path))
     inferred = load(model, classes=card.classes, decoding={"options": card.decoding.options})
     assert inferred.fingerprint == card.fingerprint(model.read_bytes())

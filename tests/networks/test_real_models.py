@@ -9,9 +9,8 @@ import pytest
 import harness
 from harness.core.boxes import iou
 from harness.core.errors import InputError
+from harness.inference.anchors import multiscale_anchors, ssd_anchors
 from harness.inference.model import ModelDetector
-from harness.networks.anchor_generators import multiscale_anchors, ssd_anchors
-from harness.networks.card_file import MultiscaleAnchors, SsdAnchors
 from harness.networks.catalog import load_networks
 from harness.networks.graph import Graph
 from harness.sources.catalog import open_sources
@@ -117,16 +116,16 @@ def test_yolov8_finds_what_people_labelled(real):
 
 def test_generated_anchors_are_those_inside_real_models(real):
     generated = {
-        SSD: ssd_anchors(SsdAnchors(), 300, 300),
-        FPN: multiscale_anchors(MultiscaleAnchors(), 320, 320),
+        SSD: ssd_anchors(300, 300),
+        FPN: multiscale_anchors(320, 320),
     }
     for model, anchors in generated.items():
         graph = Graph(real / model, (real / model).read_bytes())
-        tensor = graph.tensors[graph.custom_operator("TFLite_Detection_PostProcess").inputs[2]]
-        values, steps = graph.model.buffers[tensor.buffer].data, tensor.quantization
-        inside = (
-            (values - steps.zeroPoint) * steps.scale if tensor.type else values.view(np.float32)
-        )
+        tensor = graph.tensor(graph.custom_operator("TFLite_Detection_PostProcess").inputs[2])
+        values, steps = graph.model.Buffers(tensor.Buffer()).DataAsNumpy(), tensor.Quantization()
+        inside = values.view(np.float32)
+        if tensor.Type():
+            inside = (values.astype(int) - steps.ZeroPoint(0)) * steps.Scale(0)
         assert np.abs(inside.reshape(-1, 4)[:, [1, 0, 3, 2]] - [*anchors]).max() < 0.004
 
 

@@ -10,11 +10,11 @@ from harness import InputError
 from harness.alert.model import Alert
 from harness.core.boxes import iou
 from harness.core.locations import NETWORKS
-from harness.inference.runtime import TfliteRuntime
+from harness.inference.card_parser import card_from
+from harness.inference.runtimes.litert import TfliteRuntime
 from harness.metrics.scoring import Scoring
 from harness.networks.catalog import builtin_networks, load_networks
 from harness.robot import Group
-from harness.robot.cards import card_from
 from harness.runner.plan import failure_meaning
 from harness.sources.catalog import open_all
 

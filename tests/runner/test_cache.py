@@ -139,7 +139,15 @@ def test_the_code_key_covers_all_that_a_unit_can_import():
 def test_all_of_a_card_is_in_the_key_but_what_changes_no_answer():
     (network,) = load_networks(["signs-0.25"])
     card = network.card
-    idle = {"name", "model", "confidence", "rebuild", "format_version", *network.size}
+    idle = {
+        "name",
+        "model",
+        "confidence",
+        "rebuild",
+        "format_version",
+        "output_names",
+        *network.size,
+    }
     changes = [
         {"classes": card.classes[::-1]},
         {"features": card.features[:-1]},

@@ -9,7 +9,7 @@ import harness
 from harness.alert.inputs import AlertInputs
 from harness.inference.detections import Tensor
 from harness.networks.catalog import load_networks
-from harness.networks.every_layer import with_every_layer
+from harness.networks.model_files import with_every_layer
 from harness.study.features import EXTERNAL, IN_ORDER, OF_DETECTOR
 
 

@@ -1,17 +1,21 @@
 """OpenCV DNN, the thesis's runtime, for ONNX files."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
 from harness.core.boxes import Array
 from harness.inference.detections import Tensor
-from harness.inference.onnx_file import output_names
+from harness.inference.runtimes import Runtime
 
 
 class OpenCvRuntime:
-    def __init__(self, model: bytes, threads: int = 1) -> None:
+    def __init__(self, model: bytes, threads: int, names: Sequence[str]) -> None:
         # OpenCV's own list of outputs is in another order from one version to the next.
-        self._outputs = output_names(model)
+        if not names:
+            raise ValueError("OpenCV DNN needs the card's `output_names`")
+        self._outputs = list(names)
         self._net = cv2.dnn.readNetFromONNX(np.frombuffer(model, np.uint8))
         self._threads = threads
         self.input = Tensor(np.empty(0, np.float32))
@@ -25,3 +29,6 @@ class OpenCvRuntime:
         cv2.split(image, list(planes[0]))
         self._net.setInput(planes)
         return [Tensor(output[0]) for output in self._net.forward(self._outputs)]
+
+
+RUNTIME = Runtime(".onnx", lambda: f"opencv-dnn {cv2.__version__}", OpenCvRuntime)

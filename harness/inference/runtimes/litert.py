@@ -1,47 +1,26 @@
-"""The runtimes that execute a model file."""
+"""LiteRT, for TFLite files."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from importlib import import_module
-from importlib.metadata import version
 from importlib.util import find_spec
-from typing import Protocol
 
-import cv2
 import numpy as np
 
 from harness.core.boxes import Array
 from harness.inference.detections import Tensor
-from harness.inference.opencv_runtime import OpenCvRuntime
+from harness.inference.runtimes import Runtime
 from harness.inference.xnnpack import integer_delegates
 
 
-class Runtime(Protocol):
-    # An empty tensor with the input's type and quantization.
-    input: Tensor
-
-    def invoke(self, image: Array) -> list[Tensor]:
-        """Takes (rows, columns, 3). Outputs come without their batch axis."""
-
-
-def _tflite_package() -> str:
+def _package() -> str:
     # LiteRT has no build for 32-bit Pis, which use its predecessor.
     return "ai_edge_litert" if find_spec("ai_edge_litert") else "tflite_runtime"
 
 
-def is_onnx(file: str) -> bool:
-    return file.lower().endswith(".onnx")
-
-
-@cache
-def runtime_name(file: str = "") -> str:
-    """Of the runtime for a model file of this name."""
-    if is_onnx(file):
-        return f"opencv-dnn {cv2.__version__}"
-    package = _tflite_package().replace("_", "-")
-    return f"{package} {version(package)}"
+def _version() -> str:
+    return f"{_package().replace('_', '-')} {import_module(_package()).__version__}"
 
 
 @contextmanager
@@ -58,13 +37,13 @@ def _without_banner() -> Iterator[None]:
 
 
 class TfliteRuntime:
-    def __init__(self, model: bytes, threads: int = 1) -> None:
-        module = import_module(f"{_tflite_package()}.interpreter")
+    def __init__(self, model: bytes, threads: int = 1, names: Sequence[str] = ()) -> None:
+        module = import_module(f"{_package()}.interpreter")
         with _without_banner():
             self._interpreter = module.Interpreter(
                 model_content=model,
                 num_threads=threads,
-                experimental_delegates=integer_delegates(_tflite_package(), threads),
+                experimental_delegates=integer_delegates(_package(), threads),
             )
             self._interpreter.allocate_tensors()
         details = self._interpreter.get_input_details()[0]
@@ -85,5 +64,4 @@ class TfliteRuntime:
         return [Tensor(read(index)[0], scale, zero) for index, scale, zero in self._outputs]
 
 
-def open_runtime(file: str, model: bytes, threads: int = 1) -> Runtime:
-    return OpenCvRuntime(model, threads) if is_onnx(file) else TfliteRuntime(model, threads)
+RUNTIME = Runtime(".tflite", _version, TfliteRuntime)

@@ -1,0 +1,84 @@
+"""Turn a model's outputs into boxes. To add a decoder, add a file here that defines `DECODER`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, NamedTuple
+
+from harness.core.boxes import Array
+from harness.core.errors import unknown_name
+from harness.inference import records_in
+from harness.inference.card import Card
+from harness.inference.card_values import Check
+from harness.inference.detections import Tensor
+
+# Boxes in normalised coordinates of the input, confidences (the highest first), and labels.
+Decoded = tuple[Array, Array, Array]
+Decode = Callable[[Sequence[Tensor]], Decoded]
+
+
+class MissingKey(Exception):
+    """Something that only the user can say. Its text says why, and which key of a card to give."""
+
+
+@dataclass(frozen=True)
+class Embedded:
+    """What a model file says about how to decode it."""
+
+    labels: str | None = None  # the text of its label file
+    ssd_options: dict[str, Any] = field(default_factory=dict)
+    postprocess: dict[str, Any] = field(default_factory=dict)  # that operator's options
+    postprocess_outputs: dict[str, int] = field(default_factory=dict)
+
+
+class Trial(NamedTuple):
+    """A model's answer to a trial image, from which the host infers the rest of its card."""
+
+    embedded: Embedded
+    size: tuple[int, int]
+    outputs: Sequence[Tensor]
+
+    @property
+    def tables(self) -> dict[int, tuple[int, ...]]:
+        """The shape of each output that has two axes, by its index."""
+        shapes = (output.values.shape for output in self.outputs)
+        return {index: shape for index, shape in enumerate(shapes) if len(shape) == 2}
+
+
+class Family(NamedTuple):
+    """What the makers' own tools do with their models."""
+
+    name: str = ""
+    preprocessing: Mapping[str, Any] = {}
+    nms_iou: float = Card.nms_iou
+
+
+class Inferred(NamedTuple):
+    options: dict[str, Any]
+    classes: int | None = None  # how many, where the model shows it
+    family: Family = Family()
+
+
+@dataclass(frozen=True)
+class Decoder:
+    outputs: tuple[str, ...]  # the keys of a card's `decoding.outputs`
+    options: Mapping[str, Check]  # those of its `decoding.options`
+    recognises: Callable[[Trial], bool]
+    locate: Callable[[Trial], dict[str, int]]  # finds each of `outputs`
+    # Takes a trial, those outputs by name, and the options that the card gives.
+    infer: Callable[[Trial, dict[str, Tensor], dict[str, Any]], Inferred]
+    build: Callable[[Card], Decode]
+    needs_nms: bool = True
+
+    def check(self, kind: str, decoding: Mapping[str, Any]) -> None:
+        """That a card's `decoding` holds nothing of another decoder's."""
+        for name in decoding.get("options", {}).keys() - self.options:
+            raise ValueError(unknown_name(f"{kind} option", name, self.options))
+        if set(decoding.get("outputs") or self.outputs) != set(self.outputs):
+            raise ValueError(f"outputs gives the indices of {', '.join(self.outputs)} for {kind}")
+
+
+@cache
+def decoders() -> dict[str, Decoder]:
+    """By a card's `decoding.kind`."""
+    return records_in(__name__, "DECODER")
