@@ -21,7 +21,7 @@ from harness.limit_search.space import Trial
 from harness.limit_search.trials import TrialRunner
 from harness.metrics.scoring import Scoring
 from harness.networks.catalog import load_networks
-from harness.runner.provenance import new_manifest
+from harness.runner.tables import new_manifest
 from harness.store.limits import Limits
 
 SEEDS, TARGET, MILD = range(5), 3, 3

@@ -35,11 +35,11 @@ def exchanging_hits(result, share, seed):
     kept = result.detections.drop(
         result.detections.index[evaluation.detection_rows[detection[lost]]]
     )
-    added = pd.DataFrame(evaluation.matching.truth.corners[truth[gained]], columns=CORNERS).assign(
+    added = pd.DataFrame(evaluation.matching.truth.boxes[truth[gained]], columns=CORNERS).assign(
         network=result.networks[0],
-        row=evaluation.matching.truth.frame[truth[gained]],
+        row=evaluation.matching.truth.frames[truth[gained]],
         label=np.array(evaluation.classes)[actual[gained]],
-        confidence=evaluation.matching.confidence[detection[lost]],
+        confidence=evaluation.matching.found.confidences[detection[lost]],
     )
     return with_detections(result, pd.concat([kept, added], ignore_index=True))
 

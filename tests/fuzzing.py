@@ -31,7 +31,7 @@ from harness.core.frames import Frame, FrameInfo, Source, Truth
 from harness.core.locations import NETWORKS, SCENARIOS
 from harness.networks.catalog import load_networks
 from harness.networks.labels import read_labels
-from harness.runner.outputs import FrameFacts, pack_facts, unpack_facts
+from harness.runner.units import FrameFacts, unpack_facts
 from harness.sources.catalog import open_sources
 from harness.sources.recording import EncodedFrame, write_recording
 from harness.sources.scenarios.simulated import episodes_of
@@ -137,7 +137,7 @@ def _use_frames(path):
         for clip in source.clips[:1]:
             clip.content_key()
             frames = list(clip.frames())
-            for facts in unpack_facts(pack_facts([FrameFacts.of(frame) for frame in frames])):
+            for facts in unpack_facts(json.dumps([FrameFacts.of(frame) for frame in frames]).encode()):
                 assert np.isfinite([box[1:5] for box in facts.info.truth]).all()
                 "".join([*facts.info[:2], *(box.label for box in facts.info.truth)]).encode()
             parse_conditions(["fog:3"])[0].apply(frames[0], 0)

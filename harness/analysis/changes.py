@@ -11,11 +11,11 @@ import numpy as np
 from harness.analysis.criteria import ACCURACY_METRICS, CRITERIA
 from harness.core.boxes import Array
 from harness.metrics.bootstrap import Bootstrap
+from harness.metrics.catalog import METRICS
 from harness.metrics.evaluation import Evaluation
-from harness.metrics.figures import class_counts, figures, grouping
+from harness.metrics.figures import ALL, class_counts, figures, grouping
 from harness.metrics.groups import ratio
 from harness.metrics.significance import Estimate, spread
-from harness.metrics.summary import ALL
 
 CLASS_PREFIX = "class_"
 LARGE_TOLERANCES = 5
@@ -94,7 +94,7 @@ class AccuracyChanges:
     def __init__(self, network: str, old: Evaluation, new: Evaluation) -> None:
         self._network, self._sides = network, (old, new)
         self._found = old.found_objects, new.found_objects
-        everything = np.full(len(old.matching.truth.frame), True)
+        everything = np.full(len(old.matching.truth.frames), True)
         self._hits_exchanged = _is_exchange(*self._objects_lost_and_gained(everything))
         more_false = new.false_detections - old.false_detections
         self._false_exchanged = _is_exchange(more_false.clip(0).sum(), (-more_false).clip(0).sum())
@@ -134,14 +134,14 @@ class AccuracyChanges:
         for metric in ACCURACY_METRICS:
             a, b = (float(side[metric]) for side in values)
             change = Change(self._network, condition, ALL, metric, a=a, b=b, share=frames.mean())
-            if CRITERIA[metric].needs_alert and has_alert[0] != has_alert[1] and condition == ALL:
+            if METRICS[metric].needs_alert and has_alert[0] != has_alert[1] and condition == ALL:
                 change.verdict = "incomparable"
                 change.reason = f"{'B' if has_alert[0] else 'A'} has no alert"
                 yield change
             elif not math.isnan(a + b):
                 change.by_exchange = self._by_exchange(metric)
                 if metric == "sensitivity":
-                    self._with_hits(change, frames[self._sides[0].matching.truth.frame])
+                    self._with_hits(change, frames[self._sides[0].matching.truth.frames])
                 yield change.estimated(new.samples(metric) - old.samples(metric), old.units)
 
     def _by_class(self) -> Iterator[Change]:
@@ -160,11 +160,11 @@ class AccuracyChanges:
             label = reference.classes[index]
             if objects[index]:
                 a, b = (float(side.sensitivity[0, index]) for side in counts)
-                share, own = objects[index] / objects.sum(), truth.label == index
+                share, own = objects[index] / objects.sum(), truth.labels == index
                 change = Change(
                     self._network, ALL, label, f"{CLASS_PREFIX}sensitivity", a=a, b=b, share=share
                 )
-                groups = old.units_holding(truth.frame[own])
+                groups = old.units_holding(truth.frames[own])
                 yield self._with_hits(change, own).estimated(moved[:, index], groups)
             if not reference.scoring.partial_labels:
                 a, b = (side.false[0, index] / labelled.sum() for side in counts)

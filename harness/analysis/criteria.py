@@ -4,33 +4,31 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, NamedTuple
 
 from harness.core.errors import InputError, unknown_name
+from harness.metrics.catalog import METRICS
 from harness.metrics.scoring import split_list
 
 LATENCY = "latency"
+# Sensitivity leads, and the alert's metrics come last.
+ACCURACY_METRICS = sorted(
+    (name for name, metric in METRICS.items() if metric.tolerance is not None),
+    key=lambda name: (METRICS[name].needs_alert, name != "sensitivity"),
+)
 
 
-@dataclass(frozen=True)
-class Criterion:
+class Criterion(NamedTuple):
     title: str
     tolerance: float
-    higher_is_better: bool = True
-    needs_alert: bool = False
+    higher_is_better: bool
 
 
 CRITERIA = {
-    "sensitivity": Criterion("Sensitivity", 0.01),
-    "false_per_frame": Criterion("False per frame", 0.01, higher_is_better=False),
-    "ap50": Criterion("AP50", 0.01),
-    "points": Criterion("Points, no alert", 0.015),
-    "auroc": Criterion("Alert AUROC", 0.02, needs_alert=True),
-    "points_with_alert": Criterion("Points, with alert", 0.015, needs_alert=True),
-    # A share of the baseline's latency.
-    LATENCY: Criterion("Latency", 0.1, higher_is_better=False),
-}
-ACCURACY_METRICS = tuple(name for name in CRITERIA if name != LATENCY)
+    name: Criterion(metric.title, metric.tolerance, metric.higher_is_better)
+    for name, metric in METRICS.items()
+    if metric.tolerance is not None
+} | {LATENCY: Criterion("Latency", 0.1, False)}  # a share of the baseline's
 
 Numbers = Mapping[str, Any] | Sequence[str | Mapping[str, Any]] | str | None
 

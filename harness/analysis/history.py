@@ -15,7 +15,7 @@ from harness.analysis.result_set import ResultSet
 from harness.core.digests import digest
 from harness.core.errors import InputError
 from harness.core.files import check_version, read_text, write_bytes
-from harness.metrics.changes import find_steps
+from harness.metrics.significance import find_steps
 
 HISTORY_VERSION = 1
 _COLUMNS = ["run", "created", "commit", "network", "metric", "value", "basis"]

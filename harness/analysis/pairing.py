@@ -236,7 +236,7 @@ class PairedFrames:
         if (
             in_order
             and old.classes == new.classes
-            and np.array_equal(old.matching.truth.corners, new.matching.truth.corners)
+            and np.array_equal(old.matching.truth.boxes, new.matching.truth.boxes)
         ):
             return old, new
         frame_ids = old.frames["frame_id"].to_numpy()[self.rows_a]

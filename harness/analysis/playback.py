@@ -129,7 +129,7 @@ class Playback:
         confirmed = np.zeros(len(evaluation.truth_rows), bool)
         sightings = self._sightings[evaluation.detection_rows[detection[hit]]]
         confirmed[target[hit]] = sightings >= self._confirm
-        frame = evaluation.matching.truth.frame
+        frame = evaluation.matching.truth.frames
         columns = {
             "confirmed": confirmed,
             **{str(name): column.to_numpy()[frame] for name, column in self._pace.items()},
@@ -143,7 +143,7 @@ class Playback:
         for rows in (order[own] for own in keys.groupby(["run", "id"]).indices.values()):
             track = {name: values[rows] for name, values in columns.items()}
             if track["object_id"][0] >= 0 and not track["ignore"].all():
-                label = evaluation.classes[evaluation.matching.truth.label[rows[0]]]
+                label = evaluation.classes[evaluation.matching.truth.labels[rows[0]]]
                 run = self._run[frame[rows[0]]]
                 yield (
                     run,

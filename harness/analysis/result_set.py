@@ -13,8 +13,8 @@ from harness.core.boxes import Array
 from harness.core.errors import InputError, unknown_name
 from harness.metrics import figures
 from harness.metrics.evaluation import Evaluation
+from harness.metrics.figures import summarise
 from harness.metrics.scoring import split_list
-from harness.metrics.summary import summarise
 from harness.store.tables import ResultTables
 
 Conditions = str | Sequence[str] | None

@@ -15,8 +15,8 @@ from harness.analysis.latency import interleaved_change, latency_change
 from harness.analysis.pairing import PairedFrames, pair_networks, timing_differs
 from harness.analysis.result_set import ResultSet
 from harness.metrics.evaluation import Evaluation
+from harness.metrics.figures import ALL
 from harness.metrics.significance import CONFIDENCE, holm
-from harness.metrics.summary import ALL
 
 _REGRESSIONS = ("broken", "worse", "missing")
 _BY_GRAVITY = (*_REGRESSIONS, "incomparable", "better", "inconclusive", "new", "same")

@@ -12,7 +12,6 @@ from harness.core.digests import file_digest
 from harness.core.errors import InputError
 from harness.core.files import safe_name
 from harness.core.progress import Progress, silent
-from harness.core.workers import supervised
 from harness.core.writer import Writer
 from harness.fitting.alerts import FITTING_SUITE, fit_alerts
 from harness.fitting.goal import BEST_FEATURES, AlertGoal
@@ -21,6 +20,7 @@ from harness.metrics.alerts import STAKES
 from harness.networks.network import Network
 from harness.runner.job import PathLike
 from harness.runner.latency import measure_latency
+from harness.runner.pipeline import feature_pipeline
 from harness.runner.plan import make_plan
 from harness.runner.robot import check_robot
 
@@ -85,8 +85,10 @@ def fit_alert(
     if job.device:
         check_robot(job.device, job.keys, plan.networks)
     rows, fitted = [], []
-    with supervised(plan.runs_user_code):
-        alerts = fit_alerts(plan, goal, plan.workers, progress)
+    with feature_pipeline(
+        job, Path(out or job.results), progress, plan.runs_user_code, plan.renders
+    ) as pipeline:
+        alerts = fit_alerts(plan, goal, pipeline)
         for network, path, alert in zip(plan.networks, paths, alerts, strict=True):
             _write(alert, path, writer)
             fitted.append(replace(network, alert=alert))
@@ -100,6 +102,6 @@ def fit_alert(
             )
         table = pd.DataFrame(rows).set_index("network")
         if job.latency:
-            latency = measure_latency(replace(plan, networks=fitted), progress).samples
+            latency = measure_latency(replace(plan, networks=fitted), pipeline).samples
             table["alert_ms"] = latency.groupby("network")["alert_ms"].median()
     return table

@@ -17,10 +17,9 @@ from harness.api.project import project_layers
 from harness.core.errors import InputError
 from harness.core.progress import Progress, silent
 from harness.core.writer import Form, Writer
-from harness.runner.baseline_networks import files_to_keep
+from harness.runner.baselines import files_to_keep, repeated_job
 from harness.runner.job import Job, PathLike
 from harness.runner.plan import make_plan
-from harness.runner.repeating import repeated_job
 from harness.runner.run import run_plan
 from harness.store.baseline import BASELINE, promote_to
 from harness.store.folder import REPORT_FILE, is_finished

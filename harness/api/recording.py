@@ -1,17 +1,21 @@
 """`harness.record` and `harness.export`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from harness.core.errors import InputError, unknown_name
-from harness.core.frames import files_of
+from harness.core.frames import Clip, files_of
 from harness.core.progress import Progress, silent
 from harness.core.workers import streamed
 from harness.core.writer import Writer, new_folder
-from harness.runner.job import PathLike, optional_path
+from harness.runner.external_simulator import ExternalSimulator
+from harness.runner.job import Job, PathLike, optional_path
 from harness.sources.catalog import open_all
 from harness.sources.exporting import EXPORTERS
 from harness.sources.recording import RECORDING_SUFFIX, EncodedFrame, encode_clip, write_recording
+from sim_bridge.protocol import Simulator
 
 
 def record(
@@ -20,6 +24,8 @@ def record(
     images: PathLike | None = None,
     overwrite: bool = False,
     workers: int | None = None,
+    simulator: str | Simulator = Job.simulator,
+    keys: PathLike | None = None,
     progress: Progress = silent,
 ) -> Path:
     """Saves the sources' clean frames, with depth, truth and poses. Conditions are applied on
@@ -29,13 +35,21 @@ def record(
     opened = open_all(sources, optional_path(images))
     clips = [clip for source in opened for clip in source.clips]
 
-    def encoded() -> Iterator[EncodedFrame]:
+    def encoded(clips: Sequence[Clip]) -> Iterator[EncodedFrame]:
         for done, frames in enumerate(streamed(encode_clip, clips, workers), 1):
             yield from frames
             progress("Clips", done, len(clips))
 
-    with Writer("record", files_of(opened), overwrite).writing(path, costly=True) as scratch:
-        write_recording(scratch, opened, encoded())
+    with ExitStack() as stack:
+        writer = Writer("record", files_of(opened), overwrite)
+        scratch = stack.enter_context(writer.writing(path, costly=True))
+        if simulator != Job.simulator:
+            folder = Path(stack.enter_context(TemporaryDirectory()))
+            external = stack.enter_context(
+                ExternalSimulator(simulator, optional_path(keys), folder)
+            )
+            clips = external.recorded(clips, progress)
+        write_recording(scratch, opened, encoded(clips))
     return path
 
 

@@ -13,7 +13,7 @@ from harness.core.progress import Progress, silent
 from harness.core.workers import all_cores
 from harness.core.writer import Form, Writer
 from harness.fitting.goal import AlertGoal
-from harness.metrics.classes import check_classes
+from harness.metrics.scoring import check_classes
 from harness.networks.catalog import NetworkLike, load_networks
 from harness.networks.saved_rcnn import has_torch, require_torch
 from harness.reports.formats import as_markdown

@@ -14,7 +14,7 @@ def collect_seldom() -> None:
 
 
 def _get_ready() -> None:
-    import_module("harness.runner.work")
+    import_module("harness.runner.units")
 
 
 def start_workers(workers: int | None) -> None:

@@ -1,11 +1,64 @@
-"""Boxes are rows of x1, y1, x2, y2 in pixels, measured from the picture's top-left corner."""
+"""Boxes, and the one form that detections take from a decoder to a metric.
 
-from typing import Any
+Boxes are rows of x1, y1, x2, y2 in pixels, measured from the picture's top-left corner.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+
+
+class Tensor(NamedTuple):
+    """A runtime's output as it came; the numbers meant are (values - zero_point) * scale."""
+
+    values: Array
+    scale: float = 1.0
+    zero_point: int = 0
+
+    def real(self, rows: Array | slice = slice(None)) -> Array:
+        return (self.values[rows].astype(np.float32) - self.zero_point) * self.scale
+
+
+@dataclass(frozen=True)
+class Detections:
+    boxes: Array  # (n, 4), in the pixels of the image that was given
+    confidences: Array
+    labels: Array  # indices into the detector's `classes`
+    features: tuple[Tensor, ...] = ()  # backbone layers, each (rows, columns, channels)
+    frames: Any = None  # where they are those of many frames, an array of each one's frame
+
+    def __len__(self) -> int:
+        return len(self.confidences)
+
+    def where(self, chosen: Array) -> "Detections":
+        """Those that a mask or an array of indices picks."""
+        frames = None if self.frames is None else self.frames[chosen]
+        columns = self.boxes[chosen], self.confidences[chosen], self.labels[chosen]
+        return Detections(*columns, self.features, frames)
+
+    def above(self, confidence: float) -> "Detections":
+        return self.where(self.confidences >= confidence)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Detections"], first_frames: Any = ()) -> "Detections":
+        """`first_frames` has the number that each part's frame 0 gets, if frames are wanted."""
+        frames = (part.frames + first for part, first in zip(parts, first_frames, strict=False))
+        return cls(
+            np.concatenate([NO_DETECTIONS.boxes, *(part.boxes for part in parts)]),
+            np.concatenate([NO_DETECTIONS.confidences, *(part.confidences for part in parts)]),
+            np.concatenate([NO_DETECTIONS.labels, *(part.labels for part in parts)]),
+            frames=np.concatenate([NO_DETECTIONS.labels, *frames]),
+        )
+
+
+NO_DETECTIONS = Detections(
+    np.zeros((0, 4), np.float32), np.zeros(0, np.float32), np.zeros(0, np.int64)
+)
 
 
 def area(boxes: Array) -> Array:

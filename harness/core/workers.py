@@ -1,5 +1,6 @@
 """Worker processes. They start clean, so a user's script needs no `__main__` guard."""
 
+import faulthandler
 import os
 import signal
 import threading
@@ -109,9 +110,46 @@ def supervised(runs_user_code: bool) -> Iterator[None]:
         stop_workers()
 
 
-def any_pool() -> Executor:
-    """For one small job: the shared pool at the size that it has."""
-    return worker_pool(next(iter(_pools), 1))
+class Crashed(Exception):
+    """Native code ended its worker, or hung."""
+
+
+@cache
+def _nowhere() -> int:
+    return os.open(os.devnull, os.O_WRONLY)
+
+
+@contextmanager
+def watchdog(seconds: float) -> Iterator[None]:
+    """Ends this worker if the block takes longer, even while native code holds the interpreter."""
+    faulthandler.dump_traceback_later(seconds, exit=True, file=_nowhere())
+    try:
+        yield
+    finally:
+        faulthandler.cancel_dump_traceback_later()
+
+
+def _watched(seconds: float, work: Callable[[], Done]) -> Done:
+    with watchdog(seconds):
+        return work()
+
+
+def isolated(work: Callable[[], Done], seconds: float) -> Done:
+    """Does one small job in a worker, which the job may crash."""
+    # Twice, so that a worker which died of something else is not held against the job.
+    for _ in range(2):
+        try:
+            return worker_pool(next(iter(_pools), 1)).submit(_watched, seconds, work).result()
+        except BrokenExecutor:
+            continue
+        except KeyboardInterrupt:
+            stop_workers()
+            raise
+    raise Crashed(f"crashed its runtime, or gave no answer in {seconds:g} s")
+
+
+def cause(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}".strip()
 
 
 def lone_worker() -> Any:

@@ -13,10 +13,9 @@ from harness.alert.model import Alert, logits
 from harness.alert.second_look import WITHOUT_SPOTTER
 from harness.core.boxes import Array
 from harness.core.errors import InputError
-from harness.core.progress import Progress
 from harness.fitting.auxiliary_training import train_auxiliary
 from harness.fitting.classifier import averaged, fit_classifier, sigmoid
-from harness.fitting.features import Observed, Probe, Watch, observe
+from harness.fitting.features import Observed, Probe, observe
 from harness.fitting.goal import BEST_FEATURES, AlertGoal
 from harness.fitting.linear import fit_linear
 from harness.metrics import alerts
@@ -24,6 +23,7 @@ from harness.metrics.evaluation import Evaluation
 from harness.metrics.groups import Groups
 from harness.metrics.scoring import Scoring
 from harness.networks.network import Network
+from harness.runner.pipeline import Pipeline
 from harness.runner.plan import Plan, failure_meaning
 from harness.runner.samples import Sample, deal_episodes, episodes_in, samples_of, split, thinned
 
@@ -53,8 +53,12 @@ class Candidates(NamedTuple):
     trained_on: set[str]  # episodes
     rest: Sequence[Sample]
 
-    def probes(self, network: Network) -> dict[str, Probe]:
-        return probes_for(self.names, self.auxiliary.get(network.name))
+    def probes(self, network: str) -> dict[tuple[str, str], Probe]:
+        auxiliary = {SECOND_LOOK: self.auxiliary.get(network)}
+        return {
+            (network, name): Probe(FEATURE_SETS[name], network, auxiliary.get(name))
+            for name in self.names
+        }
 
 
 def candidates(
@@ -62,9 +66,7 @@ def candidates(
     samples: Sequence[Sample],
     networks: Sequence[Network],
     scoring: Scoring,
-    seed: int,
-    workers: int,
-    progress: Progress,
+    pipeline: Pipeline,
 ) -> Candidates:
     """Trains the auxiliary networks, if a feature set needs them."""
     best = [SECOND_LOOK] * _enough_for_auxiliary(samples) + [SCORES_AND_DOUBTS]
@@ -77,8 +79,8 @@ def candidates(
         )
     if SECOND_LOOK not in names:
         return Candidates(names, {}, set(), samples)
-    for_auxiliary, rest = split(samples, AUXILIARY_AND_CLASSIFIER, seed)
-    auxiliary = train_auxiliary(for_auxiliary, networks, scoring, seed, workers, progress)
+    for_auxiliary, rest = split(samples, AUXILIARY_AND_CLASSIFIER, pipeline.job.seed)
+    auxiliary = train_auxiliary(for_auxiliary, networks, scoring, pipeline)
     return Candidates(names, auxiliary, episodes_in(for_auxiliary), rest)
 
 
@@ -101,7 +103,7 @@ class Fitting:
         seed: int,
     ) -> "Fitting":
         evaluation = observed.evaluate(network, scoring)
-        dealt = deal_episodes(observed.frames["episode_key"].tolist(), [*shares.values()], seed)
+        dealt = deal_episodes(evaluation.frames["episode_key"].tolist(), [*shares.values()], seed)
         parts = {
             name: np.flatnonzero((dealt == number) & ~np.isnan(evaluation.frame_score))
             for number, name in enumerate(shares)
@@ -206,21 +208,14 @@ def make_alert(
     )
 
 
-def probes_for(names: Sequence[str], auxiliary: AuxiliaryNetworks | None) -> dict[str, Probe]:
-    return {
-        name: Probe(FEATURE_SETS[name], auxiliary if name == SECOND_LOOK else None)
-        for name in names
-    }
-
-
-def fit_alerts(plan: Plan, goal: AlertGoal, workers: int, progress: Progress) -> Iterator[Alert]:
+def fit_alerts(plan: Plan, goal: AlertGoal, pipeline: Pipeline) -> Iterator[Alert]:
     """One for each of the plan's networks."""
-    scoring, seed = plan.scoring, plan.job.seed
+    scoring, seed, progress = plan.scoring, plan.job.seed, pipeline.progress
     networks = [at_operating_point(one, scoring) for one in plan.networks]
-    samples = samples_of(plan.sources, plan.variants, workers)
-    tried = candidates(goal.features, samples, networks, scoring, seed, workers, progress)
-    watch = Watch(networks, {one.name: tried.probes(one) for one in networks})
-    observed = observe(thinned(tried.rest, MOST_PICTURES, seed), watch, seed, workers, progress)
+    samples = samples_of(plan.sources, plan.variants, pipeline)
+    tried = candidates(goal.features, samples, networks, scoring, pipeline)
+    probes = {key: probe for one in networks for key, probe in tried.probes(one.name).items()}
+    observed = observe(thinned(tried.rest, MOST_PICTURES, seed), networks, probes, pipeline)
     for done, network in enumerate(networks):
         progress("Fitting", done, len(networks))
         fitting = Fitting.of(observed, network, scoring, goal, SHARES, seed)

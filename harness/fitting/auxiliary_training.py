@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -15,7 +14,6 @@ from harness.alert.verifier import CROP_SIDE, MOST_BOXES, Verifier, crop
 from harness.conditions.variants import Variant
 from harness.core.boxes import Array, area, intersection, iou
 from harness.core.frames import Frame
-from harness.core.progress import Progress
 from harness.core.spool import Spool
 from harness.fitting.convnet_file import as_tflite
 from harness.fitting.spotter_training import SHAPES, Objects, band_for, train_spotter
@@ -23,8 +21,9 @@ from harness.fitting.verifier_training import train_verifier, verifier_shapes
 from harness.metrics.matching import MATCH_IOU
 from harness.metrics.scoring import Scoring
 from harness.networks.network import Network
-from harness.runner.samples import Sample, thinned
-from harness.runner.surveying import detect, survey
+from harness.runner.pipeline import Pipeline
+from harness.runner.samples import Sample, thinned, units_of
+from harness.runner.units import FrameView, Hook
 from harness.training.class_index import REGION, ClassIndex
 
 EPOCHS = 12
@@ -38,39 +37,30 @@ _PICTURES_A_DETECTION = 2  # running a detector costs more than all else here
 class Family:
     """Networks with the same classes, which can share their auxiliary networks."""
 
-    networks: tuple[Network, ...]
+    networks: tuple[str, ...]
     class_index: ClassIndex
 
-    def crops(self, truth: Array, image: Array, turn: int) -> Iterator[tuple[Array, int]]:
+    def crops(self, truth: Array, view: FrameView, turn: int) -> Iterator[tuple[Array, int]]:
         """One network's likeliest boxes, each with what it really holds."""
-        found, keys = detect(self.networks[turn % len(self.networks)], image), self.class_index.keys
+        found, keys = view.detect(self.networks[turn % len(self.networks)]), self.class_index.keys
         objects, regions = truth[truth[:, 5] != REGION], truth[truth[:, 5] == REGION, :4]
         for box, label in zip(found.boxes[:_CROPS_A_PICTURE], found.labels, strict=False):
             overlaps = iou(box[None], objects[:, :4])
             if overlaps.max(initial=0) >= MATCH_IOU:
                 actual = int(objects[overlaps.argmax(), 5])
                 answer = int(label) if keys[label] == keys[actual] else actual
-                yield crop(image, box.tolist()), answer
+                yield crop(view.image, box.tolist()), answer
             elif (intersection(box[None], regions) >= MATCH_IOU * area(box)).any():
                 continue  # nobody has said what is there
             elif overlaps.any() or not self.class_index.scoring.partial_labels:
-                yield crop(image, box.tolist()), len(keys)
+                yield crop(view.image, box.tolist()), len(keys)
 
 
 def families_of(networks: Sequence[Network], scoring: Scoring) -> list[Family]:
     by_classes = defaultdict(list)
     for network in networks:
-        by_classes[network.classes].append(network)
+        by_classes[network.classes].append(network.name)
     return [Family(tuple(own), ClassIndex(classes, scoring)) for classes, own in by_classes.items()]
-
-
-class _Example(NamedTuple):
-    """One picture. The lists have an entry for each family."""
-
-    condition: str
-    pixels: Array
-    objects: list[Array]  # rows of x and y in shares of the picture, and counted
-    crops: list[list[tuple[Array, int]]]
 
 
 def _objects_in(frame: Frame, truth: Array) -> Array:
@@ -84,25 +74,24 @@ def _joined(objects: Sequence[Array]) -> Objects:
     return Objects(pictures, rows[:, :2], rows[:, 2] == 1)
 
 
-def _only_objects(families: Sequence[Family], frame: Frame, *_: object) -> list[Array]:
-    return [_objects_in(frame, family.class_index.truth(frame)) for family in families]
+def _only_objects(families: Sequence[Family], view: FrameView) -> dict[str, Array]:
+    """For each family, rows of x and y in normalised coordinates, and whether the object counts."""
+    truths = (family.class_index.truth(view.frame) for family in families)
+    return {
+        f"objects {index}": _objects_in(view.frame, truth) for index, truth in enumerate(truths)
+    }
 
 
-def _example(
-    families: Sequence[Family], band: Band, frame: Frame, variant: Variant, image: Array
-) -> _Example:
+def _example(families: Sequence[Family], band: Band, view: FrameView) -> dict[str, Array]:
     # By the pixels, so that it does not depend on how the work is cut up.
-    turn, rest = divmod(int(image[::7, ::7].sum()), _PICTURES_A_DETECTION)
-    truths = [family.class_index.truth(frame) for family in families]
-    return _Example(
-        variant.name,
-        band.of(image),
-        [_objects_in(frame, truth) for truth in truths],
-        [
-            [] if rest else list(family.crops(truth, image, turn))
-            for family, truth in zip(families, truths, strict=True)
-        ],
-    )
+    turn, rest = divmod(int(view.image[::7, ::7].sum()), _PICTURES_A_DETECTION)
+    example = {"pixels": band.of(view.image)[None]} | _only_objects(families, view)
+    for index, family in enumerate(families):
+        crops = [] if rest else list(family.crops(family.class_index.truth(view.frame), view, turn))
+        pixels = np.array([pixels for pixels, _ in crops], np.uint8)
+        example[f"crops {index}"] = pixels.reshape(-1, CROP_SIDE, CROP_SIDE, 3)
+        example[f"answers {index}"] = np.array([answer for _, answer in crops], int)
+    return example
 
 
 @dataclass(frozen=True)
@@ -141,77 +130,59 @@ class AuxiliaryTrainingSet:
         )
 
 
-def _bands(
-    samples: Sequence[Sample], families: Sequence[Family], seed: int, workers: int
-) -> list[Band]:
-    clean = [Sample(one.clip, one.places, one.episodes, (Variant(),)) for one in samples]
-    few = thinned(clean, _PICTURES_FOR_BANDS, seed)
-    objects = zip(*survey(partial(_only_objects, families), few, seed, workers), strict=True)
-    return [band_for(_joined(own)) for own in objects]
+def _bands(samples: Sequence[Sample], families: Sequence[Family], pipeline: Pipeline) -> list[Band]:
+    clean, seed = [replace(one, variants=(Variant(),)) for one in samples], pipeline.job.seed
+    units = units_of(
+        thinned(clean, _PICTURES_FOR_BANDS, seed), Hook(partial(_only_objects, families)), seed
+    )
+    rows = [row for result in pipeline.run(units) for row in result.features]
+    return [band_for(_joined([row[name] for row in rows])) for name in rows[0]]
 
 
 def collect_training_sets(
-    samples: Sequence[Sample],
-    families: Sequence[Family],
-    seed: int,
-    workers: int,
-    progress: Progress,
-) -> list[AuxiliaryTrainingSet]:
-    bands = _bands(samples, families, seed, workers)
+    samples: Sequence[Sample], networks: Sequence[Network], scoring: Scoring, pipeline: Pipeline
+) -> Iterator[tuple[Family, AuxiliaryTrainingSet]]:
+    families, seed = families_of(networks, scoring), pipeline.job.seed
+    bands = _bands(samples, families, pipeline)
     whole = Band(min(band.top for band in bands), max(band.bottom for band in bands))
-    pixels, crops = Spool(), [Spool() for _ in families]
-    conditions: list[str] = []
-    objects: list[list[Array]] = [[] for _ in families]
-    answers: list[list[tuple[int, int]]] = [[] for _ in families]
-    for spool in crops:
-        spool.append(np.zeros((0, CROP_SIDE, CROP_SIDE, 3), np.uint8))
-    examples = survey(
-        partial(_example, families, whole),
-        thinned(samples, _MOST_PICTURES, seed),
-        seed,
-        workers,
-        partial(progress, "Frames to learn from"),
-    )
-    for picture, example in enumerate(examples):
-        conditions.append(example.condition)
-        pixels.append(example.pixels[None])
-        for number, own in enumerate(example.crops):
-            objects[number].append(example.objects[number])
-            for cropped, answer in own:
-                crops[number].append(cropped[None])
-                answers[number].append((answer, picture))
-
-    def own_rows(band: Band) -> slice:
-        return slice(*(CELL_PIXELS * (row - whole.top) for row in band))
-
-    return [
-        AuxiliaryTrainingSet(
-            len(family.class_index.classes),
-            band,
-            np.array(conditions),
-            pixels.rows()[:, own_rows(band)],
-            _joined(objects[number]),
-            crops[number].rows(),
-            *np.array(answers[number], int).reshape(-1, 2).T,
+    samples = thinned(samples, _MOST_PICTURES, seed)
+    units = units_of(samples, Hook(partial(_example, families, whole)), seed, networks)
+    spools, columns = defaultdict[str, Spool](Spool), defaultdict[str, list[Array]](list)
+    for result in pipeline.features(units, "Frames to learn from"):
+        for row in result.features:
+            for name, values in row.items():
+                (spools if values.ndim == 4 else columns)[name].append(values)  # pixels go to disk
+    conditions = [variant.name for one in samples for variant in one.variants for _ in one.places]
+    for index, (family, band) in enumerate(zip(families, bands, strict=True)):
+        rows, answers = (
+            slice(*(CELL_PIXELS * (row - whole.top) for row in band)),
+            columns[f"answers {index}"],
         )
-        for number, (family, band) in enumerate(zip(families, bands, strict=True))
-    ]
+        yield (
+            family,
+            AuxiliaryTrainingSet(
+                len(family.class_index.classes),
+                band,
+                np.array(conditions),
+                spools["pixels"].rows()[:, rows],
+                _joined(columns[f"objects {index}"]),
+                spools[f"crops {index}"].rows(),
+                np.concatenate(answers),
+                np.repeat(np.arange(len(answers)), [*map(len, answers)]),
+            ),
+        )
 
 
 def train_auxiliary(
-    samples: Sequence[Sample],
-    networks: Sequence[Network],
-    scoring: Scoring,
-    seed: int,
-    workers: int,
-    progress: Progress,
+    samples: Sequence[Sample], networks: Sequence[Network], scoring: Scoring, pipeline: Pipeline
 ) -> dict[str, AuxiliaryNetworks]:
     """By network name."""
-    families, auxiliary = families_of(networks, scoring), dict[str, AuxiliaryNetworks]()
-    collected = collect_training_sets(samples, families, seed, workers, progress)
-    for family, training_set in zip(families, collected, strict=True):
-        trained = training_set.train(
-            seed, on_step=partial(progress, "Training the auxiliary networks")
+    auxiliary, on_step = (
+        dict[str, AuxiliaryNetworks](),
+        partial(pipeline.progress, "Training the auxiliary networks"),
+    )
+    for family, training_set in collect_training_sets(samples, networks, scoring, pipeline):
+        auxiliary |= dict.fromkeys(
+            family.networks, training_set.train(pipeline.job.seed, on_step=on_step)
         )
-        auxiliary |= {network.name: trained for network in family.networks}
     return auxiliary

@@ -19,8 +19,13 @@ STAGES = ("prepare", "invoke", "decode", "alert")
 class Reading(NamedTuple):
     detections: Detections
     alert: float  # the probability of failure; NaN without an alert
-    warning: bool
-    seconds: tuple[float, ...]  # for each of STAGES
+    warning: bool = False
+    seconds: tuple[float, ...] = ()  # for each of STAGES
+
+    def without_features(self) -> "Reading":
+        """Far smaller, to keep or to send."""
+        found = self.detections
+        return Reading(Detections(found.boxes, found.confidences, found.labels), self.alert)
 
 
 class Monitor:

@@ -11,7 +11,6 @@ from harness.core.digests import digest
 from harness.core.errors import InputError, unknown_name
 from harness.core.files import safe_name
 from harness.core.progress import Progress
-from harness.core.workers import supervised
 from harness.core.writer import Writer
 from harness.limit_search.breaking import BreakingSearch, Requirement, first_variants
 from harness.limit_search.reach import reaches
@@ -21,9 +20,10 @@ from harness.limit_search.space import Space
 from harness.limit_search.trials import TrialRunner, remembered
 from harness.networks.network import Network
 from harness.runner.job import Job
+from harness.runner.pipeline import opened_pipeline
 from harness.runner.plan import Plan, make_plan
-from harness.runner.run import job_cache, run_plan
-from harness.store.folder import claimed, next_folder
+from harness.runner.run import run_plan
+from harness.store.folder import claimed, next_folder, scratch_folder
 from harness.store.limits import LIMITS_FILE, SILENT_FOLDER, SILENT_SUITE, Limits
 
 SEARCHES = ("breaking", "distance", "silent")
@@ -151,10 +151,15 @@ def find_limits(
         notes=list(first.manifest.notes),
         path=folder,
     )
-    cache = job_cache(job, folder)[0]
-    runner = TrialRunner(first.manifest, plan.workers, cache, first.broken)
-    searches = _Searches(plan, first, conditions, runner, limits, progress)
-    with claimed(folder, "limits", writer), supervised(plan.runs_user_code):
+    with (
+        claimed(folder, "limits", writer),
+        opened_pipeline(
+            job, scratch_folder(folder), progress, plan.runs_user_code, True
+        ) as pipeline,
+    ):
+        pipeline.broken |= first.broken
+        runner = TrialRunner(first.manifest, pipeline)
+        searches = _Searches(plan, first, conditions, runner, limits, progress)
         if "breaking" in question.searches:
             searches.breaking(question.requirement)
         if "distance" in question.searches:

@@ -30,7 +30,7 @@ def _pictures(
 ) -> dict[Trial, str]:
     """Each trial has a view of its own."""
     result, clips = run_trials(runner, network, trials), [clip_of(one.view) for one in trials]
-    drawn = worst_pictures(result, clips, in_order(one.variant for one in trials), runner.workers)
+    drawn = worst_pictures(result, clips, in_order(one.variant for one in trials), runner.pipeline)
     names = {}
     for row in result.frames.dropna(subset="picture").to_dict("records"):
         trial = trials[row["frame_id"]]

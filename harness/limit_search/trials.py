@@ -1,23 +1,21 @@
 """Runs a search's trials, round after round, through the same code as `eyechart run`."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from harness.analysis.result_set import ResultSet
 from harness.conditions.variants import Variant
 from harness.core.class_names import known_as
 from harness.core.frames import Clip, Frame
-from harness.core.progress import silent
 from harness.networks.network import Network
-from harness.runner.accuracy import accuracy_pass
-from harness.runner.assemble import assemble
-from harness.runner.work import Unit
+from harness.runner.pipeline import Pipeline
+from harness.runner.tables import assemble
+from harness.runner.units import Unit
 from harness.sources.scenarios.episodes import Episode
 from harness.sources.scenarios.expand import expand
 from harness.sources.scenarios.schema import Scenario
 from harness.sources.scenarios.simulated import SimulatedClip
-from harness.store.cache import Cache
 from harness.store.manifest import Manifest
 from sim_bridge.scene import CLASSES
 
@@ -48,9 +46,11 @@ def scripted(content: dict[str, Any]) -> list[Episode]:
 @dataclass
 class TrialRunner:
     manifest: Manifest
-    workers: int
-    cache: Cache | None = None
-    broken: dict[str, str] = field(default_factory=dict)
+    pipeline: Pipeline
+
+    @property
+    def broken(self) -> dict[str, str]:
+        return self.pipeline.broken
 
     def run(
         self,
@@ -60,14 +60,10 @@ class TrialRunner:
     ) -> ResultSet:
         """Frames are numbered in the order of `trials`. A network that fails is left out."""
         working = tuple(one for one in networks if one.name not in self.broken)
-        units, first = [], 0
-        for clip, variants in trials:
-            units.append(Unit(clip, first, tuple(variants), working, seed, self.cache))
-            first += len(clip)
-        done = accuracy_pass(units, self.workers, silent)
-        self.broken |= done.broken
+        units = [Unit(clip, tuple(variants), working, seed) for clip, variants in trials]
+        results = list(self.pipeline.run(units))
         manifest = self.manifest.model_copy(update={"seed": seed})
-        return assemble(manifest, working, done, self.workers)
+        return assemble(manifest, working, self.broken, units, results)
 
     def kinds(self, network: Network) -> list[str]:
         """What the simulator can show that the network is scored on."""

@@ -4,13 +4,12 @@ Each figure is worked out from each group's counts, so a sample costs one matrix
 AUROC the counts are binned, which serves for their spread; the figures shown are always exact.
 """
 
-from collections.abc import Callable
 from functools import cache, cached_property
 
 import numpy as np
 
 from harness.core.boxes import Array
-from harness.metrics.alerts import points
+from harness.metrics.catalog import METRICS
 from harness.metrics.confusion import ClassCounts
 from harness.metrics.evaluation import Evaluation
 from harness.metrics.groups import Groups, defined_mean, ratio
@@ -40,7 +39,7 @@ class Bootstrap:
     """For the frames that the mask `chosen` picks. The same `groups` pair two networks."""
 
     def __init__(self, evaluation: Evaluation, chosen: Array, groups: Array | None = None) -> None:
-        self._evaluation, self._chosen = evaluation, chosen
+        self.evaluation, self._chosen = evaluation, chosen
         self._frames = np.flatnonzero(chosen)
         group = (evaluation.group if groups is None else groups)[self._frames]
         present = np.bincount(group) > 0
@@ -65,26 +64,25 @@ class Bootstrap:
         )
         return self._drawn(counts.reshape(-1, size))
 
-    def _mean(self, values: Array) -> Array:
+    def mean(self, values: Array) -> Array:
         defined = ~np.isnan(values)
-        return ratio(
-            self._drawn(self._groups.total(np.where(defined, values, 0))),
-            self._drawn(self._groups.total(defined)),
-        )
+        return ratio(self.total(np.where(defined, values, 0)), self.total(defined))
 
     @cached_property
     def class_counts(self) -> ClassCounts:
-        evaluation = self._evaluation
+        evaluation = self.evaluation
         outcomes = evaluation.outcomes.in_frames(self._chosen & evaluation.labelled)
         groups = Groups(self._unit, self.units)
         counts = ClassCounts.of_outcomes(outcomes, len(evaluation.classes), groups)
         return ClassCounts(*map(self._drawn, vars(counts).values()))
 
-    def _ap50(self) -> Array:
-        matching = self._evaluation.matching
-        rows = np.flatnonzero(self._chosen[matching.found.frame])
-        frames, verdict = matching.found.frame[rows], matching.verdicts[0][rows]
-        cells = matching.found.label[rows] * _BINS + _bins_from_highest(matching.confidence[rows])
+    def ap50(self) -> Array:
+        matching = self.evaluation.matching
+        rows = np.flatnonzero(self._chosen[matching.found.frames])
+        frames, verdict = matching.found.frames[rows], matching.verdicts[0][rows]
+        cells = matching.found.labels[rows] * _BINS + _bins_from_highest(
+            matching.found.confidences[rows]
+        )
         hits, false = (
             self._histogram(frames, cells, matching.classes * _BINS, verdict == kind).reshape(
                 _SAMPLES, -1, _BINS
@@ -98,7 +96,7 @@ class Bootstrap:
     @cached_property
     def _by_alert(self) -> tuple[Array, Array]:
         """Failures and successes, from the highest output down."""
-        evaluation = self._evaluation
+        evaluation = self.evaluation
         frames = self._frames[~np.isnan(evaluation.alert[self._frames])]
         bins = _bins_from_highest(evaluation.alert[frames])
         failures, successes = (
@@ -107,44 +105,25 @@ class Bootstrap:
         )
         return failures, successes
 
-    def _auprc(self) -> Array:
+    def auprc(self) -> Array:
         failures, successes = self._by_alert
         precision = failures.cumsum(axis=1) / np.maximum((failures + successes).cumsum(axis=1), 1)
         return ratio((failures * precision).sum(axis=1), failures.sum(axis=1))
 
-    def _auroc(self) -> Array:
+    def auroc(self) -> Array:
         failures, successes = self._by_alert
         ordered_pairs = (successes * (failures.cumsum(axis=1) - failures / 2)).sum(axis=1)
         return ratio(ordered_pairs, failures.sum(axis=1) * successes.sum(axis=1))
 
     def samples(self, metric: str) -> Array:
         """NaN for a metric that has no interval."""
-        evaluation, frames = self._evaluation, self._frames
-        failure, warning = evaluation.failure[frames], evaluation.warning[frames]
-        makers: dict[str, Callable[[], Array]] = {
-            "sensitivity": lambda: defined_mean(self.class_counts.sensitivity),
-            "false_per_frame": lambda: self._mean(
-                np.where(evaluation.labelled[frames], evaluation.false_detections[frames], np.nan)
-            ),
-            "ap50": self._ap50,
-            "auroc": self._auroc,
-            "auprc": self._auprc,
-            "failure_rate": lambda: self._mean(failure),
-            "points": lambda: self._mean(points(failure)),
-            "points_with_alert": lambda: self._mean(points(failure, warning)),
-            "true_warning_rate": lambda: self._mean(np.where(failure == 1, warning, np.nan)),
-            "false_warning_rate": lambda: self._mean(np.where(failure == 0, warning, np.nan)),
-        }
-        return makers[metric]() if metric in makers else np.full(_SAMPLES, np.nan)
+        resampled = METRICS[metric].resampled if metric in METRICS else None
+        return resampled(self) if resampled else np.full(_SAMPLES, np.nan)
 
     def estimate(self, value: float, samples: Array) -> Estimate:
         return Estimate(value, spread(samples, self.units), self.units - 1)
 
     def interval(self, metric: str, value: float) -> tuple[float, float]:
         low, high = self.estimate(value, self.samples(metric)).interval
-        limits = (
-            (-0.5, 1)
-            if metric.startswith("points")
-            else (0, np.inf if metric == "false_per_frame" else 1)
-        )
+        limits = METRICS[metric].bounds if metric in METRICS else (-np.inf, np.inf)
         return float(np.clip(low, *limits)), float(np.clip(high, *limits))

@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from harness.core.boxes import Array
+from harness.core.boxes import Array, Detections
 from harness.core.class_names import known_as
 from harness.core.frames import EVERY_CLASS
 from harness.metrics.confusion import frame_counts, operating_score
 from harness.metrics.independence import frame_groups
-from harness.metrics.matching import ANY_CLASS, UNMATCHED, Boxes, Matching, join
+from harness.metrics.matching import ANY_CLASS, UNMATCHED, Matching, join
 from harness.metrics.precision import Precision
 from harness.metrics.scoring import Scoring
 
@@ -71,7 +71,9 @@ class Evaluation:
             np.flatnonzero((label >= 0) & self.labelled[frame]), frame, confidences
         )
         rows = self.detection_rows
-        found = Boxes(frame[rows], label[rows], _corners(detections, rows))
+        found = Detections(
+            _corners(detections, rows), confidences[rows], label[rows], frames=frame[rows]
+        )
         # Rounded as the confidences were, or a float32 0.7 would fall short of 0.7.
         threshold = float(detections["confidence"].to_numpy().dtype.type(confidence))
 
@@ -89,7 +91,6 @@ class Evaluation:
             len(frames),
             len(numbers),
             found,
-            confidences[self.detection_rows],
             objects,
             regions,
             scoring.partial_labels,
@@ -105,11 +106,13 @@ class Evaluation:
 
     def _in_each_variant(
         self, truth: pd.DataFrame, chosen: Array, labels: Array
-    ) -> tuple[Array, Boxes]:
+    ) -> tuple[Array, Detections]:
         rows = np.flatnonzero(chosen)
         frame, places = join(self.frames["frame_id"].to_numpy(), truth["frame_id"].to_numpy()[rows])
         rows = rows[places]
-        return rows, Boxes(frame, labels[rows], _corners(truth, rows))
+        return rows, Detections(
+            _corners(truth, rows), np.broadcast_to(1.0, len(rows)), labels[rows], frames=frame
+        )
 
     @cached_property
     def precision(self) -> Precision:

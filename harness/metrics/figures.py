@@ -1,6 +1,6 @@
-"""Every figure, for any grouping of a network's frames."""
+"""Every metric for any grouping of a network's frames, and the rows of `summary.csv`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -9,17 +9,19 @@ import pandas as pd
 from harness.conditions.catalog import CLEAN
 from harness.core.boxes import Array
 from harness.core.digests import digest
-from harness.metrics import alerts
+from harness.metrics.catalog import METRICS, Slices
 from harness.metrics.confusion import ClassCounts, confusion_matrix
 from harness.metrics.evaluation import Evaluation
-from harness.metrics.groups import Groups, defined_mean, ratio, stable_order
+from harness.metrics.groups import Groups, defined_mean, ratio
 from harness.metrics.matching import IOU_THRESHOLDS
 
 RATES = ("sensitivity", "specificity", "accuracy", "precision")
-# With partial labels, nobody knows how many detections were false.
-_NEED_FULL_LABELS = ["specificity", "accuracy", "precision", "false_detections", "false_per_frame"]
+_NEED_FULL_LABELS = [name for name, metric in METRICS.items() if metric.needs_full_labels]
 # The same groups are asked for several times over, and under several names.
 _known: WeakKeyDictionary[Evaluation, dict[str, dict[str, Array]]] = WeakKeyDictionary()
+ALL = "all"
+KEYS = ["network", "scenario", "condition", "severity"]
+_QUANTILES = {"min": 0, "p50": 0.5, "p90": 0.9, "p99": 0.99, "max": 1}
 
 
 def grouping(frames: pd.DataFrame, by: Sequence[str]) -> tuple[Groups, pd.DataFrame]:
@@ -36,66 +38,7 @@ def grouping(frames: pd.DataFrame, by: Sequence[str]) -> tuple[Groups, pd.DataFr
 
 
 def class_counts(evaluation: Evaluation, groups: Groups) -> ClassCounts:
-    outcomes = evaluation.outcomes.in_frames(evaluation.labelled)
-    return ClassCounts.of_outcomes(outcomes, len(evaluation.classes), groups)
-
-
-def _detector_figures(evaluation: Evaluation, groups: Groups) -> dict[str, Array]:
-    counts = class_counts(evaluation, groups)
-    precisions = evaluation.precision.average(groups, len(IOU_THRESHOLDS))
-    labelled = groups.total(evaluation.labelled)
-    false = np.where(labelled > 0, counts.false.sum(axis=1), np.nan)
-    return {
-        "frames": np.bincount(groups.of_frame, minlength=groups.size),
-        "objects": counts.actual.sum(axis=1),
-        "hits": counts.hits.sum(axis=1),
-        "false_detections": false,
-        "ap": precisions.mean(axis=0),
-        "ap50": precisions[0],
-        "ap75": precisions[5],
-        **{rate: defined_mean(getattr(counts, rate)) for rate in RATES},
-        "false_per_frame": ratio(false, labelled),
-    }
-
-
-def _ranking_figures(evaluation: Evaluation, groups: Groups) -> dict[str, Array]:
-    """Each of these sorts its frames, which costs little when they come in order."""
-
-    def arranged(order: Array) -> tuple[Array, Array, Groups]:
-        in_order = Groups(groups.of_frame[order], groups.size)
-        return evaluation.failure[order], evaluation.alert[order], in_order
-
-    def by_group(order: Array) -> Array:
-        return np.asarray(order[stable_order(groups.of_frame[order])])
-
-    order = evaluation.most_alarming_first
-    order = order[~np.isnan(evaluation.alert[order])]
-    cells = by_group(order[stable_order(evaluation.variant[order])])
-    whole = arranged(by_group(order))
-    auroc, auprc = alerts.ranking_areas(*whole)
-    return {
-        "auroc": auroc,
-        "auroc_within": alerts.auroc_within(*arranged(cells), evaluation.variant[cells]),
-        "auprc": auprc,
-        "calibration_error": alerts.calibration_error(*whole),
-    }
-
-
-def _alert_figures(evaluation: Evaluation, groups: Groups) -> dict[str, Array]:
-    failure, warning = evaluation.failure, evaluation.warning
-    return {
-        "judged_frames": groups.total(~np.isnan(failure)).astype(int),
-        "failures": groups.total(failure == 1).astype(int),
-        "failure_rate": groups.mean(failure),
-        **_ranking_figures(evaluation, groups),
-        "warning_rate": groups.mean(warning),
-        "true_warning_rate": groups.mean(np.where(failure == 1, warning, np.nan)),
-        "false_warning_rate": groups.mean(np.where(failure == 0, warning, np.nan)),
-        "points": groups.mean(alerts.points(failure)),
-        "points_with_alert": groups.mean(alerts.points(failure, warning)),
-        "points_oracle": groups.mean(alerts.points(failure, failure)),
-        "points_blind": groups.mean(alerts.points(evaluation.failure_if_blind)),
-    }
+    return Slices(evaluation, groups).class_counts
 
 
 def _honest(table: pd.DataFrame, evaluation: Evaluation) -> pd.DataFrame:
@@ -111,7 +54,8 @@ def figures(
     groups, keys = grouping(evaluation.frames if frames is None else frames, by)
     known, key = _known.setdefault(evaluation, {}), digest(groups.of_frame, groups.size)
     if key not in known:
-        known[key] = _detector_figures(evaluation, groups) | _alert_figures(evaluation, groups)
+        slices = Slices(evaluation, groups)
+        known[key] = {name: metric.value(slices) for name, metric in METRICS.items()}
     values = pd.DataFrame(known[key]).drop(columns=keys.columns, errors="ignore")
     return _honest(pd.concat([keys, values], axis=1), evaluation)
 
@@ -153,3 +97,29 @@ def declared(evaluation: Evaluation, rates: Iterable[float]) -> Iterator[tuple[A
     for rate in rates:
         safest = rank < rate * len(rank)
         yield safest, evaluation.precision.average(Groups((~safest).astype(int), 2), 1)[0, 0]
+
+
+def latency_figures(samples: "pd.Series[float]") -> dict[str, float]:
+    quantiles = {
+        f"latency_{name}_ms": float(samples.quantile(share)) for name, share in _QUANTILES.items()
+    }
+    mean = float(samples.mean())
+    return quantiles | {"latency_mean_ms": mean, "fps": 1000 / mean if mean else np.nan}
+
+
+def _network_rows(name: str, evaluation: Evaluation, latency: pd.DataFrame) -> pd.DataFrame:
+    cells = figures(evaluation, KEYS[1:])
+    cells["severity"] = cells["severity"].map("{:g}".format)
+    mpc, rpc = robustness(evaluation)
+    timing = latency_figures(latency.loc[latency["network"] == name, "total_ms"])
+    overall = figures(evaluation).assign(mpc=mpc, rpc=rpc, **timing)
+    rows = pd.concat(
+        [cells, figures(evaluation, ["condition"]), overall], ignore_index=True
+    ).assign(network=name)
+    rows[KEYS] = rows[KEYS].astype(object).fillna(ALL).astype(str)
+    return rows[[*KEYS, *rows.columns.drop(KEYS)]]
+
+
+def summarise(evaluations: Mapping[str, Evaluation], latency: pd.DataFrame) -> pd.DataFrame:
+    tables = [_network_rows(name, one, latency) for name, one in evaluations.items()]
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=KEYS)

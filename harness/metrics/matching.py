@@ -7,22 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness.core.boxes import Array, area, intersection, iou
+from harness.core.boxes import Array, Detections, area, intersection, iou
 
 MATCH_IOU = 0.5
 IOU_THRESHOLDS = np.linspace(0.5, 0.95, 10)
 ANY_CLASS = -1
 UNMATCHED = -1
-_BLOCK = 2**13
-
-
-class Boxes(NamedTuple):
-    frame: Array
-    label: Array
-    corners: Array
-
-    def where(self, chosen: Array) -> "Boxes":
-        return Boxes(self.frame[chosen], self.label[chosen], self.corners[chosen])
+_PAIRS_A_BLOCK = 2**14
 
 
 class Pairs(NamedTuple):
@@ -51,17 +42,15 @@ class Outcomes(NamedTuple):
 
 
 def _joined_in_blocks(left: Array, right: Array) -> Iterator[tuple[Array, Array]]:
-    """Each block is small enough to stay in the processor's cache. There is always one."""
+    """Each block has few enough pairs to stay in the processor's cache. There is always one."""
     order = np.argsort(right, kind="stable")
-    ordered = right[order]
-    for first in range(0, max(len(left), 1), _BLOCK):
-        keys = left[first : first + _BLOCK]
-        low, high = np.searchsorted(ordered, (keys.min(), keys.max() + 1)) if len(keys) else (0, 0)
-        starts = np.searchsorted(ordered[low:high], keys, "left")
-        counts = np.searchsorted(ordered[low:high], keys, "right") - starts
-        lefts = np.repeat(np.arange(first, first + len(keys)), counts)
-        offsets = np.repeat(low + starts - counts.cumsum() + counts, counts)
-        yield lefts, order[np.arange(len(lefts)) + offsets]
+    starts, ends = (np.searchsorted(right[order], left, side) for side in ("left", "right"))
+    counts = ends - starts
+    cuts = np.flatnonzero(np.diff(counts.cumsum() // _PAIRS_A_BLOCK)) + 1
+    for places in np.split(np.arange(len(left)), cuts):
+        own = counts[places]
+        offsets = np.repeat(starts[places] - own.cumsum() + own, own)
+        yield np.repeat(places, own), order[np.arange(len(offsets)) + offsets]
 
 
 def join(left: Array, right: Array) -> tuple[Array, Array]:
@@ -70,9 +59,11 @@ def join(left: Array, right: Array) -> tuple[Array, Array]:
     return lefts, rights
 
 
-def _ranked_pairs(found: Boxes, truth: Boxes, found_key: Array, truth_key: Array) -> Pairs:
+def _ranked_pairs(
+    found: Detections, truth: Detections, found_key: Array, truth_key: Array
+) -> Pairs:
     def ranked(detections: Array, truths: Array) -> Pairs:
-        overlap = iou(found.corners.take(detections, 0), truth.corners.take(truths, 0))
+        overlap = iou(found.boxes.take(detections, 0), truth.boxes.take(truths, 0))
         close = np.flatnonzero(overlap >= MATCH_IOU)
         # Between equal overlaps the later truth wins, as in pycocotools.
         order = close[np.lexsort((-truths[close], -overlap[close], detections[close]))]
@@ -99,13 +90,15 @@ def _greedy(pairs: Pairs, threshold: float, detections: int, truths: int) -> Arr
     return matched
 
 
-def _most_inside(found: Boxes, regions: Boxes, found_key: Array, region_key: Array) -> Array:
+def _most_inside(
+    found: Detections, regions: Detections, found_key: Array, region_key: Array
+) -> Array:
     """The largest share of each detection that lies in one region with its key."""
-    places, detections = join(region_key, found_key)
-    corners = found.corners[detections]
-    shares = intersection(corners, regions.corners[places]) / np.maximum(area(corners), 1e-12)
-    most = np.zeros(len(found.frame))
-    np.maximum.at(most, detections, shares)
+    most = np.zeros(len(found))
+    for places, detections in _joined_in_blocks(region_key, found_key):
+        boxes = found.boxes[detections]
+        shares = intersection(boxes, regions.boxes[places]) / np.maximum(area(boxes), 1e-12)
+        np.maximum.at(most, detections, shares)
     return most
 
 
@@ -117,14 +110,13 @@ class Matching:
 
     frames: int
     classes: int
-    found: Boxes
-    confidence: Array
-    truth: Boxes
-    regions: Boxes  # a region's label is the class that it covers, or ANY_CLASS
+    found: Detections
+    truth: Detections  # with no use for its confidences
+    regions: Detections  # a region's label is the class that it covers, or ANY_CLASS
     partial_labels: bool = False
 
-    def _key(self, boxes: Boxes) -> Array:
-        return np.asarray(boxes.frame * self.classes + boxes.label)
+    def _key(self, boxes: Detections) -> Array:
+        return np.asarray(boxes.frames * self.classes + boxes.labels)
 
     @cached_property
     def _pairs(self) -> Pairs:
@@ -133,18 +125,18 @@ class Matching:
     @cached_property
     def _excused(self) -> Array:
         """How far each detection lies in an ignore region, from 0 to 1."""
-        found, general = self.found, self.regions.label == ANY_CLASS
+        found, general = self.found, self.regions.labels == ANY_CLASS
         every, own = self.regions.where(general), self.regions.where(~general)
         share = np.maximum(
-            _most_inside(found, every, found.frame, every.frame),
+            _most_inside(found, every, found.frames, every.frames),
             _most_inside(found, own, self._key(found), self._key(own)),
         )
         if self.partial_labels:
-            share[_most_inside(found, self.truth, found.frame, self.truth.frame) == 0] = 1
+            share[_most_inside(found, self.truth, found.frames, self.truth.frames) == 0] = 1
         return np.asarray(share)
 
     def _matched(self, threshold: float) -> Array:
-        return _greedy(self._pairs, threshold, len(self.confidence), len(self.truth.frame))
+        return _greedy(self._pairs, threshold, len(self.found), len(self.truth))
 
     @cached_property
     def verdicts(self) -> Array:
@@ -158,7 +150,7 @@ class Matching:
 
     def outcomes(self, confidence: float) -> Outcomes:
         """The four steps of the confusion matrix, at an operating point."""
-        acted_on = self.confidence >= confidence
+        acted_on = self.found.confidences >= confidence
         matched = np.where(acted_on, self._matched(MATCH_IOU), UNMATCHED)
 
         spare_found, spare_truth = (
@@ -166,22 +158,22 @@ class Matching:
             self._untaken(matched),
         )
         found, truth = self.found.where(spare_found), self.truth.where(spare_truth)
-        pairs = _ranked_pairs(found, truth, found.frame, truth.frame)
+        pairs = _ranked_pairs(found, truth, found.frames, truth.frames)
         across = _greedy(pairs, MATCH_IOU, len(spare_found), len(spare_truth))
         matched[spare_found[across != UNMATCHED]] = spare_truth[across[across != UNMATCHED]]
 
         counted = np.flatnonzero(acted_on & ((matched != UNMATCHED) | (self._excused < MATCH_IOU)))
         missed = self._untaken(matched)
-        busy = np.concatenate([self.found.frame[counted], self.truth.frame[missed]])
+        busy = np.concatenate([self.found.frames[counted], self.truth.frames[missed]])
         empty = np.flatnonzero(np.bincount(busy, minlength=self.frames) == 0)
         detection = np.concatenate([counted, np.full(len(missed) + len(empty), UNMATCHED)])
         truths = np.concatenate([matched[counted], missed, np.full(len(empty), UNMATCHED)])
         # UNMATCHED indexes the `none` appended to each list of labels.
-        predicted = np.append(self.found.label, [self.classes])[detection]
-        actual = np.append(self.truth.label, [self.classes])[truths]
+        predicted = np.append(self.found.labels, [self.classes])[detection]
+        actual = np.append(self.truth.labels, [self.classes])[truths]
         columns = (np.concatenate([busy, empty]), predicted, actual, detection, truths)
         return Outcomes(*(column.astype(np.int32) for column in columns))
 
     def _untaken(self, matched: Array) -> Array:
-        taken = np.bincount(matched[matched != UNMATCHED], minlength=len(self.truth.frame))
+        taken = np.bincount(matched[matched != UNMATCHED], minlength=len(self.truth))
         return np.flatnonzero(taken == 0)

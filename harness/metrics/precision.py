@@ -47,14 +47,14 @@ class Precision:
     def _by_frame(self) -> Array:
         """The detections that count: by frame, then by class, then in falling confidence."""
         found = self._matching.found
-        key = found.frame * self._matching.classes + found.label
+        key = found.frames * self._matching.classes + found.labels
         order = stable_order(key)
         return np.asarray(order[_place_in_run(key[order]) < _MOST_PER_CLASS])
 
     @cached_property
     def _ranked(self) -> Array:
         kept = np.sort(self._by_frame())
-        return kept[np.argsort(-self._matching.confidence[kept], kind="stable")]
+        return kept[np.argsort(-self._matching.found.confidences[kept], kind="stable")]
 
     def average(self, groups: Groups, thresholds: int) -> Array:
         """AP at the first `thresholds` IoU thresholds, shaped (thresholds, groups)."""
@@ -64,7 +64,7 @@ class Precision:
         matching = self._matching
         # A curve is one class in one group; only those with objects count.
         truth_key, key = (
-            groups.of_frame[boxes.frame] * matching.classes + boxes.label
+            groups.of_frame[boxes.frames] * matching.classes + boxes.labels
             for boxes in (matching.truth, matching.found)
         )
         curves, objects = np.unique(truth_key, return_counts=True)

@@ -1,18 +1,15 @@
 """Runs somebody else's model for the first time in a worker, since it may crash its runtime."""
 
-from concurrent.futures import BrokenExecutor
+from functools import partial
 
 import numpy as np
 
-from harness.core.workers import any_pool, stop_workers
+from harness.core.workers import Crashed as Crashed
+from harness.core.workers import isolated
 from harness.inference.detections import Tensor
 from harness.inference.runtimes import runtime_for
 
 _SECONDS = 120
-
-
-class Crashed(Exception):
-    pass
 
 
 def _invoke(file: str, model: bytes, names: tuple[str, ...], size: tuple[int, int]) -> list[Tensor]:
@@ -23,16 +20,4 @@ def _invoke(file: str, model: bytes, names: tuple[str, ...], size: tuple[int, in
 def trial_outputs(
     file: str, model: bytes, names: tuple[str, ...], size: tuple[int, int]
 ) -> list[Tensor]:
-    # Twice, so that a worker which died of something else is not held against the model.
-    for _ in range(2):
-        try:
-            return any_pool().submit(_invoke, file, model, names, size).result(_SECONDS)
-        except BrokenExecutor:
-            continue
-        except TimeoutError as error:
-            stop_workers()
-            raise Crashed(f"gave no answer in {_SECONDS} s") from error
-        except KeyboardInterrupt:
-            stop_workers()
-            raise
-    raise Crashed("crashed its runtime")
+    return isolated(partial(_invoke, file, model, names, size), _SECONDS)

@@ -109,7 +109,7 @@ def pytest_collection_modifyitems(
                 "--benchmark uses every core itself and times alone. Run it without -n."
             )
         try:
-            _session(config)
+            _session(config).tests = len(ours)
         except InputError as error:
             raise pytest.UsageError(str(error)) from error
         items.append(

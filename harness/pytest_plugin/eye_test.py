@@ -5,21 +5,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 import pytest
 
+from harness.analysis.result_set import ResultSet
 from harness.core.errors import InputError
 from harness.networks.catalog import NetworkLike
 from harness.pytest_plugin.measurement import Measurement
-from harness.pytest_plugin.pooling import Pooled
 from harness.pytest_plugin.session import Session
-from harness.pytest_plugin.timing import time_network
 from harness.runner.job import Job, PathLike
 from harness.runner.plan import make_plan
 from harness.runner.run import run_plan
-from harness.sources.catalog import DEFAULT_SUITE
 from sim_bridge.errors import SimulatorError
 
+_LATENCY_SECONDS = 20
 _EXTRA_INFO = (
     "frames",
     "sensitivity",
@@ -61,38 +59,39 @@ class EyeTest:
     def _run(self, job: Job, scenario: str | None) -> Measurement:
         if not job.networks:
             raise InputError("eye_test needs a network: give it one, or name one in eyechart.toml.")
-        names = tuple(job.names or [DEFAULT_SUITE])
-        plan = make_plan(replace(job, sources=self.session.frames.sources(names, scenario, job)))
-        plan, self._calls = replace(plan, job=replace(job, sources=names)), self._calls + 1
-        untimed = replace(plan, job=replace(plan.job, latency=False, device=None))
-        result = run_plan(untimed, self.folder / f"result-{self._calls}")
+        plan = replace(
+            make_plan(replace(job, sources=self.session.sources(job, scenario))), job=job
+        )
+        # The tests' rounds are pooled, so many tests need only a few each.
+        plan = replace(
+            plan, latency_seconds=min(plan.latency_seconds, _LATENCY_SECONDS / self.session.tests)
+        )
+        self._calls += 1
+        result = run_plan(
+            plan, self.folder / f"result-{self._calls}", baseline=self.session.baseline
+        )
         for name, error in result.broken.items():
             raise InputError(f"{name} is broken: {error}")
-        self.session.calls += [
-            Pooled((names,) * len(plan.sources), replace(plan, networks=[one]))
-            for one in plan.networks
-        ]
+        self.session.results.append(result)
 
-        conditions = [
-            entry if isinstance(entry, str) else "own condition" for entry in job.conditions
-        ]
-        stems = (Path(str(name).removeprefix("builtin:")).stem for name in names)
+        stems = [Path(name.removeprefix("builtin:")).stem for name in result.manifest.sources]
+        conditions = [one if isinstance(one, str) else "own condition" for one in job.conditions]
         place = " ".join([*([scenario] if scenario else stems), *conditions])
-        # pytest-benchmark takes one measurement from a test.
-        benchmark = self.benchmark if self._calls == 1 else None
-        if benchmark is not None:
-            benchmark.group = benchmark.group or place
-        images = self.session.frames.samples(names, plan)
-        latency = pd.concat(
-            time_network(one, images, None if index else benchmark).assign(network=one.name)
-            for index, one in enumerate(plan.networks)
-        )
-        measurement = Measurement(result.with_same_matches(latency=latency), place)
-        if benchmark is not None:
-            figures = measurement.result.overall.iloc[0]
-            benchmark.extra_info["network"] = result.networks[0]
-            benchmark.extra_info |= {
-                name: None if math.isnan(figures[name]) else float(figures[name])
-                for name in _EXTRA_INFO
-            }
-        return measurement
+        if self._calls == 1:  # pytest-benchmark takes one measurement from a test
+            self._report(result, place)
+        return Measurement(result, place)
+
+    def _report(self, result: ResultSet, place: str) -> None:
+        benchmark, figures = self.benchmark, result.overall.iloc[0]
+        benchmark.group = benchmark.group or place
+        benchmark.extra_info["network"] = result.networks[0]
+        for name in _EXTRA_INFO:
+            benchmark.extra_info[name] = None if math.isnan(figures[name]) else float(figures[name])
+        # pytest-benchmark has no public way to take samples that were timed elsewhere.
+        benchmark._mode = "eye_test"
+        if benchmark.enabled and len(result.latency):
+            statistics = benchmark._make_stats(1)
+            for milliseconds in result.latency.loc[
+                result.latency["network"] == result.networks[0], "total_ms"
+            ]:
+                statistics.update(milliseconds / 1000)

@@ -1,80 +1,112 @@
-"""Pools a session's `eye_test` calls into as few ordinary runs as cover them."""
+"""Merges the tests' result sets into as few ordinary ones as can hold them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Sequence
+from pathlib import Path
 
-from harness.conditions.variants import in_order
-from harness.runner.job import PathLike
-from harness.runner.keys import network_key
-from harness.runner.plan import Plan
+import numpy as np
+import pandas as pd
 
+from harness.analysis.result_set import ResultSet
+from harness.runner.tables import as_categories
+from harness.store.folder import picture_name
 
-class Pooled(NamedTuple):
-    origins: tuple[tuple[PathLike, ...], ...]  # what the call named, for each of its sources
-    plan: Plan
-
-    @property
-    def settings(self) -> str:
-        return repr((self.plan.scoring, self.plan.job.seed, self.plan.job.device))
-
-    @property
-    def places(self) -> dict[str, tuple[PathLike, ...]]:
-        names = (source.name for source in self.plan.sources)
-        return dict(zip(names, self.origins, strict=True))
+_PICTURES_A_NETWORK = 6
+_VARIANT = ["condition", "severity"]
 
 
-def _with_frames_of(pool: Pooled, call: Pooled) -> Pooled | None:
-    """None where a scenario's name would stand for two things."""
-    if any(pool.places.get(name, origin) != origin for name, origin in call.places.items()):
-        return None
-    sources = {one.name: one for one in (*pool.plan.sources, *call.plan.sources)}
-    variants = {
-        name: in_order([*pool.plan.variants.get(name, ()), *call.plan.variants.get(name, ())])
-        for name in sources
+def _concatenated(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    table, names = pd.concat(tables, ignore_index=True), tables[0].select_dtypes("category")
+    return table.assign(**{str(name): as_categories(table[name].tolist()) for name in names})
+
+
+def _shifted(
+    part: ResultSet, table: pd.DataFrame, column: str, firsts: dict[str, int]
+) -> pd.DataFrame:
+    """`column` counts through the part's scenarios, and will count through the merged ones."""
+    own = part.frames.groupby("scenario", observed=True)[column].min()
+    shifts = {name: firsts[str(name)] - first for name, first in own.items()}
+    return table.assign(**{column: table[column] + table["scenario"].map(shifts).astype(int)})
+
+
+def _united(values: Sequence[Sequence[object]]) -> list[object]:
+    """In the order that they first come."""
+    return list({repr(one): one for own in values for one in own}.values())
+
+
+def merged(parts: Sequence[ResultSet]) -> tuple[ResultSet, dict[str, bytes]]:
+    """And its pictures. The parts' scenarios of one name must be the same."""
+    manifests = [part.manifest for part in parts]
+    lists = ("sources", "scenarios", "conditions", "networks", "notes")
+    fields = {name: tuple(_united([getattr(one, name) for one in manifests])) for name in lists}
+    manifest = manifests[0].model_copy(update=fields, deep=True)
+    for name in ("sources", "networks", "conditions") if manifest.job else ():
+        chosen = [(one.job or {})[name] for one in manifests]
+        manifest.job = {**(manifest.job or {}), name: _united(chosen) if all(chosen) else []}
+    if manifest.timing:
+        manifest.timing["baseline"] = {
+            name: old for one in manifests for name, old in (one.timing or {})["baseline"].items()
+        }
+
+    ends = np.cumsum([0, *(record.frames for record in manifest.scenarios)])
+    firsts = {record.name: int(end) for record, end in zip(manifest.scenarios, ends, strict=False)}
+    frames, detections, latency, rows, rounds = [], [], [], 0, 0
+    for part in parts:
+        own = _shifted(part, _shifted(part, part.frames, "frame_id", firsts), "group", firsts)
+        frames.append(own.assign(picture=f"{part.path}/" + own["picture"]))
+        detections.append(part.detections.assign(row=part.detections["row"] + rows))
+        latency.append(part.latency.assign(round=part.latency["round"] + rounds))
+        rows, rounds = rows + len(own), rounds + part.latency["round"].nunique()
+    truths = {
+        name: own
+        for part in parts
+        for name, own in _shifted(part, part.truth, "frame_id", firsts).groupby(
+            "scenario", observed=True
+        )
     }
-    plan = replace(pool.plan, sources=list(sources.values()), variants=variants)
-    return Pooled(tuple((pool.places | call.places).values()), plan)
-
-
-def _with_network_of(pool: Pooled, other: Pooled) -> Pooled | None:
-    """None unless it saw the same frames, under a name of its own."""
-    (network,) = other.plan.networks
-    same = (pool.settings, pool.places, pool.plan.variants) == (
-        other.settings,
-        other.places,
-        other.plan.variants,
+    truth = _concatenated([*truths.values()] or [parts[0].truth]).sort_values(
+        "frame_id", kind="stable"
     )
-    if not same or any(one.name == network.name for one in pool.plan.networks):
-        return None
-    networks, notes = (
-        [*pool.plan.networks, network],
-        list(dict.fromkeys(pool.plan.notes + other.plan.notes)),
+    whole = ResultSet(
+        manifest,
+        _concatenated(frames),
+        truth,
+        _concatenated(detections),
+        pd.concat(latency, ignore_index=True),
     )
-    return pool._replace(plan=replace(pool.plan, networks=networks, notes=notes))
 
-
-def _merged(
-    items: Sequence[Pooled], join: Callable[[Pooled, Pooled], Pooled | None]
-) -> list[Pooled]:
-    pools: list[Pooled] = []
-    for item in items:
-        for place, pool in enumerate(pools):
-            if joined := join(pool, item):
-                pools[place] = joined
-                break
-        else:
-            pools.append(item)
-    return pools
-
-
-def pooled(calls: Sequence[Pooled]) -> list[Pooled]:
-    by_network = defaultdict(list)
-    for call in calls:
-        (network,) = call.plan.networks
-        by_network[network.name, network_key(network), call.settings].append(call)
-    return _merged(
-        [pool for own in by_network.values() for pool in _merged(own, _with_frames_of)],
-        _with_network_of,
+    order = ["network", *_VARIANT, "frame_id"]
+    result = whole.with_rows(
+        whole.frames.drop_duplicates(order).sort_values(order).index.to_numpy()
     )
+    drawn = result.frames.dropna(subset="picture").sort_values("frame_score", kind="stable")
+    files = drawn.groupby("network", observed=True).head(_PICTURES_A_NETWORK)["picture"]
+    names = pd.Series(list(map(picture_name, files.index)), files.index, "str")
+    pictures = {name: Path(file).read_bytes() for name, file in zip(names, files, strict=True)}
+    result.frames["picture"] = names
+    return result, pictures
+
+
+def pools(results: Sequence[ResultSet]) -> list[list[ResultSet]]:
+    """Networks share a result set where they saw the same frames, under the same rules."""
+    by_network: dict[tuple[str, str, str], list[ResultSet]] = defaultdict(list)
+    meanings: dict[str, object] = {}
+    for result in results:
+        manifest = result.manifest
+        # Two scenarios of one name cannot be in one result set.
+        namesakes = [one for one in manifest.scenarios if meanings.setdefault(one.name, one) != one]
+        rules = repr(
+            (manifest.settings, manifest.seed, (manifest.timing or {}).get("device"), namesakes)
+        )
+        for record in manifest.networks:
+            by_network[rules, record.name, record.identity].append(result.select([record.name]))
+    by_frames: dict[object, list[ResultSet]] = defaultdict(list)
+    for (rules, name, _), parts in by_network.items():
+        cells = pd.concat(
+            [part.frames[["scenario", *_VARIANT]].drop_duplicates() for part in parts]
+        )
+        key: object = rules, frozenset(map(tuple, cells.to_numpy()))
+        while any(name in part.networks for part in by_frames[key]):
+            key = key, name  # two networks of one name
+        by_frames[key] += parts
+    return list(by_frames.values())

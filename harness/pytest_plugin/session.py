@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
 import pytest
@@ -12,15 +13,19 @@ from harness.analysis.pairing import pair_networks
 from harness.analysis.result_set import ResultSet, load
 from harness.analysis.verdicts import Comparison
 from harness.api.project import find_project, read_project
-from harness.core.errors import InputError
-from harness.pytest_plugin.frames import SharedFrames
-from harness.pytest_plugin.pooling import Pooled, pooled
+from harness.core.errors import InputError, unknown_name
+from harness.core.frames import Source
+from harness.core.workers import streamed
+from harness.core.writer import Writer
+from harness.pytest_plugin.pooling import merged, pools
 from harness.reports.comparison import verdict_summary
 from harness.runner.job import Job
-from harness.runner.provenance import portable
-from harness.runner.run import run_plan
+from harness.runner.plan import portable
+from harness.sources.catalog import open_all
+from harness.sources.recording import encode_clip, read_recording, write_recording
+from harness.sources.scenarios.simulated import SimulatedClip
 from harness.store.baseline import BASELINE
-from harness.store.folder import next_folder
+from harness.store.folder import claimed
 
 
 class Session:
@@ -34,28 +39,41 @@ class Session:
         self.tolerances = Tolerances.of(self.job.tolerances)
         folder = baseline or self.job.results / BASELINE
         self.baseline = load(folder) if baseline or any(folder.glob("*")) else None
-        self.frames, self.calls, self.summary = SharedFrames(), list[Pooled](), list[str]()
+        self.results, self.summary = list[ResultSet](), list[str]()
+        self.tests = 1  # that use the fixture
+        self.scratch = TemporaryDirectory(prefix="eyechart-")
+        self._opened: dict[object, dict[str, Source]] = {}
+
+    def sources(self, job: Job, scenario: str | None) -> list[Source]:
+        """Each source is opened once in a session, and each scenario rendered once."""
+        key = *job.names, job.images, Path.cwd()
+        if key not in self._opened:
+            self._opened[key] = {source.name: source for source in open_all(job.names, job.images)}
+        opened = self._opened[key]
+        if scenario is not None and scenario not in opened:
+            raise InputError(unknown_name("scenario", scenario, opened))
+        wanted = [scenario] if scenario else list(opened)
+        for name in wanted:
+            if job.simulator == Job.simulator and isinstance(opened[name].clips[0], SimulatedClip):
+                opened[name] = self._rendered(opened[name])
+        return [opened[name] for name in wanted]
+
+    def _rendered(self, source: Source) -> Source:
+        path = Path(mkdtemp(dir=self.scratch.name), "frames.eyerec")
+        clips = streamed(encode_clip, source.clips)
+        write_recording(path, [source], (frame for frames in clips for frame in frames))
+        return replace(source, clips=read_recording(path)[0].clips)
 
     def _write_results(self) -> list[ResultSet]:
         written = []
-        for number, (origins, plan) in enumerate(pooled(self.calls), 1):
-            folder = (
-                Path(f"{self.out}-{number}")
-                if self.out and number > 1
-                else self.out or next_folder(self.job.results, "pytest")
-            )
-            if (
-                self.baseline
-                and self.baseline.path
-                and self.baseline.path.resolve() == folder.resolve()
-            ):
-                raise InputError(f"--eyechart-out {folder} is the baseline. Give another folder.")
-            job = replace(
-                plan.job, sources=list(dict.fromkeys(name for own in origins for name in own))
-            )
-            written.append(
-                run_plan(replace(plan, job=job), folder, bool(self.out), baseline=self.baseline)
-            )
+        inputs = [self.baseline.path] if self.baseline and self.baseline.path else []
+        for number, parts in enumerate(pools(self.results), 1):
+            out = Path(f"{self.out}-{number}") if self.out and number > 1 else self.out
+            result, pictures = merged(parts)
+            with claimed(
+                out, "pytest", Writer("pytest", inputs, bool(out)), self.job.results
+            ) as folder:
+                written.append(result.write(folder, pictures))
             self.summary.append(f"Result set: {portable(folder)}")
         return written
 
@@ -94,4 +112,4 @@ class Session:
             pytest.fail("\n".join([*failures, where]), pytrace=False)
 
     def close(self) -> None:
-        self.frames.close()
+        self.scratch.cleanup()

@@ -8,7 +8,7 @@ from harness.analysis.changes import CLASS_PREFIX
 from harness.analysis.criteria import ACCURACY_METRICS, CRITERIA, LATENCY
 from harness.analysis.ranking import Ranking
 from harness.analysis.verdicts import Comparison
-from harness.metrics.summary import ALL
+from harness.metrics.figures import ALL
 from harness.reports.overview import UNDEFINED, Page, Row, TextTable, number
 
 _FRAMES_SHOWN = 10

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -10,15 +11,13 @@ import numpy as np
 from harness.conditions.catalog import Condition
 from harness.conditions.variants import Variant
 from harness.core.boxes import Array, iou
-from harness.core.frames import Frame
-from harness.core.progress import silent
-from harness.core.randomness import Randomness
 from harness.metrics.matching import MATCH_IOU
 from harness.metrics.scoring import Scoring
 from harness.networks.network import Network
-from harness.runner.accuracy import AccuracyPass, accuracy_pass
-from harness.runner.outputs import FrameFacts, Outputs
-from harness.runner.work import Unit
+from harness.runner.pipeline import Pipeline
+from harness.runner.plan import Plan
+from harness.runner.tasks import swap_red_and_blue
+from harness.runner.units import Unit, UnitResult
 
 _MOST_FRAMES = 2000
 _SURE = 0.3  # the confidence from which a box's name is taken as meant
@@ -30,12 +29,12 @@ _LEAST_Z = 2.5
 _MANY_CLASSES, _LEAST_GAIN_OF_MANY, _LEAST_GAIN_OF_FEW = 8, 0.01, 0.08
 _LEAST_CUT = 0.02
 
-
-def _swap(frame: Frame, _: float, __: Randomness) -> Array:
-    return np.ascontiguousarray(frame.image[..., ::-1])
+Finished = Sequence[tuple[Unit, UnitResult]]
 
 
-_SWAPPED = Variant(Condition("red_blue_swapped", "camera", _swap, (1, 1, 1, 1, 1), ""), 1)
+_SWAPPED = Variant(
+    Condition("red_blue_swapped", "camera", swap_red_and_blue, (1, 1, 1, 1, 1), ""), 1
+)
 
 
 class _FrameOverlaps(NamedTuple):
@@ -54,35 +53,29 @@ class _FrameOverlaps(NamedTuple):
 
 
 def _overlaps(
-    network: Network, scoring: Scoring, done: AccuracyPass, variant: Variant
+    network: Network, scoring: Scoring, done: Finished, variant: Variant
 ) -> Iterator[_FrameOverlaps]:
     keys = [scoring.key(name or "") for name in network.classes]
     place_of = {key: keys.index(key) for key in keys if key}
     first_alike = np.array([place_of.get(key, -1) for key in keys])
 
-    def frames(
-        facts: Sequence[FrameFacts], outputs: Outputs, first: int
-    ) -> Iterator[_FrameOverlaps]:
-        answers = np.split(outputs.detections, np.cumsum(outputs.counts).astype(int))[first:]
-        for one, found in zip(facts, answers, strict=False):
-            objects = [
-                box
-                for box in one.info.truth
-                if not box.ignore and scoring.key(box.label) in place_of
-            ]
-            if objects:
-                boxes = np.array([box[1:5] for box in objects])
+    for unit, result in done:
+        if variant not in unit.variants or network.name not in result.outputs:
+            continue
+        detections = result.outputs[network.name].detections
+        for row, facts in enumerate(result.facts, unit.variants.index(variant) * len(unit.clip)):
+            known = (box for box in facts.info.truth if scoring.key(box.label) in place_of)
+            if objects := [box for box in known if not box.ignore]:
+                found, boxes = (
+                    detections.where(detections.frames == row),
+                    np.array([box[1:5] for box in objects]),
+                )
                 yield _FrameOverlaps(
                     np.array([place_of[scoring.key(box.label)] for box in objects]),
-                    iou(boxes[:, None], found[None, :, :4]) >= MATCH_IOU,
-                    found[:, 4],
-                    first_alike[found[:, 5].astype(int)],
+                    iou(boxes[:, None], found.boxes[None]) >= MATCH_IOU,
+                    found.confidences,
+                    first_alike[found.labels],
                 )
-
-    for unit, result in zip(done.units, done.results, strict=True):
-        if variant in unit.variants and network.name in result.outputs:
-            first = unit.variants.index(variant) * len(unit.clip)
-            yield from frames(result.facts, result.outputs[network.name], first)
 
 
 def _shifted_labels(network: Network, frames: Sequence[_FrameOverlaps]) -> Iterator[str]:
@@ -141,7 +134,7 @@ def _box_cap(
         )
 
 
-def _swapped_colours(network: Network, scoring: Scoring, trial: AccuracyPass) -> Iterator[str]:
+def _swapped_colours(network: Network, scoring: Scoring, trial: Finished) -> Iterator[str]:
     plain, swapped = (
         [frame.strengths for frame in _overlaps(network, scoring, trial, variant)]
         for variant in (Variant(), _SWAPPED)
@@ -176,38 +169,32 @@ def _swapped_colours(network: Network, scoring: Scoring, trial: AccuracyPass) ->
         )
 
 
-def _colour_trial(done: AccuracyPass, networks: Sequence[Network], workers: int) -> AccuracyPass:
+def _colour_trial(done: Finished, networks: Sequence[Network], pipeline: Pipeline) -> Finished:
     """A few labelled clips again, as they are and with red and blue exchanged."""
     clips: dict[int, Unit] = {}
-    for unit, result in zip(done.units, done.results, strict=True):
+    for unit, result in done:
         # A network that was trained here has the simulator's channel order.
         simulated = result.facts[0].has_depth
         doubtful = tuple(
             one for one in networks if not (simulated and one.card and one.card.rebuild)
         )
         if doubtful and any(one.info.truth for one in result.facts):
-            clips[unit.first_frame_id] = replace(
-                unit, variants=(Variant(), _SWAPPED), networks=doubtful
+            clips[id(unit.clip)] = replace(
+                unit, variants=(Variant(), _SWAPPED), networks=doubtful, hook=None
             )
-    units = list(clips.values())
-    return accuracy_pass(units[:: -(-len(units) // _COLOUR_CLIPS) or 1], workers, silent)
+    units = list(clips.values())[:: -(-len(clips) // _COLOUR_CLIPS) or 1]
+    # A network that fails only on swapped colours is not broken.
+    return list(zip(units, replace(pipeline, broken={}).run(units), strict=True))
 
 
 def diagnose(
-    networks: Sequence[Network],
-    scoring: Scoring,
-    done: AccuracyPass,
-    mildest: Variant,
-    workers: int,
+    plan: Plan, pipeline: Pipeline, units: Sequence[Unit], results: Sequence[UnitResult]
 ) -> Iterator[str]:
-    trial = _colour_trial(done, networks, workers)
+    networks = [one for one in plan.networks if one.name not in pipeline.broken]
+    scoring, done = plan.scoring, list(zip(units, results, strict=True))
+    trial = _colour_trial(done, networks, pipeline)
     for network in networks:
-        frames = [
-            frame
-            for _, frame in zip(
-                range(_MOST_FRAMES), _overlaps(network, scoring, done, mildest), strict=False
-            )
-        ]
+        frames = list(islice(_overlaps(network, scoring, done, plan.all_variants[0]), _MOST_FRAMES))
         labels, colours = (
             list(_shifted_labels(network, frames)),
             list(_swapped_colours(network, scoring, trial)),

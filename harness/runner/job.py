@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from harness.conditions.variants import ConditionLike
     from harness.core.frames import Source
     from harness.networks.catalog import NetworkLike
+    from sim_bridge.protocol import Simulator
 
 PathLike = str | Path
 FRAMES, SCORING, TIMING, WORK, GATE = "What to run", "Scoring", "Latency", "Work", "Verdicts"
@@ -64,6 +65,9 @@ class Job:
     conditions: "Sequence[ConditionLike]" = option(
         (), FRAMES, "--conditions", str, "clean,fog:3",
         "Replaces the source's own conditions. See `eyechart list`.")
+    sample: int | None = option(
+        None, FRAMES, "--sample", int, "N",
+        "Run only this many frames of each source, spread over it.", least=1)
     alerts: Sequence[Path] = option(
         (), FRAMES, "--alert", Path, "FILE",
         "An alert from `alert fit`. Repeatable.")
@@ -73,7 +77,7 @@ class Job:
     seed: int = option(
         0, FRAMES, "--seed", int, "N",
         "Seeds the conditions and every other random choice. 0 by default.", least=0)
-    simulator: str = option(
+    simulator: "str | Simulator" = option(
         "builtin", FRAMES, "--simulator", str, "builtin|eyesim[:PORT]|tcp://HOST:PORT",
         "What renders scenarios.")
 

@@ -1,33 +1,39 @@
 """The latency pass: one network at a time, in interleaved rounds, with nothing else running."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_info
 
 from harness.analysis.latency import busy_ms
-from harness.conditions.variants import Variant
+from harness.core import machine
 from harness.core.boxes import Array
-from harness.core.frames import Clip
+from harness.core.errors import InputError
 from harness.core.progress import Progress
-from harness.core.workers import worker_pool
+from harness.core.workers import Crashed, Done, cause, isolated
+from harness.inference.monitor import Reading
+from harness.inference.runtimes import runtime_name
 from harness.inference.timing import COLUMNS
 from harness.networks.network import Network
-from harness.runner.agreement import agreement
-from harness.runner.assemble import LATENCY_TYPES
-from harness.runner.host import Host, NetworkError
+from harness.runner import tasks
+from harness.runner.pipeline import Pipeline
 from harness.runner.plan import Plan, failure_meaning
-from harness.runner.robot import Robot
-from harness.runner.stills import ClipStills, Still, by_clip
+from harness.runner.robot import Robot, agreement
+from harness.runner.samples import parts_holding
+from harness.runner.tables import LATENCY_TYPES
+from harness.runner.units import Hook, Unit
 from harness.store.manifest import NetworkRecord
 
 _CLIPS = 4
 _FRAMES = 16
 _LEAST_ROUNDS, _MOST_ROUNDS = 5, 15
-_SECONDS_PER_NETWORK = 2.0
+_MOST_BYTES = 110_000_000  # of all the frames, so that large photos are timed on fewer
 
 
 class Device(Protocol):
@@ -40,28 +46,65 @@ class Device(Protocol):
         """For the manifest's `timing`."""
 
 
-def sample_images(
-    clips: Sequence[Clip], variants: Sequence[Variant], seed: int, workers: int
-) -> list[Array]:
-    """The run's own frames, spread over its clips and conditions, since decoding depends on
-    them.
-    """
+class NetworkError(InputError):
+    """One network failed. The device can still time the others."""
+
+
+@dataclass(frozen=True)
+class Host:
+    """This machine. It works in one worker, while every other process of the run waits."""
+
+    hang_seconds: float
+
+    def time_round(self, network: Network, images: Sequence[Array]) -> list[tuple[float, ...]]:
+        return self._in_worker(partial(tasks.time_round, network, images))
+
+    def answers(self, network: Network, images: Sequence[Array]) -> list[Reading]:
+        return self._in_worker(partial(tasks.answers, network, images))
+
+    def _in_worker(self, work: Callable[[], Done]) -> Done:
+        try:
+            return isolated(work, 2 * self.hang_seconds)
+        except Crashed as error:
+            raise NetworkError("crashed or hung while it was timed") from error
+        except (Exception, SystemExit) as error:  # whatever it was, the other networks go on
+            raise NetworkError(f"{cause(error)}, while it was timed") from error
+
+    def describe(self) -> dict[str, Any]:
+        # The reference job is only as fast as the BLAS kernel that NumPy chose.
+        kernels = (
+            pool.get("architecture") for pool in threadpool_info() if "numpy" in pool["filepath"]
+        )
+        own = {"device": "host", "blas": next(kernels, None), "runtime": runtime_name()}
+        return own | machine.describe() | machine.health()
+
+
+def sample_images(plan: Plan, pipeline: Pipeline) -> list[Array]:
+    """The run's own, spread over its clips and conditions, since decoding depends on them."""
+    clips, variants = plan.clips, plan.all_variants
     ends = np.cumsum([len(clip) for clip in clips])
-    chosen = np.linspace(0, len(clips) - 1, _CLIPS).round().astype(int)
     frame_ids = [
-        ends[n] - 1 - int(place)
-        for n in chosen
-        for place in np.linspace(0, len(clips[n]) - 1, _FRAMES // _CLIPS)
+        ends[index] - len(clips[index]) + int(place)
+        for index in np.linspace(0, len(clips) - 1, _CLIPS).round().astype(int)
+        for place in np.linspace(0, len(clips[index]) - 1, _FRAMES // _CLIPS)
     ]
-    stills = [
-        Still(int(frame_id), variants[n * len(variants) // _FRAMES])
-        for n, frame_id in enumerate(frame_ids)
+    units = [
+        Unit(
+            part,
+            (variants[turn * len(variants) // _FRAMES],),
+            (),
+            plan.job.seed,
+            Hook(tasks.image_of),
+        )
+        for turn, frame_id in enumerate(frame_ids)
+        for part in parts_holding(clips, np.array([frame_id]))
     ]
-    return [
-        image
-        for part in worker_pool(workers).map(ClipStills.images, by_clip(clips, stills, seed))
-        for image in part
-    ]
+
+    def images(chosen: Sequence[Unit]) -> list[Array]:
+        return [result.features[0]["image"] for result in pipeline.local.run(chosen)]
+
+    (first,) = images(units[:1])
+    return [first, *images(units[1 : _MOST_BYTES // first.nbytes])]
 
 
 def _samples(
@@ -90,11 +133,12 @@ def latency_pass(
     images: Sequence[Array],
     device: Device,
     progress: Progress,
-    baseline: Mapping[str, Network] = {},
+    baseline: Mapping[str, Network],
+    seconds_each: float,
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     """The samples, and the cause for each network that failed. `baseline` is by their names."""
     rounds, broken = [pd.DataFrame(columns=list(LATENCY_TYPES))], dict[str, str]()
-    enough = time.monotonic() + _SECONDS_PER_NETWORK * (len(networks) + len(baseline))
+    enough = time.monotonic() + seconds_each * (len(networks) + len(baseline))
     for number in range(_MOST_ROUNDS):
         if number >= _LEAST_ROUNDS and time.monotonic() > enough:
             break
@@ -124,15 +168,16 @@ class MeasuredLatency(NamedTuple):
 
 
 def measure_latency(
-    plan: Plan, progress: Progress, baseline: Mapping[str, tuple[NetworkRecord, Network]] = {}
+    plan: Plan, pipeline: Pipeline, baseline: Mapping[str, tuple[NetworkRecord, Network]] = {}
 ) -> MeasuredLatency:
     """On the job's device, or else here. `baseline` has the counterpart of each network."""
     job, networks, notes = plan.job, plan.networks, list[str]()
-    images = sample_images(plan.clips, plan.all_variants, job.seed, plan.workers)
-    host = Host(plan.workers, job.hang_seconds)
+    images, host = sample_images(plan, pipeline), Host(job.hang_seconds)
     old = {name: network for name, (_, network) in baseline.items()}
     if job.device is None:
-        samples, broken = latency_pass(networks, images, host, progress, old)
+        samples, broken = latency_pass(
+            networks, images, host, pipeline.progress, old, plan.latency_seconds
+        )
         timing = host.describe()
     else:
         with closing(Robot(job.device, job.keys, job.hang_seconds)) as robot:
@@ -144,7 +189,9 @@ def measure_latency(
                 )
                 for one in networks
             }
-            samples, broken = latency_pass(networks, images, robot, progress, old)
+            samples, broken = latency_pass(
+                networks, images, robot, pipeline.progress, old, plan.latency_seconds
+            )
             timing = robot.describe()
         timing["agreement"] = {name: found._asdict() for name, found in checked.items()}
         notes += filter(None, (found.note(name) for name, found in checked.items()))

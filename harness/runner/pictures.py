@@ -1,7 +1,9 @@
-"""Chooses each network's worst frames, and says what to draw on a frame."""
+"""Chooses each network's worst frames, and draws a frame with its detections."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -10,10 +12,12 @@ from harness.conditions.variants import Variant
 from harness.core.boxes import Array
 from harness.core.drawing import Mark
 from harness.core.frames import Clip
-from harness.core.workers import worker_pool
 from harness.metrics.evaluation import Evaluation
 from harness.metrics.matching import UNMATCHED, join
-from harness.runner.stills import ClipStills, Still, by_clip
+from harness.runner.pipeline import Pipeline
+from harness.runner.samples import parts_holding
+from harness.runner.tasks import draw
+from harness.runner.units import Hook, Unit
 from harness.store.folder import picture_name
 
 _PER_NETWORK = 6
@@ -48,50 +52,59 @@ def _mark(evaluation: Evaluation, outcome: int) -> Iterator[Mark]:
     )
     if truth != UNMATCHED and predicted != actual:
         yield Mark(
-            "missed", matching.truth.corners[truth].tolist(), f"missed {evaluation.classes[actual]}"
+            "missed", matching.truth.boxes[truth].tolist(), f"missed {evaluation.classes[actual]}"
         )
     if detection != UNMATCHED:
-        text = f"{evaluation.classes[predicted]} {matching.confidence[detection]:.2f}"
-        box = matching.found.corners[detection].tolist()
+        text = f"{evaluation.classes[predicted]} {matching.found.confidences[detection]:.2f}"
+        box = matching.found.boxes[detection].tolist()
         yield Mark("hit", box, text) if predicted == actual else Mark("false", box, f"false {text}")
 
 
-def stills_of(
+def _caption(evaluation: Evaluation, place: int, variant: Variant) -> str:
+    if math.isnan(alert := evaluation.alert[place]):
+        return str(variant)
+    return f"{variant}  alert {alert:.2f}{' WARNING' if evaluation.warning[place] else ''}"
+
+
+def drawing_units(
     evaluation: Evaluation,
     places: Array,
-    names: Sequence[str],
-    variants: Mapping[tuple[str, float], Variant],
-) -> list[Still]:
+    clips: Sequence[Clip],
+    variant: Variant,
+    seed: int,
+    title: str = "",
+) -> Iterator[Unit]:
+    """They draw these rows of the evaluation's frames, which share `variant` and are in order."""
     marks: list[list[Mark]] = [[] for _ in places]
     for place, outcome in zip(*join(places, evaluation.outcomes.frame), strict=True):
         marks[place] += _mark(evaluation, outcome)
-    stills = []
-    for place, name, own, row in zip(
-        places, names, marks, evaluation.frames.iloc[places].to_dict("records"), strict=True
-    ):
-        variant, alert = variants[row["condition"], row["severity"]], evaluation.alert[place]
-        said = (
-            ""
-            if math.isnan(alert)
-            else f"  alert {alert:.2f}{' WARNING' if evaluation.warning[place] else ''}"
-        )
-        stills.append(Still(row["frame_id"], variant, name, own, f"{variant}{said}"))
-    return stills
+    drawings = zip(
+        marks, (title + _caption(evaluation, place, variant) for place in places), strict=True
+    )
+    for part in parts_holding(clips, evaluation.frames["frame_id"].to_numpy()[places]):
+        own = list(islice(drawings, len(part)))
+        yield Unit(part, (variant,), (), seed, Hook(partial(draw, own)))
+
+
+def drawn(units: Sequence[Unit], pipeline: Pipeline, stage: str = "") -> Iterator[bytes]:
+    """JPEGs."""
+    results = pipeline.local.run(units, stage)
+    return (row["jpeg"].tobytes() for result in results for row in result.features)
 
 
 def worst_pictures(
-    result: ResultSet, clips: Sequence[Clip], variants: Sequence[Variant], workers: int
+    result: ResultSet, clips: Sequence[Clip], variants: Sequence[Variant], pipeline: Pipeline
 ) -> dict[str, bytes]:
-    """Also names them in the `picture` column."""
+    """By name. It also writes the names in the `picture` column."""
     named = {(variant.name, variant.severity): variant for variant in variants}
-    stills = []
+    units, rows = list[Unit](), []
     for evaluation in result.evaluations.values():
-        places = _worst(evaluation)
-        rows = evaluation.frames.index[places]
-        names = [picture_name(row) for row in rows]
-        result.frames.loc[rows, "picture"] = names
-        stills += stills_of(evaluation, places, names, named)
-    parts = worker_pool(workers).map(
-        ClipStills.pictures, by_clip(clips, stills, result.manifest.seed)
-    )
-    return {name: picture for part in parts for name, picture in part.items()}
+        for place in _worst(evaluation):
+            frame = evaluation.frames.iloc[place]
+            variant = named[frame["condition"], frame["severity"]]
+            units += drawing_units(
+                evaluation, np.array([place]), clips, variant, result.manifest.seed
+            )
+            rows.append(frame.name)
+    result.frames.loc[rows, "picture"] = names = list(map(picture_name, rows))
+    return dict(zip(names, drawn(units, pipeline), strict=True))

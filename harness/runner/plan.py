@@ -17,18 +17,18 @@ from harness.conditions.variants import (
 )
 from harness.core.errors import InputError
 from harness.core.frames import Clip, Source, as_text, files_of
-from harness.core.workers import all_cores
 from harness.inference.detections import LOWEST_CONFIDENCE
-from harness.metrics.classes import check_classes
 from harness.metrics.matching import MATCH_IOU
-from harness.metrics.scoring import Scoring
-from harness.networks.catalog import BUILTIN, DEFAULT_NETWORKS, load_networks
+from harness.metrics.scoring import Scoring, check_classes
+from harness.networks.catalog import BUILTIN, DEFAULT_NETWORKS, load_networks, path_origin
 from harness.networks.network import Network
 from harness.runner.dask.connecting import check_address
 from harness.runner.job import Job
-from harness.runner.work import Unit
+from harness.runner.samples import sampled, whole_clip
+from harness.runner.tasks import custom_pixels
+from harness.runner.units import Hook, Unit
 from harness.sources.catalog import open_all
-from harness.sources.scenarios.simulated import episodes_of
+from harness.sources.scenarios.simulated import SimulatedClip, episodes_of
 
 _UNITS_PER_WORKER = 4
 _LEAST_VARIANTS = 4
@@ -42,10 +42,7 @@ class Plan:
     variants: dict[str, tuple[Variant, ...]]  # by source
     networks: list[Network]
     notes: list[str]
-
-    @property
-    def workers(self) -> int:
-        return self.job.workers or all_cores()
+    latency_seconds: float = 2  # for each network, beyond the fewest rounds
 
     @property
     def clips(self) -> list[Clip]:
@@ -62,27 +59,43 @@ class Plan:
         return [*files_of(self.sources), *of_networks, *self.job.alerts]
 
     @property
+    def _has_custom(self) -> bool:
+        return any(isinstance(one.condition, CustomCondition) for one in self.all_variants)
+
+    @property
     def runs_user_code(self) -> bool:
-        conditions = (variant.condition for own in self.variants.values() for variant in own)
-        has_custom = any(isinstance(condition, CustomCondition) for condition in conditions)
-        return has_custom or any(network.run_key for network in self.networks)
+        return self._has_custom or any(network.run_key for network in self.networks)
+
+    @property
+    def renders(self) -> bool:
+        return any(isinstance(whole_clip(clip), SimulatedClip) for clip in self.clips)
 
     def units(self, workers: int) -> list[Unit]:
         """A clip is one unit, or where there are few clips, several that share its variants."""
-        shares = math.ceil(
-            _UNITS_PER_WORKER * workers / sum(len(source.clips) for source in self.sources)
-        )
-        units, frame_id = [], 0
+        shares = math.ceil(_UNITS_PER_WORKER * workers / len(self.clips))
+        hook = Hook(custom_pixels, keeps_detections=True).keyed() if self._has_custom else None
+        units, networks = [], tuple(self.networks)
         for source in self.sources:
             variants = self.variants[source.name]
             parts = max(1, min(shares, len(variants) // _LEAST_VARIANTS))
-            for clip in source.clips:
-                units += [
-                    Unit(clip, frame_id, variants[n::parts], tuple(self.networks), self.job.seed)
-                    for n in range(parts)
-                ]
-                frame_id += len(clip)
+            units += [
+                Unit(clip, variants[part::parts], networks, self.job.seed, hook)
+                for clip in source.clips
+                for part in range(parts)
+            ]
         return units
+
+
+def portable(path: str | Path) -> str:
+    """Relative to the working folder where it lies inside, so that a result set can be shared."""
+    inside = Path(path).is_relative_to(Path.cwd())
+    return as_text(Path(path).relative_to(Path.cwd()).as_posix() if inside else str(path))
+
+
+def stored_origin(network: Network) -> str:
+    """What leads back to the network from the working folder. A path stays a path."""
+    is_absolute = Path(network.origin).is_absolute()
+    return path_origin(Path(portable(network.origin))) if is_absolute else as_text(network.origin)
 
 
 def failure_meaning(network: Network, scoring: Scoring) -> FailureMeaning:
@@ -188,7 +201,9 @@ def make_plan(job: Job) -> Plan:
     scoring = scoring.telling_apart([*known.values(), *labelled.values()])
     check_classes(scoring, known, labelled)
     episodes = [episode for source in sources for episode in episodes_of(source)[:1]]
-    notes = list(dict.fromkeys(note for episode in episodes for note in episode.notes))
+    noted = [*episodes, *(clip for source in sources for clip in source.clips)]
+    notes = list(dict.fromkeys(note for one in noted for note in getattr(one, "notes", ())))
+    sources = [sampled(source, job.sample, job.seed) for source in sources]
     for place, network in enumerate(networks):
         if not job.use_alerts:
             networks[place] = replace(network, alert=None)

@@ -1,104 +1,56 @@
 """The main job, from plan to result set."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from harness.analysis.result_set import ResultSet
 from harness.core.errors import InputError
-from harness.core.frames import Source
 from harness.core.progress import Progress, silent
-from harness.core.workers import supervised
 from harness.core.writer import Writer
 from harness.networks.network import Network
-from harness.runner.accuracy import AccuracyPass, accuracy_pass
-from harness.runner.assemble import assemble
-from harness.runner.baseline_networks import counterparts
-from harness.runner.dask.cluster import ClusterError, cluster_at
-from harness.runner.filming import filmed, has_recordings
-from harness.runner.job import Job
+from harness.runner.baselines import counterparts, stored_job
+from harness.runner.dask.cluster import Cluster
+from harness.runner.diagnoses import diagnose
 from harness.runner.latency import measure_latency
 from harness.runner.pictures import worst_pictures
+from harness.runner.pipeline import Pipeline, opened_pipeline
 from harness.runner.plan import Plan
-from harness.runner.provenance import new_manifest
-from harness.runner.repeating import stored_job
 from harness.runner.robot import check_robot
-from harness.runner.work import Unit
-from harness.sources.catalog import DEFAULT_SUITE, stored_name
-from harness.sources.scenarios.simulated import episodes_of
-from harness.store.cache import Cache, cache_folder, cache_limit
+from harness.runner.tables import assemble, new_manifest
+from harness.runner.units import UnitResult
 from harness.store.folder import claimed, is_finished, scratch_folder
 from harness.store.manifest import Manifest
-from sim_bridge.errors import SimulatorError
-from sim_bridge.opening import BUILTIN
 
 
-def _refuse_fitted_episodes(networks: Sequence[Network], done: AccuracyPass) -> None:
-    episodes = {
-        one.info.episode_key for result in done.results for one in result.facts if one.info.labelled
-    }
+def _refuse_fitted_episodes(networks: Sequence[Network], results: Sequence[UnitResult]) -> None:
+    infos = (facts.info for result in results for facts in result.facts)
+    episodes = {info.episode_key for info in infos if info.labelled}
     for network in networks:
         if network.alert and (shared := episodes & network.alert.fitted_on):
             raise InputError(
                 f"{network.name}: its alert was fitted on {len(shared)} of these episodes, so its "
-                "figures would flatter it. "
-                "Use other frames, or add --no-alert."
+                "figures would flatter it. Use other frames, or add --no-alert."
             )
 
 
-@contextmanager
-def _resumable(folder: Path, kept: Callable[[], bool] = lambda: True) -> Iterator[None]:
-    try:
-        yield
-    except (SimulatorError, ClusterError) as error:
-        if not kept():
-            raise
-        kind = SimulatorError if isinstance(error, SimulatorError) else InputError
-        raise kind(
-            f"{error}\nFinished work is kept: repeat the command to resume {folder}."
-        ) from error
-
-
-def job_cache(job: Job, folder: Path) -> tuple[Cache, list[str]]:
-    """And any note. Without the shared cache, work is kept in `folder` until the job ends."""
-    shared, own = Cache(cache_folder()), Cache(scratch_folder(folder).absolute())
-    if job.cache and (obstacle := shared.obstacle()):
-        return own, [
-            f"The cache was not used, since {shared.folder} cannot be written ({obstacle}). "
-            "Set EYECHART_CACHE to a folder that can."
-        ]
-    return shared if job.cache else own, []
-
-
-def _accuracy(plan: Plan, manifest: Manifest, cache: Cache, progress: Progress) -> AccuracyPass:
-    """Notes a cluster's hardware in `manifest`."""
-    job, workers = plan.job, plan.workers
-
-    def units(slots: int) -> list[Unit]:
-        return [
-            replace(unit, cache=cache, hang_seconds=job.hang_seconds) for unit in plan.units(slots)
-        ]
-
-    if job.scheduler is None:
-        return accuracy_pass(units(workers), workers, progress)
-    renders = any(map(episodes_of, plan.sources))
-    with cluster_at(job.scheduler, workers, renders, job.hang_seconds) as cluster:
-        manifest.machine["cluster"] = dict(cluster.hardware)
-        if cluster.other_hardware:
-            manifest.notes += (
-                f"The cluster's {cluster.other_hardware}, so a run on this machine alone may "
-                "differ slightly.",
-            )
-        return accuracy_pass(units(cluster.slots), workers, progress, cluster)
+def _record_equipment(manifest: Manifest, pipeline: Pipeline) -> None:
+    manifest.notes += tuple(pipeline.notes)
+    if pipeline.simulator:
+        manifest.versions["simulator"] = pipeline.simulator.identity
+    if isinstance(pipeline.cluster, Cluster):
+        manifest.machine["cluster"] = dict(pipeline.cluster.hardware)
+        if differing := pipeline.cluster.other_hardware:
+            note = f"The cluster's {differing}, so a run on this machine alone may differ slightly."
+            manifest.notes += (note,)
 
 
 def _with_latency(
-    result: ResultSet, plan: Plan, baseline: ResultSet | None, progress: Progress
+    result: ResultSet, plan: Plan, pipeline: Pipeline, baseline: ResultSet | None
 ) -> ResultSet:
     working = [network for network in plan.networks if network.name in result.networks]
     paired = counterparts(baseline, result.manifest.networks, working) if baseline else {}
-    measured = measure_latency(replace(plan, networks=working), progress, paired)
+    measured = measure_latency(replace(plan, networks=working), pipeline, paired)
     notes = (*result.manifest.notes, *measured.notes)
     manifest = result.manifest.model_copy(update={"timing": measured.timing, "notes": notes})
     result = result.with_same_matches(manifest=manifest, latency=measured.samples)
@@ -113,38 +65,27 @@ def run_plan(
     baseline: ResultSet | None = None,
 ) -> ResultSet:
     """The networks of `baseline` are timed in turn with the plan's."""
-    job, limit, stored = plan.job, cache_limit(), stored_job(plan)
-    names = [one.name if isinstance(one, Source) else stored_name(one) for one in job.sources]
-    sources = tuple(names or [DEFAULT_SUITE])
-    manifest = new_manifest(plan.scoring).model_copy(
-        update={"sources": sources, "images": stored["images"], "seed": job.seed, "job": stored}
-    )
+    job, stored = plan.job, stored_job(plan)
+    manifest = new_manifest(plan.scoring, job=stored, seed=job.seed, notes=plan.notes)
+    manifest.sources, manifest.images = tuple(stored["sources"]), stored["images"]
+    if job.simulator != type(job).simulator and not plan.renders:
+        raise InputError("--simulator: none of these sources is a scenario. Leave it out.")
     if job.device:
         check_robot(job.device, job.keys, plan.networks)
-    label, writer = (
-        Path(sources[0].removeprefix("builtin:")).stem,
-        Writer("run", plan.files, overwrite),
-    )
-    with claimed(out, label, writer, job.results) as folder, supervised(plan.runs_user_code):
-        cache, cache_notes = job_cache(job, folder)
-        manifest.notes = (*plan.notes, *cache_notes)
+    label = Path(manifest.sources[0].removeprefix("builtin:")).stem
+    with claimed(out, label, Writer("run", plan.files, overwrite), job.results) as folder:
         if not is_finished(folder):
             manifest.write(folder)
-        if job.simulator != BUILTIN:
-            with _resumable(folder, lambda: has_recordings(scratch_folder(folder))):
-                recorded, identity = filmed(
-                    plan.sources, job.simulator, job.keys, scratch_folder(folder), progress
-                )
-            plan = replace(plan, sources=recorded)
-            manifest.versions["simulator"] = identity
-        with _resumable(folder, lambda: job.scheduler is not None and cache.size() > 0):
-            done = _accuracy(plan, manifest, cache, progress)
-        _refuse_fitted_episodes(plan.networks, done)
-        result = assemble(manifest, plan.networks, done, plan.workers)
-        pictures = worst_pictures(result, plan.clips, plan.all_variants, plan.workers)
-        if job.latency and result.networks:
-            with _resumable(folder):
-                result = _with_latency(result, plan, baseline, progress)
-        result = result.write(folder, pictures)
-        cache.trim([one.clip_key for one in done.results], limit)
-    return result
+        scratch = scratch_folder(folder)
+        with opened_pipeline(job, scratch, progress, plan.runs_user_code, plan.renders) as pipeline:
+            _record_equipment(manifest, pipeline)
+            units = plan.units(pipeline.executor.slots)
+            results = list(pipeline.run(units, "Frames"))
+            _refuse_fitted_episodes(plan.networks, results)
+            broken = dict(pipeline.broken)
+            manifest.notes += tuple(diagnose(plan, pipeline, units, results))
+            result = assemble(manifest, plan.networks, broken, units, results)
+            pictures = worst_pictures(result, plan.clips, plan.all_variants, pipeline)
+            if job.latency and result.networks:
+                result = _with_latency(result, plan, pipeline, baseline)
+            return result.write(folder, pictures)

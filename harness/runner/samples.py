@@ -1,16 +1,62 @@
-"""Labelled frames chosen for fitting, and their division by episode."""
+"""Chooses frames: a few spread over a source, or labelled ones divided by episode for fitting."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from harness.conditions.variants import Variant, default_variants
 from harness.core.boxes import Array
+from harness.core.digests import digest
 from harness.core.errors import InputError
 from harness.core.frames import Clip, Frame, Source
-from harness.core.workers import streamed
+from harness.networks.network import Network
+from harness.runner.units import Hook, Unit
 from harness.sources.scenarios.simulated import SimulatedClip
+
+if TYPE_CHECKING:
+    from harness.runner.pipeline import Pipeline
+
+
+@dataclass(frozen=True)
+class ClipPart:
+    clip: Clip
+    places: Sequence[int]
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def content_key(self) -> str:
+        return digest(self.clip.content_key(), self.places)
+
+    def frames(self, places: Sequence[int] | None = None) -> Iterator[Frame]:
+        return self.clip.frames(self.places if places is None else [self.places[n] for n in places])
+
+
+def whole_clip(clip: Clip) -> Clip:
+    return whole_clip(clip.clip) if isinstance(clip, ClipPart) else clip
+
+
+def parts_holding(clips: Sequence[Clip], frame_ids: Array) -> list[ClipPart]:
+    """`frame_ids` count through all the clips' frames, and must rise."""
+    firsts = np.cumsum([0, *map(len, clips)])
+    owners = np.searchsorted(firsts, frame_ids, "right") - 1
+    indices, starts = np.unique(owners, return_index=True)
+    places = np.split(frame_ids - firsts[owners], starts[1:])
+    return [
+        ClipPart(clips[index], own.tolist()) for index, own in zip(indices, places, strict=False)
+    ]
+
+
+def sampled(source: Source, count: int | None, seed: int) -> Source:
+    """A frame at random from each of `count` equal stretches of the source."""
+    total = sum(map(len, source.clips))
+    if count is None or count >= total:
+        return source
+    edges = np.arange(count + 1) * total // count
+    frame_ids = np.random.default_rng(seed).integers(edges[:-1], edges[1:])
+    return replace(source, clips=parts_holding(source.clips, frame_ids))
 
 
 @dataclass(frozen=True)
@@ -25,48 +71,45 @@ class Sample:
     def __len__(self) -> int:
         return len(self.places) * len(self.variants)
 
-    def pictures(self, seed: int) -> Iterator[tuple[Frame, Variant, Array]]:
-        frames = list(self.clip.frames(self.places))
-        for variant in self.variants:
-            for frame in frames:
-                yield frame, variant, variant.apply(frame, seed)
-
     def picture(self, row: int) -> "Sample":
-        """Only the one that `pictures` gives in this turn."""
+        """Only the one that the pipeline gives in this row."""
         variant, frame = divmod(row, len(self.places))
         return Sample(
             self.clip, (self.places[frame],), (self.episodes[frame],), (self.variants[variant],)
         )
 
 
+def units_of(
+    samples: Iterable[Sample], hook: Hook, seed: int, networks: Sequence[Network] = ()
+) -> list[Unit]:
+    hook, networks = hook.keyed(), tuple(networks)
+    return [
+        Unit(ClipPart(one.clip, one.places), one.variants, networks, seed, hook) for one in samples
+    ]
+
+
 def episodes_in(samples: Iterable[Sample]) -> set[str]:
     return {key for sample in samples for key in sample.episodes}
 
 
-def _episode_keys(clip: Clip) -> tuple[str, ...]:
-    return tuple(frame.info.episode_key for frame in clip.frames())
-
-
 def samples_of(
-    sources: Sequence[Source], variants: Mapping[str, tuple[Variant, ...]], workers: int
+    sources: Sequence[Source], variants: Mapping[str, tuple[Variant, ...]], pipeline: "Pipeline"
 ) -> list[Sample]:
     for source in sources:
         if not source.labelled:
             raise InputError(f"{source.name}: has no labels, so nothing says which frames failed.")
     clips = [(clip, variants[source.name]) for source in sources for clip in source.clips]
     # A photo is known by its pixels, so that two copies of it stay on one side of a split.
-    stored = streamed(
-        _episode_keys, (clip for clip, _ in clips if not isinstance(clip, SimulatedClip)), workers
+    stored = pipeline.run(
+        [Unit(clip, ()) for clip, _ in clips if not isinstance(clip, SimulatedClip)]
     )
-    return [
-        Sample(
-            clip,
-            tuple(range(len(clip))),
-            (clip.episode.key,) * len(clip) if isinstance(clip, SimulatedClip) else next(stored),
-            own,
-        )
-        for clip, own in clips
-    ]
+
+    def episodes(clip: Clip) -> tuple[str, ...]:
+        if isinstance(clip, SimulatedClip):
+            return (clip.episode.key,) * len(clip)
+        return tuple(facts.info.episode_key for facts in next(stored).facts)
+
+    return [Sample(clip, tuple(range(len(clip))), episodes(clip), own) for clip, own in clips]
 
 
 def deal_episodes(keys: Sequence[str], shares: Sequence[float], seed: int) -> Array:
@@ -100,11 +143,11 @@ def _with_fewer_variants(samples: Sequence[Sample], share: float, seed: int) -> 
 
 
 def each_frame_once(
-    sources: Sequence[Source], variants: tuple[Variant, ...] | None, seed: int, workers: int
+    sources: Sequence[Source], variants: tuple[Variant, ...] | None, pipeline: "Pipeline"
 ) -> list[Sample]:
     """As in a data set: under one of `variants`, or else of its source's conditions."""
     own = {one.name: variants or default_variants(one) for one in sources}
-    return _with_fewer_variants(samples_of(sources, own, workers), 0, seed)
+    return _with_fewer_variants(samples_of(sources, own, pipeline), 0, pipeline.job.seed)
 
 
 def thinned(samples: Sequence[Sample], most_pictures: int, seed: int) -> list[Sample]:

@@ -2,22 +2,22 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 
 from harness.analysis.result_set import ResultSet
 from harness.conditions.variants import Variant
+from harness.core.boxes import Detections
 from harness.core.digests import digest
 from harness.core.errors import InputError
 from harness.core.files import read_json
 from harness.core.frames import FrameInfo
 from harness.inference.card import Card
-from harness.metrics.classes import check_classes
-from harness.metrics.scoring import Scoring
-from harness.runner.assemble import build_result
-from harness.runner.outputs import FrameFacts, Outputs
-from harness.runner.provenance import new_manifest, portable
-from harness.runner.tables import Rows, TableBuilder
+from harness.metrics.scoring import Scoring, check_classes
+from harness.runner.plan import portable
+from harness.runner.tables import TableBuilder, build_result, new_manifest
+from harness.runner.units import FrameFacts, Outputs, Unit, UnitResult
 from harness.sources.datasets.coco import read_coco, read_results
 from harness.store.manifest import NetworkRecord
 
@@ -50,7 +50,10 @@ def score_coco(
     detections = np.array(
         [(*one.box, one.confidence, numbers[one.label]) for one in results], float
     ).reshape(-1, 6)
-    counts = np.bincount(np.array([one.photo for one in results], int), minlength=len(facts))
+    frames = np.array([one.photo for one in results], int)
+    found = Detections(
+        detections[:, :4], detections[:, 4], detections[:, 5].astype(int), frames=frames
+    )
     record = NetworkRecord(
         name=name,
         fingerprint=digest(detections.tobytes()),
@@ -58,12 +61,8 @@ def score_coco(
         confidence=Card.confidence,
         origin=portable(results_file),
     )
-    manifest = new_manifest(scoring).model_copy(
-        update={"sources": (portable(truth_file),), "networks": (record,)}
-    )
-    builder = TableBuilder(
-        facts, [Variant()], Rows(np.arange(len(facts)), np.zeros(len(facts), int))
-    )
-    return build_result(
-        manifest, builder, {name: Outputs(counts, np.full(len(facts), np.nan), detections)}
-    )
+    manifest = new_manifest(scoring, sources=(portable(truth_file),), networks=(record,))
+    # As if one unit had run on all the frames.
+    unit = Unit(cast(Any, facts), (Variant(),))
+    done = UnitResult("", facts, {name: Outputs(found, np.full(len(facts), np.nan))}, [], {}, 0, 0)
+    return build_result(manifest, TableBuilder([unit], [done]))

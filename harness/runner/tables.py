@@ -1,23 +1,41 @@
-"""Builds a result set's tables from what the workers brought back."""
+"""Builds a result set from what the pipeline brought back."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+import platform
+import subprocess
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any
 
+import cv2
 import numpy as np
 import pandas as pd
 
-from harness.conditions.variants import Variant
-from harness.core.boxes import Array
+from harness.analysis.result_set import ResultSet
+from harness.conditions.variants import in_order
+from harness.core import machine
+from harness.core.boxes import Array, Detections
+from harness.core.digests import digest
 from harness.core.frames import FrameInfo, Truth
+from harness.inference.detections import LOWEST_CONFIDENCE
+from harness.inference.timing import COLUMNS
 from harness.metrics.evaluation import CORNERS
 from harness.metrics.independence import frame_groups, near_duplicates
-from harness.runner.outputs import THUMBNAIL_SIDE, FrameFacts, Outputs
-from harness.store.manifest import NetworkRecord
+from harness.metrics.scoring import Scoring, unknown_to_all
+from harness.networks.network import Network
+from harness.runner.plan import stored_origin
+from harness.runner.tasks import CUSTOM_PIXELS
+from harness.runner.units import THUMBNAIL_SIDE, FrameFacts, Unit, UnitResult
+from harness.store.manifest import ConditionRecord, Manifest, NetworkRecord, ScenarioRecord
 
-PLACE = ["scenario", "episode", "frame"]
-_VARIANT_PLACE = ["network", *PLACE, "condition", "severity"]
-_TRUTH_TYPES: dict[str, Any] = {
+LATENCY_TYPES: dict[str, Any] = {"network": "str", "round": int, "sample": int} | {
+    f"{part}_ms": float for part in (*COLUMNS, "baseline")
+}
+_PACKAGES = ("eyechart", "numpy", "ai-edge-litert", "mujoco", "pandas")
+_PLACE = ["scenario", "episode", "frame"]
+_VARIANT_PLACE = ["network", *_PLACE, "condition", "severity"]
+_TRUTH_TYPES: dict[str, Any] = dict.fromkeys(Truth._fields, float) | {
     "label": "category",
     "covers": "category",
     "ignore": bool,
@@ -26,114 +44,226 @@ _TRUTH_TYPES: dict[str, Any] = {
 }
 
 
-class Rows(NamedTuple):
-    """Which frame and variant each of a network's outputs is about."""
-
-    frame_id: Array
-    variant: Array
-    # By row: the fingerprint of what a user's own condition made of the frame.
-    custom_pixels: Mapping[int, str] = {}
-
-    @property
-    def order(self) -> Array:
-        """The tables' order, which does not depend on how the work was cut up."""
-        return np.lexsort((self.frame_id, self.variant))
+def _commit() -> str | None:
+    """Of the project that the run was started in."""
+    command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+    try:
+        described = subprocess.run(command, capture_output=True, text=True, check=True, timeout=10)
+    except (OSError, subprocess.SubprocessError):
+        return None
+    return described.stdout.strip()
 
 
-def _in_order(names: list[str]) -> "pd.Categorical[str]":
+def new_manifest(settings: Scoring, **fields: Any) -> Manifest:
+    others = {"opencv": cv2.__version__, "python": platform.python_version()}
+    return Manifest(
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        settings=settings,
+        machine=machine.describe(),
+        versions={name: version(name) for name in _PACKAGES} | others,
+        commit=_commit(),
+        **fields,
+    )
+
+
+def network_record(network: Network, error: str | None = None) -> NetworkRecord:
+    return NetworkRecord(
+        name=network.name,
+        fingerprint=network.fingerprint,
+        classes=network.classes,
+        confidence=network.confidence,
+        status="ok" if error is None else "broken",
+        error=error,
+        origin=stored_origin(network),
+        nms_iou=network.nms_iou,
+        runtime=network.runtime,
+        lowest_confidence=LOWEST_CONFIDENCE,
+        alert=network.alert.fingerprint if network.alert else None,
+        alert_threshold=network.alert.threshold if network.alert else None,
+        **network.size,
+    )
+
+
+def scenario_records(facts: Sequence[FrameFacts]) -> tuple[ScenarioRecord, ...]:
+    scenarios = defaultdict(list)
+    for one in facts:
+        scenarios[one.info.scenario].append(one)
+    return tuple(
+        ScenarioRecord(
+            name=name,
+            episodes=len({one.info.episode for one in frames}),
+            frames=len(frames),
+            pixels=digest(
+                [
+                    (one.pixels, one.info.episode_key, one.info.frame, one.info.time_s)
+                    for one in frames
+                ]
+            ),
+            truth=digest([[box[:7] for box in one.info.truth] for one in frames]),
+            has_depth=all(one.has_depth for one in frames),
+            labelled=all(one.info.labelled for one in frames),
+        )
+        for name, frames in scenarios.items()
+    )
+
+
+def as_categories(names: list[str]) -> "pd.Categorical[str]":
+    """Whose order is that in which they first come."""
     return pd.Categorical(names, list(dict.fromkeys(names)))
 
 
-def _repeats_previous(facts: Sequence[FrameFacts]) -> Array:
-    """Whether each frame is a photo that is nearly the one before it."""
+def _source_frames(facts: Sequence[FrameFacts]) -> pd.DataFrame:
+    table = pd.DataFrame([one.info for one in facts], columns=FrameInfo._fields)
+    table = table.drop(columns=["truth", "pixel_key"])
+    for column in table.select_dtypes(exclude=["number", "bool"]):
+        table[column] = as_categories(table[column].tolist())
     size = THUMBNAIL_SIDE**2
-    pixels = b"".join(bytes.fromhex(one.thumbnail) or bytes(size) for one in facts)
-    return near_duplicates(np.frombuffer(pixels, np.uint8).reshape(-1, size))
+    thumbnails = b"".join(bytes.fromhex(one.thumbnail) or bytes(size) for one in facts)
+    repeats_previous = near_duplicates(np.frombuffer(thumbnails, np.uint8).reshape(-1, size))
+    return table.assign(
+        frame_id=table.index,
+        width=[one.width for one in facts],
+        height=[one.height for one in facts],
+        group=frame_groups(table, repeats_previous),
+    )
 
 
-@dataclass
 class TableBuilder:
-    facts: Sequence[FrameFacts]  # by frame id
-    variants: Sequence[Variant]
-    rows: Rows
+    """Units that follow each other with the same clip share its frames."""
 
-    def __post_init__(self) -> None:
-        sources = pd.DataFrame([one.info for one in self.facts], columns=FrameInfo._fields).drop(
-            columns=["truth", "pixel_key"]
-        )
-        for column in sources.select_dtypes(exclude=["number", "bool"]):
-            sources[column] = _in_order(sources[column].tolist())
-        self._sources = sources.assign(
-            frame_id=sources.index,
-            width=[one.width for one in self.facts],
-            height=[one.height for one in self.facts],
-            group=frame_groups(sources, _repeats_previous(self.facts)),
-        )
-
-    def _pixels(self) -> "pd.Categorical[str]":
-        """Each row's fingerprint. Under a built-in condition, that of its clean frame."""
-        custom = self.rows.custom_pixels
-        # Stored detections come without images, so their frames are known by their keys.
-        clean = (one.pixels or one.info.episode_key for one in self.facts)
-        places = self.rows.frame_id.copy()
-        places[list(custom)] = len(self.facts) + np.arange(len(custom))
-        return _in_order([*clean, *custom.values()]).take(places)
+    def __init__(
+        self, units: Sequence[Unit], results: Sequence[UnitResult], sort: bool = True
+    ) -> None:
+        """Sorted rows go by variant and then by frame, however the work was cut up."""
+        self._results, self.facts = results, list[FrameFacts]()
+        self.variants = in_order(variant for unit in units for variant in unit.variants)
+        numbers = {variant: number for number, variant in enumerate(self.variants)}
+        frame_ids, variant_ids, clip = [], [], None
+        for unit, result in zip(units, results, strict=True):
+            self.facts += result.facts if unit.clip is not clip else []
+            clip, count = unit.clip, len(result.facts)
+            frame_ids.append(np.tile(np.arange(-count, 0) + len(self.facts), len(unit.variants)))
+            variant_ids.append(np.repeat([numbers[variant] for variant in unit.variants], count))
+        self._first_rows = np.cumsum([0, *map(len, frame_ids)])[:-1]
+        frame_id, variant_id = np.concatenate(frame_ids), np.concatenate(variant_ids)
+        self._order = np.lexsort((frame_id, variant_id)) if sort else np.arange(len(frame_id))
+        self._frame_id, self._variant_id = frame_id[self._order], variant_id[self._order]
+        self._sources = _source_frames(self.facts)
 
     def truth(self) -> pd.DataFrame:
         boxes = [
             (frame_id, *box) for frame_id, one in enumerate(self.facts) for box in one.info.truth
         ]
-        columns = ["frame_id", *Truth._fields]
-        table = pd.DataFrame(boxes, columns=columns).astype(
-            dict.fromkeys(columns, float) | _TRUTH_TYPES
-        )
-        return pd.concat(
-            [self._sources[PLACE].take(table["frame_id"].to_numpy()).reset_index(drop=True), table],
-            axis=1,
-        )
+        table = pd.DataFrame(boxes, columns=["frame_id", *Truth._fields]).astype(_TRUTH_TYPES)
+        places = self._sources[_PLACE].take(table["frame_id"].to_numpy())
+        return pd.concat([places.reset_index(drop=True), table], axis=1)
 
-    def frames(
-        self, records: Sequence[NetworkRecord], outputs: Mapping[str, Outputs]
-    ) -> pd.DataFrame:
-        order, names = self.rows.order, [record.name for record in records]
-        variant = np.tile(self.rows.variant[order], len(names))
-        table = self._sources.take(np.tile(self.rows.frame_id[order], len(names))).reset_index(
-            drop=True
-        )
-        alert = np.concatenate([np.zeros(0), *(outputs[name].alerts[order] for name in names)])
-        thresholds = np.repeat(
-            np.array([record.alert_threshold for record in records], float), len(order)
-        )
+    def _pixels(self) -> "pd.Categorical[str]":
+        """Each row's fingerprint. Under a built-in condition, that of its clean frame."""
+        # Stored detections come without images, so their frames are known by their keys.
+        fingerprints = [one.pixels or one.info.episode_key for one in self.facts]
+        chosen, row_of = self._frame_id.copy(), np.argsort(self._order)
+        for first, result in zip(self._first_rows, self._results, strict=True):
+            for row, features in enumerate(result.features, first):
+                for custom in features.get(CUSTOM_PIXELS, ()):
+                    chosen[row_of[row]] = len(fingerprints)
+                    fingerprints.append(str(custom))
+        return as_categories(fingerprints).take(chosen)
+
+    def frames(self, records: Sequence[NetworkRecord]) -> pd.DataFrame:
+        rows = len(self._order)
+        each = np.tile(np.arange(rows), len(records))
+        table = self._sources.take(self._frame_id[each]).reset_index(drop=True)
+        alerts = [
+            np.concatenate([one.outputs[record.name].alerts for one in self._results])[self._order]
+            for record in records
+        ]
+        alert = np.concatenate([np.zeros(0), *alerts])
+        thresholds = np.repeat(np.array([one.alert_threshold for one in records], float), rows)
         table = table.assign(
-            network=_in_order(names).repeat(len(order)),
-            condition=_in_order([one.name for one in self.variants]).take(variant),
-            severity=np.array([one.severity for one in self.variants])[variant],
-            pixels=self._pixels().take(np.tile(order, len(names))),
+            network=as_categories([record.name for record in records]).repeat(rows),
+            condition=as_categories([one.name for one in self.variants]).take(
+                self._variant_id[each]
+            ),
+            severity=np.array([one.severity for one in self.variants])[self._variant_id[each]],
+            pixels=self._pixels().take(each),
             alert=alert,
             warning=pd.arrays.BooleanArray(alert > thresholds, np.isnan(alert)),
             picture=pd.Series(index=table.index, dtype="str"),
         )
         return table[[*_VARIANT_PLACE, *table.columns.drop(_VARIANT_PLACE)]]
 
-    def detections(
-        self, frames: pd.DataFrame, records: Sequence[NetworkRecord], outputs: Mapping[str, Outputs]
-    ) -> pd.DataFrame:
-        row_of = np.argsort(self.rows.order)
+    def _found(self, record: NetworkRecord, labels: Sequence[str], first_row: int) -> Detections:
+        """With the table's own rows as frames, and indices into `labels`."""
+        parts = [result.outputs[record.name].detections for result in self._results]
+        found = Detections.joined(parts, self._first_rows)
+        rows = np.argsort(self._order)[found.frames] + first_row
+        codes: Array = np.array(
+            [labels.index(name) if name else -1 for name in record.classes], int
+        )
+        renumbered = Detections(found.boxes, found.confidences, codes[found.labels], frames=rows)
+        return renumbered.where(np.argsort(rows, kind="stable"))
+
+    def detections(self, frames: pd.DataFrame, records: Sequence[NetworkRecord]) -> pd.DataFrame:
         labels = list(dict.fromkeys(name for record in records for name in record.classes if name))
-        rows, values, codes = [np.zeros(0, int)], [np.zeros((0, 5), np.float32)], [np.zeros(0, int)]
-        for number, record in enumerate(records):
-            found = outputs[record.name]
-            row = np.repeat(row_of, found.counts.astype(int))
-            order = np.argsort(row, kind="stable")
-            rows.append(row[order] + number * len(row_of))
-            values.append(found.detections[order, :5])
-            code_of = np.array([labels.index(name) if name else -1 for name in record.classes], int)
-            codes.append(code_of[found.detections[order, 5].astype(int)])
-        row = np.concatenate(rows)
-        table = frames[_VARIANT_PLACE].take(row).reset_index(drop=True)
-        table = table.assign(
-            row=row, label=pd.Categorical.from_codes(np.concatenate(codes), pd.Index(labels))
+        parts = [
+            self._found(one, labels, index * len(self._order)) for index, one in enumerate(records)
+        ]
+        found = Detections.joined(parts, [0] * len(parts))
+        table = frames[_VARIANT_PLACE].take(found.frames).reset_index(drop=True)
+        return table.assign(
+            row=found.frames,
+            label=pd.Categorical.from_codes(found.labels, pd.Index(labels)),
+            **dict(zip(CORNERS, found.boxes.T, strict=True)),
+            confidence=found.confidences,
         )
-        return pd.concat(
-            [table, pd.DataFrame(np.concatenate(values), columns=[*CORNERS, "confidence"])], axis=1
-        )
+
+
+def _notes(result: ResultSet) -> Iterator[str]:
+    manifest, frames, truth, detections = (
+        result.manifest,
+        result.frames,
+        result.truth,
+        result.detections,
+    )
+    known = {record.name: record.classes for record in manifest.networks}
+    labels = truth.loc[~truth["ignore"], "label"].unique().tolist()
+    if unknown := ", ".join(unknown_to_all(manifest.settings, known, labels)):
+        yield f"No network knows these classes of the truth, so they are not scored: {unknown}."
+    for name, own in frames[~frames["labelled"]].groupby("network", observed=True):
+        confidence = manifest.operating_confidence(str(name))
+        found = detections["row"].isin(own.index) & (detections["confidence"] >= confidence)
+        has_alert = own["warning"].notna().any()
+        warned = f"{own['warning'].sum():,} warnings" if has_alert else "no alert"
+        yield f"{name}: {found.sum():,} detections and {warned} in {len(own):,} unlabelled frames."
+
+
+def build_result(manifest: Manifest, builder: TableBuilder) -> ResultSet:
+    working = [record for record in manifest.networks if record.status == "ok"]
+    frames = builder.frames(working)
+    no_latency = pd.DataFrame(columns=list(LATENCY_TYPES)).astype(LATENCY_TYPES)
+    result = ResultSet(
+        manifest, frames, builder.truth(), builder.detections(frames, working), no_latency
+    )
+    conditions = (
+        ConditionRecord(name=one.name, version=one.version, severity=one.severity)
+        for one in builder.variants
+    )
+    return result.with_manifest(
+        scenarios=scenario_records(builder.facts),
+        conditions=tuple(conditions),
+        notes=(*manifest.notes, *_notes(result)),
+    ).scored()
+
+
+def assemble(
+    manifest: Manifest,
+    networks: Sequence[Network],
+    broken: Mapping[str, str],
+    units: Sequence[Unit],
+    results: Sequence[UnitResult],
+) -> ResultSet:
+    records = tuple(network_record(network, broken.get(network.name)) for network in networks)
+    return build_result(
+        manifest.model_copy(update={"networks": records}), TableBuilder(units, results)
+    )

@@ -10,6 +10,7 @@ from harness.core.frames import files_of
 from harness.fitting.goal import AlertGoal
 from harness.metrics.scoring import Scoring
 from harness.networks.network import Network
+from harness.runner.pipeline import Pipeline
 from harness.runner.samples import Sample, each_frame_once, episodes_in, split
 from harness.sources.catalog import open_all
 from harness.training.recipe import RCNN_STEPS
@@ -36,15 +37,14 @@ class Domain:
         source: str | Path,
         images: Path | None,
         variants: tuple[Variant, ...] | None,
-        seed: int,
-        workers: int,
+        pipeline: Pipeline,
     ) -> "Domain":
         """Like a data set, it has each frame once: under one of its source's conditions."""
         sources = open_all([source], images)
-        samples = each_frame_once(sources, variants, seed, workers)
+        samples = each_frame_once(sources, variants, pipeline)
         classes = tuple(dict.fromkeys(name for one in sources for name in one.classes))
         name = sources[0].name if len(sources) == 1 else Path(source).stem
-        domain = cls(name, classes, files_of(sources), *split(samples, _SHARES, seed))
+        domain = cls(name, classes, files_of(sources), *split(samples, _SHARES, pipeline.job.seed))
         if len(domain.episodes) < _LEAST_EPISODES:
             raise InputError(
                 f"{source}: {len(domain.episodes)} episodes or photos are too few to split three "
@@ -97,4 +97,3 @@ class Design:
     steps: int = RCNN_STEPS
     size: tuple[int, int] | None = None  # by default, half that of the training frames
     seed: int = 0
-    workers: int = 1

@@ -8,19 +8,19 @@ from pathlib import Path
 from harness.alert.convnet import Layers
 from harness.core.boxes import Array
 from harness.core.files import safe_name
-from harness.core.progress import Progress
 from harness.fitting.alerts import (
     Fitting,
     at_operating_point,
     candidates,
     forecast,
 )
-from harness.fitting.features import Observed, Probe, Watch, observe
+from harness.fitting.features import Observed, Probe, observe
 from harness.metrics.alerts import break_even
 from harness.metrics.evaluation import Evaluation
 from harness.networks.model_files import with_every_layer
 from harness.networks.network import Network
 from harness.networks.saved_rcnn import SavedRcnn
+from harness.runner.pipeline import Pipeline
 from harness.runner.samples import Sample
 from harness.study import features
 from harness.study.design import BACKBONES, Design, Domain, shared_classes
@@ -51,12 +51,9 @@ class Experiment:
 
 
 class _Experimenter:
-    def __init__(self, design: Design, progress: Progress) -> None:
-        self.design, self.progress = design, progress
+    def __init__(self, design: Design, pipeline: Pipeline) -> None:
+        self.design, self.pipeline, self.progress = design, pipeline, pipeline.progress
         self.of_pictures = cache(self._of_pictures)
-
-    def observe(self, samples: Sequence[Sample], watch: Watch) -> Observed:
-        return observe(samples, watch, self.design.seed, self.design.workers, self.progress)
 
     def _of_pictures(self, domain: str, part: str, depth: int) -> dict[str, Array]:
         """These need no detector, so every setting shares them."""
@@ -65,8 +62,10 @@ class _Experimenter:
             for name, weights in self.design.external.get(depth, {}).items()
         }
         (samples,) = (getattr(one, part) for one in self.design.domains if one.name == domain)
-        observed = self.observe(samples, Watch(of_picture=describers))
-        return {name: observed.features[name] for name in describers}
+        observed = observe(
+            samples, [], {name: Probe(one) for name, one in describers.items()}, self.pipeline
+        )
+        return dict(observed.features)
 
     def detectors(self, domain: Domain, folder: Path) -> Iterator[tuple[str, int, Network]]:
         """Each one's name in the tables, and the depth of the external ResNets that go with it."""
@@ -78,9 +77,7 @@ class _Experimenter:
                 shared_classes(*design.domains, design.scoring), design.scoring
             )
             size = design.size or domain.half_size
-            data = RcnnData.of(
-                domain.training, class_index, size, design.seed, design.workers, self.progress
-            )
+            data = RcnnData.of(domain.training, class_index, size, self.pipeline)
         for depth in design.backbones:
             home = folder / f"{safe_name(domain.name)}-{depth}"
             path = data.train(depth, home, design.steps, design.seed, None, self.progress)
@@ -95,21 +92,18 @@ class _Experimenter:
             home.evaluation,
             [network],
             design.scoring,
-            design.seed,
-            design.workers,
-            self.progress,
+            self.pipeline,
         )
-        papers = {feature: Probe(describe) for feature, describe in features.OF_DETECTOR.items()}
-        probes = {network.name: papers | ours.probes(network)}
+        probes = {name: Probe(one, network.name) for name, one in features.OF_DETECTOR.items()}
+        probes |= {name: probe for (_, name), probe in ours.probes(network.name).items()}
         networks = [network]
         if tapped := with_every_layer(network):
             networks.append(replace(tapped, name=f"{network.name}, every layer"))
-            probes[networks[1].name] = {"layer": probes[network.name].pop("layer")}
+            probes["layer"] = probes["layer"]._replace(network=networks[1].name)
 
         def look(domain: Domain, part: str) -> tuple[Observed, dict[str, Array]]:
-            observed = self.observe(getattr(domain, part), Watch(networks, probes))
-            values = {key[1]: rows for key, rows in observed.features.items()}
-            return observed, values | self.of_pictures(domain.name, part, depth)
+            observed = observe(getattr(domain, part), networks, probes, self.pipeline)
+            return observed, {**observed.features, **self.of_pictures(domain.name, part, depth)}
 
         observed, values = look(home, "evaluation")
         # With the same seed, the auxiliary networks would take nearly all the training episodes.
@@ -120,7 +114,7 @@ class _Experimenter:
         for done, feature in enumerate(wanted := [n for n in features.IN_ORDER if n in values]):
             self.progress("Fitting", done, len(wanted))
             fitted[feature] = fitting.best({feature: values[feature]}, design.seed)
-        fresh = ~observed.frames["episode_key"].isin(ours.trained_on).to_numpy()
+        fresh = ~fitting.evaluation.frames["episode_key"].isin(ours.trained_on).to_numpy()
         unseen = replace(fitting, parts={n: rows[fresh[rows]] for n, rows in fitting.parts.items()})
         fitted[features.OURS] = unseen.best({one: values[one] for one in ours.names}, design.seed)
         self.progress("Fitting", len(wanted), len(wanted))
@@ -138,9 +132,9 @@ class _Experimenter:
             yield Experiment(home.name, domain.name, name, domain.testing, evaluations, chosen)
 
 
-def run_experiments(design: Design, folder: Path, progress: Progress) -> list[Experiment]:
+def run_experiments(design: Design, folder: Path, pipeline: Pipeline) -> list[Experiment]:
     """Trained detectors go into `folder`, where a repeated study finds them."""
-    study = _Experimenter(design, progress)
+    study = _Experimenter(design, pipeline)
     return [
         setting
         for domain in design.domains

@@ -27,9 +27,9 @@ def _marks(evaluation: Evaluation, row: int) -> Iterator[Mark]:
     outcomes, matching = evaluation.outcomes, evaluation.matching
     for predicted, actual, detection, truth in np.transpose(outcomes[1:])[outcomes.frame == row]:
         if truth != UNMATCHED and predicted != actual:
-            yield Mark("missed", matching.truth.corners[truth])
+            yield Mark("missed", matching.truth.boxes[truth])
         if detection != UNMATCHED:
-            yield Mark("hit" if predicted == actual else "false", matching.found.corners[detection])
+            yield Mark("hit" if predicted == actual else "false", matching.found.boxes[detection])
 
 
 def _pixels(frame: object, variant: object, image: Array) -> Array:

@@ -7,28 +7,25 @@ from pathlib import Path
 
 import numpy as np
 
-from harness.conditions.variants import Variant
 from harness.core.boxes import Array
 from harness.core.digests import digest
 from harness.core.drawing import fitted, fitting_scale
 from harness.core.errors import InputError
-from harness.core.frames import Frame
 from harness.core.progress import Progress
 from harness.core.spool import Spool
 from harness.networks.saved_rcnn import RCNN_FILE, RcnnRecord, read_record
-from harness.runner.samples import Sample
-from harness.runner.surveying import survey
+from harness.runner.pipeline import Pipeline
+from harness.runner.samples import Sample, units_of
+from harness.runner.units import FrameView, Hook
 from harness.training.class_index import ClassIndex
 from harness.training.examples import Example
 
 
-def _resized(
-    class_index: ClassIndex, size: tuple[int, int], frame: Frame, variant: Variant, image: Array
-) -> tuple[Array, Array]:
-    truth = class_index.truth(frame)
+def _resized(class_index: ClassIndex, size: tuple[int, int], view: FrameView) -> dict[str, Array]:
+    truth, image = class_index.truth(view.frame), view.image
     truth[:, :4] *= fitting_scale(image, *size)
     wanted = (truth[:, 4] == 0) & (truth[:, 2:4] - truth[:, :2] >= 1).all(axis=1)
-    return fitted(image, *size), truth[wanted]
+    return {"image": fitted(image, *size), "truth": truth[wanted]}
 
 
 @dataclass(frozen=True)
@@ -44,13 +41,12 @@ class RcnnData:
         samples: Sequence[Sample],
         class_index: ClassIndex,
         size: tuple[int, int],
-        seed: int,
-        workers: int,
-        progress: Progress,
+        pipeline: Pipeline,
     ) -> "RcnnData":
         images, truths, fingerprint = Spool(), [], ""
-        look, shown = partial(_resized, class_index, size), partial(progress, "Training frames")
-        for image, truth in survey(look, samples, seed, workers, shown):
+        units = units_of(samples, Hook(partial(_resized, class_index, size)), pipeline.job.seed)
+        rows = (row for done in pipeline.run(units, "Training frames") for row in done.features)
+        for image, truth in (row.values() for row in rows):
             images.append(image[None])
             truths.append(truth)
             fingerprint = digest(fingerprint, image, truth.tolist())

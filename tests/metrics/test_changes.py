@@ -4,8 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from harness.metrics.changes import find_steps
-from harness.metrics.significance import Estimate, holm
+from harness.metrics.significance import Estimate, find_steps, holm
 
 
 @given(st.lists(st.integers(0, 3), min_size=1, max_size=30))

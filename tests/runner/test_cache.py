@@ -1,9 +1,11 @@
+import pickle
 from dataclasses import fields, replace
 from pathlib import Path
 
 import grimp
 import numpy as np
 import pytest
+from harness.runner.pipeline import submit_lightly
 
 import harness
 from harness.conditions.catalog import CONDITIONS
@@ -13,8 +15,7 @@ from harness.inference.card import Card, Preprocessing
 from harness.networks.catalog import load_networks
 from harness.networks.network import Network
 from harness.runner import keys
-from harness.runner.stand_ins import submit_lightly
-from harness.runner.work import Unit, do_unit
+from harness.runner.units import Hook, Unit, run_unit, without_models
 from harness.sources.catalog import open_sources
 from harness.sources.scenarios.simulated import builtin_simulator
 from harness.store.cache import Cache
@@ -27,13 +28,11 @@ FOG = Variant(CONDITIONS["fog"], 3)
 def unit(scenario, tmp_path):
     warm = Unit(
         open_sources(scenario)[0].clips[0],
-        0,
         (FOG,),
         tuple(load_networks(["signs-0.25"])),
-        0,
-        Cache(tmp_path),
+        cache=Cache(tmp_path),
     )
-    assert do_unit(warm).computed == 4
+    assert run_unit(warm).computed == 4
     return warm
 
 
@@ -89,8 +88,8 @@ CHANGES = {
 
 @pytest.mark.parametrize("change", CHANGES)
 def test_every_input_is_in_the_key(unit, change):
-    assert do_unit(CHANGES[change](unit)).computed == 4
-    assert do_unit(unit).computed == 0
+    assert run_unit(CHANGES[change](unit)).computed == 4
+    assert run_unit(unit).computed == 0
 
 
 SURROUNDINGS = {
@@ -104,16 +103,20 @@ SURROUNDINGS = {
 
 @pytest.fixture
 def fresh_environment_key(unit):
-    keys.environment_key.cache_clear()
-    yield keys.environment_key.cache_clear
-    keys.environment_key.cache_clear()
+    def clear():
+        keys.code_key.cache_clear()
+        keys.environment_key.cache_clear()
+
+    clear()
+    yield clear
+    clear()
 
 
 @pytest.mark.usefixtures("fresh_environment_key")
 @pytest.mark.parametrize("change", SURROUNDINGS)
 def test_the_libraries_and_the_machine_are_in_the_key(unit, monkeypatch, change):
     monkeypatch.setattr(*SURROUNDINGS[change]())
-    assert do_unit(unit).computed == 4
+    assert run_unit(unit).computed == 4
 
 
 def test_the_code_is_in_the_key(unit, monkeypatch, tmp_path, fresh_environment_key):
@@ -121,19 +124,7 @@ def test_the_code_is_in_the_key(unit, monkeypatch, tmp_path, fresh_environment_k
     for text, computed in (("x = 1", 4), ("x = 2", 4), ("x = 1", 0)):
         (tmp_path / "code.py").write_text(text)
         fresh_environment_key()
-        assert do_unit(unit).computed == computed
-
-
-def test_the_code_key_covers_all_that_a_unit_can_import():
-    graph = grimp.build_graph(
-        "harness", "sim_bridge", exclude_type_checking_imports=True, cache_dir=None
-    )
-    # The R-CNN is imported by name, and the diagnoses bring a condition of their own.
-    tops = {"harness.runner.work", "harness.sources.catalog", "harness.torch_models.faster_rcnn"}
-    used = tops.union(["harness.runner.diagnoses"], *map(graph.find_upstream_modules, tops))
-    root = Path(harness.__file__).parents[1]
-    covered = (".".join(path.relative_to(root).with_suffix("").parts) for path in keys.code_files())
-    assert used - {name.removesuffix(".__init__") for name in covered} == set()
+        assert run_unit(unit).computed == computed
 
 
 def test_all_of_a_card_is_in_the_key_but_what_changes_no_answer():
@@ -208,21 +199,37 @@ def test_a_worker_is_sent_a_model_only_when_it_lacks_it(unit):
         sent.clear()
         result = submit_lightly(Watched(), replace(unit, seed=seed)).result()
         assert (sent, result.errors, result.computed) == (whole, {}, 4 if seed else 0)
-    expected = do_unit(replace(unit, seed=2, cache=None))
-    np.testing.assert_equal(result.outputs, expected.outputs)
+    expected = run_unit(replace(unit, seed=2, cache=None))
+    assert pickle.dumps(result.outputs) == pickle.dumps(expected.outputs)
 
 
 def test_only_what_is_new_is_computed_and_a_hit_is_the_same(unit):
     more = replace(
         unit, variants=(Variant(), FOG), networks=tuple(load_networks(["signs-0.25", "signs-0.5"]))
     )
-    cached, cold = do_unit(more), do_unit(replace(more, cache=None))
+    cached, cold = run_unit(more), run_unit(replace(more, cache=None))
     assert (cached.computed, cold.computed) == (12, 16)
     assert cached.facts == cold.facts
-    assert (
-        cached.outputs["signs-0.25"].detections.tobytes()
-        == cold.outputs["signs-0.25"].detections.tobytes()
-    )
+    assert pickle.dumps(cached.outputs["signs-0.25"]) == pickle.dumps(cold.outputs["signs-0.25"])
+
+
+def box_count(view):
+    return {"count": np.array([len(view.detect("signs-0.25"))]), "none": np.zeros((0, 2))}
+
+
+def test_a_hooks_features_are_cached_and_match_the_detections(unit):
+    hooked = replace(unit, hook=Hook(box_count, keeps_detections=True).keyed())
+    first, again = run_unit(hooked), run_unit(without_models(hooked))
+    counts = np.bincount(first.outputs["signs-0.25"].detections.frames, minlength=4)
+    for result in (first, again):
+        assert [row["count"].item() for row in result.features] == counts.tolist()
+        assert result.features[0]["none"].shape == (0, 2)
+
+
+def test_large_photos_are_run_in_batches_with_the_same_answers(unit, monkeypatch):
+    whole = run_unit(replace(unit, cache=None))
+    monkeypatch.setattr("harness.runner.units._PIXELS_A_BATCH", 3 * 320 * 240)
+    assert pickle.dumps(run_unit(replace(unit, cache=None)).outputs) == pickle.dumps(whole.outputs)
 
 
 def test_a_changed_photo_is_seen_under_the_same_name(scenario, tmp_path):

@@ -24,7 +24,7 @@ from harness.runner.dask.connecting import check_address, connected
 from harness.runner.dask.payloads import Payload, pack, pack_networks, run_payload
 from harness.runner.job import Job
 from harness.runner.plan import make_plan
-from harness.runner.stand_ins import without_models
+from harness.runner.units import without_models
 from harness.store.cache import Cache
 from tests.isolation import with_empty_disk
 from tests.servers import ROOT

@@ -7,14 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from harness.runner.accuracy import accuracy_pass
 
 import harness
 from harness.core.progress import silent
 from harness.inference.detections import Detections
 from harness.networks.catalog import builtin_networks, load_networks
-from harness.runner.accuracy import accuracy_pass
-from harness.runner.agreement import Answer, agreement
-from harness.runner.robot import Robot
+from harness.runner.robot import Reading, Robot, agreement
 from sim_bridge.errors import SimulatorError
 from tests.servers import robot_server
 
@@ -69,7 +68,7 @@ def test_a_python_detector_cannot_go_to_the_robot(scenario):
 
 def answer(confidence, label=0, left=0, alert=nan):
     box = np.array([(left, 0, left + 20, 20)], float)
-    return Answer(Detections(box, np.array([confidence]), np.array([label])), alert)
+    return Reading(Detections(box, np.array([confidence]), np.array([label])), alert)
 
 
 @pytest.mark.parametrize(

@@ -13,14 +13,12 @@ from dataclasses import replace
 from typing import Any
 
 from harness.core.errors import InputError
-from harness.core.workers import worker_pool
+from harness.core.workers import cause, worker_pool
 from harness.runner.dask import environment
 from harness.runner.dask.connecting import connected
 from harness.runner.dask.payloads import Payload, pack, pack_networks
 from harness.runner.dask.worker import Reply, relay
-from harness.runner.guard import cause
-from harness.runner.stand_ins import without_models
-from harness.runner.work import Unit, UnitResult
+from harness.runner.units import Unit, UnitResult, without_models
 
 _LOOK_SECONDS = 0.5
 _MOST_IN_FLIGHT = 1024

@@ -5,15 +5,12 @@ import sys
 from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.metadata import packages_distributions, version
-from pathlib import Path
 
 import cv2
 import numpy as np
 
-import harness
-import sim_bridge
-from harness.core.digests import digest
 from harness.core.machine import processor
+from harness.runner.keys import code_key
 from harness.sources.scenarios.simulated import builtin_simulator
 
 Facts = Mapping[str, str]
@@ -23,11 +20,8 @@ _version = cache(version)
 
 @cache
 def software() -> Facts:
-    packages = (Path(package.__file__ or "").parent for package in (harness, sim_bridge))
-    # As text, since git on Windows changes the line endings.
-    texts = (path.read_text("utf-8") for top in packages for path in top.rglob("*.py"))
     return {
-        "eyechart's code": digest(sorted(texts)),
+        "eyechart's code": code_key(),
         "Python": ".".join(platform.python_version_tuple()[:2]),
         "numpy": np.__version__,
         "OpenCV": cv2.__version__,

@@ -16,11 +16,12 @@ from harness.core.digests import digest
 from harness.core.errors import InputError
 from harness.core.files import read_bytes, write_bytes
 from harness.core.frames import Clip, Frame
+from harness.core.workers import cause
 from harness.networks.network import Network
 from harness.networks.saved_rcnn import RCNN_FILE, SavedRcnn
-from harness.runner.guard import cause
 from harness.runner.keys import ModelNeeded
-from harness.runner.work import Unit, UnitResult, do_unit
+from harness.runner.samples import whole_clip
+from harness.runner.units import Unit, UnitResult, run_unit
 from harness.sources.scenarios.simulated import SimulatedClip
 from harness.store.cache import Cache
 
@@ -35,7 +36,7 @@ class _CarriedClip:
 
     key: str
     length: int
-    content: SimulatedClip | list[Frame] | None = None
+    content: Clip | list[Frame] | None = None
 
     def __len__(self) -> int:
         return self.length
@@ -46,7 +47,7 @@ class _CarriedClip:
     def frames(self, places: Sequence[int] | None = None) -> Iterator[Frame]:
         if self.content is None:
             raise _NotCached
-        if isinstance(self.content, SimulatedClip):
+        if not isinstance(self.content, list):
             return self.content.frames(places)
         return iter(self.content if places is None else [self.content[n] for n in places])
 
@@ -102,9 +103,9 @@ def _with_own_code(content: object) -> bytes:
             ) from error
 
 
-def _content(clip: Clip) -> SimulatedClip | list[Frame]:
+def _content(clip: Clip) -> Clip | list[Frame]:
     """A scene holds its own assets. Any other clip reads files, so its frames are made here."""
-    return clip if isinstance(clip, SimulatedClip) else list(clip.frames())
+    return clip if isinstance(whole_clip(clip), SimulatedClip) else list(clip.frames())
 
 
 def pack(unit: Unit, other_hardware: str) -> Payload | UnitResult:
@@ -113,7 +114,7 @@ def pack(unit: Unit, other_hardware: str) -> Payload | UnitResult:
     clip = _CarriedClip(digest(key, other_hardware) if other_hardware else key, len(unit.clip))
     asked = _CacheEntries(unit.cache)
     try:
-        return do_unit(replace(unit, clip=clip, cache=cast(Cache, asked)))
+        return run_unit(replace(unit, clip=clip, cache=cast(Cache, asked)))
     except (_NotCached, ModelNeeded):
         entries = cast(Cache, _CacheEntries(None, known=asked.known))
         sent = replace(unit, clip=replace(clip, content=_content(unit.clip)), cache=entries)
@@ -150,6 +151,6 @@ def run_payload(content: bytes, networks: bytes) -> tuple[UnitResult, dict[str, 
     unit = cloudpickle.loads(content)
     try:
         whole = replace(unit, networks=_unpacked(networks)) if networks else unit
-        return do_unit(whole), unit.cache.fresh
+        return run_unit(whole), unit.cache.fresh
     except ModelNeeded:
         return None

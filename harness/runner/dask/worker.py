@@ -13,11 +13,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from harness.core.errors import InputError
-from harness.core.workers import lone_worker
+from harness.core.workers import cause, lone_worker
 from harness.runner.dask import environment
 from harness.runner.dask.payloads import run_payload
-from harness.runner.guard import cause
-from harness.runner.work import UnitResult
+from harness.runner.units import UnitResult
 from sim_bridge.errors import SimulatorError
 
 _RUNS_AT_ONCE = 2
