@@ -12,8 +12,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.measuring import Targets
-from harness.alert.features import SECOND_LOOK, mean_max_std
-from harness.alert.second_look import second_look
+from harness.alert.features import SECOND_LOOK, mean_max_std, second_look
 from harness.conditions.catalog import GROUPS
 from harness.core.progress import silent
 from harness.core.workers import all_cores

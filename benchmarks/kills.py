@@ -20,7 +20,7 @@ import pandas as pd
 
 import harness
 from harness.analysis.result_set import ResultSet
-from harness.cli import progress
+from harness.cli import running
 from harness.cli.app import main as eyechart
 from tests.servers import ROOT
 
@@ -58,7 +58,7 @@ def announcing_run():
         write(*arguments)
         say("done")
 
-    progress.shown_progress, ResultSet.write = announced, announced_write
+    running.shown_progress, ResultSet.write = announced, announced_write
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     say("starting")
     eyechart()

@@ -13,17 +13,15 @@ from typing import BinaryIO
 
 import numpy as np
 
-from harness.alert.convnet import Layers
-from harness.alert.features import FEATURE_SETS, SECOND_LOOK
-from harness.alert.inputs import AlertInputs, AuxiliaryNetworks
-from harness.alert.spotter import ROWS, Band, Spotter, SpotterCache
-from harness.alert.verifier import Verifier
+from harness.alert.auxiliary import ROWS, AuxiliaryNetworks, Band, Spotter, SpotterCache, Verifier
+from harness.alert.features import FEATURE_SETS, SECOND_LOOK, AlertInputs
 from harness.core.boxes import Array
 from harness.core.digests import digest
 from harness.core.errors import InputError
 from harness.core.files import check_version, read_bytes, write_bytes
 from harness.inference.detections import Detections
 
+Layers = tuple[tuple[Array, Array], ...]  # weights and biases, with ReLU between layers
 ALERT_VERSION = 2
 _MOST_BYTES = 64 * 2**20
 

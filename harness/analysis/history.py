@@ -86,10 +86,8 @@ def steps(history: pd.DataFrame, tolerances: Tolerances) -> pd.DataFrame:
         metric, values = series["metric"].iloc[0], series["value"].to_numpy()
         tolerance = tolerances.limit(metric, series["network"].iloc[0])
         if metric == LATENCY:
-            changes = [
-                (at, math.expm1(new - old))
-                for at, old, new in find_steps(np.log(values), math.log1p(tolerance), 2)
-            ]
+            in_logs = find_steps(np.log(values), math.log1p(tolerance), 2)
+            changes = [(at, math.expm1(new - old)) for at, old, new in in_logs]
         else:
             changes = [(at, new - old) for at, old, new in find_steps(values, tolerance, 1)]
         for at, change in changes:

@@ -1,25 +1,87 @@
-"""One network's stored detections, played back at its own latency through the tracker."""
+"""Plays a network's stored detections through the tracker, dropping frames while it is busy."""
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from harness.analysis.pacing import answers_in_hand, looks
 from harness.analysis.result_set import ResultSet
 from harness.core.boxes import Array
+from harness.core.errors import InputError
 from harness.metrics.evaluation import CORNERS, Evaluation
 from harness.metrics.matching import UNMATCHED, join
 from harness.robot.group import Found
-from harness.robot.tracker import Tracker
+from harness.robot.tracker import DEFAULT_CONFIRM, Tracker
 
+EPISODE = ["scenario", "episode"]
+# Any slower, and the wait for the next stored frame would pass for latency.
+LEAST_FPS = 10
+_BRAKING_M_S2 = 0.5
+_INSTANT_S = 1e-6
 _NAMES = ["scenario", "episode", "condition", "severity"]
 _TYPES: dict[str, Any] = {"run": int, "object_id": int, "label": str} | dict.fromkeys(
     ("time_s", "distance_m", "in_time"), float
 )
+
+
+@dataclass(frozen=True)
+class Driving:
+    speed: float | None = None  # m/s; None leaves each episode at its own
+    stopping_m: float | None = None  # None works it out from the speed
+    confirm: int = DEFAULT_CONFIRM
+
+    def __post_init__(self) -> None:
+        if self.speed is not None and not 0 < self.speed < math.inf:
+            raise InputError(f"--speed {self.speed:g}: give metres a second, above 0.")
+        if self.stopping_m is not None and not 0 <= self.stopping_m < math.inf:
+            raise InputError(f"--stopping-m {self.stopping_m:g}: give metres, 0 or more.")
+        if self.confirm < 1:
+            raise InputError(f"--confirm {self.confirm}: give a number of sightings, 1 or more.")
+
+
+def paced(frames: pd.DataFrame, driving: Driving) -> pd.DataFrame:
+    """The labelled source frames of episodes that take time, by `frame_id`, on the robot's clock.
+
+    Another speed plays an episode faster or slower, and its camera's rate with it.
+    """
+    usable = frames["labelled"] & frames["time_s"].notna()
+    table = frames.loc[usable, ["frame_id", *EPISODE, "time_s", "speed_m_s"]]
+    table = table.drop_duplicates("frame_id").set_index("frame_id")
+    table["drive"] = table.groupby(EPISODE, observed=True).ngroup()
+    drives = table.groupby("drive")
+    own = table["speed_m_s"].abs().groupby(table["drive"]).transform("max")
+    speed = own.mask(own > 0, driving.speed) if driving.speed else own
+    time_s = (table["time_s"] - drives["time_s"].transform("min")) * (own / speed).fillna(1)
+    end_s = time_s.groupby(table["drive"]).transform("max")
+    fps = (drives["time_s"].transform("size") - 1) / end_s
+    braking_m = speed**2 / (2 * _BRAKING_M_S2)
+    return table[["drive"]].assign(
+        time_s=time_s,
+        end_s=end_s,
+        fps=fps,
+        dense=fps >= LEAST_FPS - _INSTANT_S,
+        speed=speed,
+        stopping_m=braking_m if driving.stopping_m is None else driving.stopping_m,
+    )[end_s > 0]
+
+
+def looks(times: Array, latency_s: float) -> Array:
+    """The places of the frames that are not dropped. Once free, the robot takes the next one."""
+    following = np.searchsorted(times, times + latency_s - _INSTANT_S).tolist()
+    places = [0]
+    while (place := max(following[places[-1]], places[-1] + 1)) < len(times):
+        places.append(place)
+    return np.array(places)
+
+
+def answers_in_hand(times: Array, looked: Array, latency_s: float) -> Array:
+    """For each frame, the place of the newest one answered by then, or -1."""
+    newest = np.searchsorted(times[looked] + latency_s, times + _INSTANT_S, "right") - 1
+    return np.where(newest >= 0, looked[newest], -1)
 
 
 def _confirmation(sightings: dict[str, Array], latency_s: float) -> tuple[float, float, float]:
@@ -68,7 +130,7 @@ class Playback:
         return Evaluation(self.frames, truth, detections, known, whole.confidence, whole.scoring)
 
     @cached_property
-    def lived(self) -> Evaluation:
+    def latest_answers(self) -> Evaluation:
         """Every frame's truth against the newest answer that the robot has by then."""
         source = np.full(len(self.frames), -1)
         for places, looked in zip(self._runs, self._looks, strict=True):
@@ -133,11 +195,9 @@ class Playback:
         columns = {
             "confirmed": confirmed,
             **{str(name): column.to_numpy()[frame] for name, column in self._pace.items()},
-            **{
-                name: truth[name].to_numpy()[evaluation.truth_rows]
-                for name in ("object_id", "distance_m", "ignore")
-            },
         }
+        for name in ("object_id", "distance_m", "ignore"):
+            columns[name] = truth[name].to_numpy()[evaluation.truth_rows]
         order = np.argsort(columns["time_s"], kind="stable")
         keys = pd.DataFrame({"run": self._run[frame], "id": columns["object_id"]}).iloc[order]
         for rows in (order[own] for own in keys.groupby(["run", "id"]).indices.values()):
@@ -145,12 +205,7 @@ class Playback:
             if track["object_id"][0] >= 0 and not track["ignore"].all():
                 label = evaluation.classes[evaluation.matching.truth.labels[rows[0]]]
                 run = self._run[frame[rows[0]]]
-                yield (
-                    run,
-                    track["object_id"][0],
-                    label,
-                    *_confirmation(track, self._latency_s),
-                )
+                yield run, track["object_id"][0], label, *_confirmation(track, self._latency_s)
 
     @cached_property
     def objects(self) -> pd.DataFrame:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from harness.analysis.criteria import ACCURACY_METRICS
 from harness.analysis.latency import quantile_interval
-from harness.analysis.pacing import Driving
+from harness.analysis.playback import Driving
 from harness.analysis.replay import Replay
 from harness.analysis.result_set import ResultSet
 from harness.core.errors import InputError
@@ -48,14 +48,10 @@ class Ranking:
 
     def _row(self, name: str) -> dict[str, object]:
         evaluation = self.result.evaluations[name]
-        values, bootstrap = (
-            figures(evaluation).iloc[0],
-            Bootstrap(evaluation, np.full(len(evaluation.frames), True)),
-        )
-        row: dict[str, object] = {
-            "network": name,
-            "classes": tuple(sorted(evaluation.scoring.scored(evaluation.classes))),
-        }
+        values = figures(evaluation).iloc[0]
+        bootstrap = Bootstrap(evaluation, np.full(len(evaluation.frames), True))
+        classes = tuple(sorted(evaluation.scoring.scored(evaluation.classes)))
+        row: dict[str, object] = {"network": name, "classes": classes}
         row |= {count: int(values[count]) for count in ("frames", "objects")}
         for metric in ACCURACY_METRICS:
             low, high = bootstrap.interval(metric, values[metric])
@@ -76,16 +72,10 @@ class Ranking:
             raise InputError(f"{self.result.path}: every network in it is broken.")
         table = pd.DataFrame(map(self._row, self.result.networks)).set_index("network")
         table["task"] = pd.factorize(table.pop("classes"))[0]
-        task, good, slow = (
-            table[column].to_numpy()[:, None]
-            for column in ("task", "sensitivity", "latency_p90_ms")
-        )
-        beaten = (
-            (task == task.T)
-            & (good <= good.T)
-            & (slow >= slow.T)
-            & ((good < good.T) | (slow > slow.T))
-        )
+        columns = ("task", "sensitivity", "latency_p90_ms")
+        task, good, slow = (table[column].to_numpy()[:, None] for column in columns)
+        no_better = (task == task.T) & (good <= good.T) & (slow >= slow.T)
+        beaten = no_better & ((good < good.T) | (slow > slow.T))
         table["pareto"] = ~beaten.any(axis=1) & ~np.isnan(good + slow)[:, 0]
         table["within_budget"] = table["latency_p90_ms"] <= self.budget_ms
         for column, source in (("in_time", "in_time"), ("confirmed_at_m", "distance_m")):
@@ -103,10 +93,8 @@ class Ranking:
         timing = self.result.manifest.timing or {}
         if network in self.typed_latency:
             return "latency typed in"
-        return (
-            f"{'host only' if timing['device'] == 'host' else 'on the robot'}: "
-            f"{timing['processor']}"
-        )
+        place = "host only" if timing["device"] == "host" else "on the robot"
+        return f"{place}: {timing['processor']}"
 
     def _replay_reason(self, name: str, rivals: pd.DataFrame) -> str:
         rows = self.replay.table.to_dict("index")

@@ -125,11 +125,8 @@ class Realism:
         if others := [name for name in names if name not in self.networks]:
             notes.append(f"Left out, since they are not the same in both: {', '.join(others)}.")
         versions = {one.name: one.version for one in real.conditions}
-        if changed := {
-            one.name
-            for one in simulated.conditions
-            if versions.get(one.name, one.version) != one.version
-        }:
+        shared = (one for one in simulated.conditions if one.name in versions)
+        if changed := {one.name for one in shared if one.version != versions[one.name]}:
             notes.append(f"Left out, since their versions differ: {', '.join(sorted(changed))}.")
         if len({one.has_depth for one in (*simulated.scenarios, *real.scenarios)}) > 1:
             notes.append(

@@ -1,4 +1,4 @@
-"""A result set's episodes as a robot lives them: late answers, and dropped frames."""
+"""A result set's episodes as a robot would meet them: late answers, and dropped frames."""
 
 import math
 from collections.abc import Mapping
@@ -8,8 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from harness.analysis.pacing import EPISODE, LEAST_FPS, Driving, paced
-from harness.analysis.playback import Playback
+from harness.analysis.playback import EPISODE, LEAST_FPS, Driving, Playback, paced
 from harness.analysis.result_set import ResultSet
 from harness.metrics.figures import class_counts
 from harness.metrics.groups import Groups, defined_mean, ratio
@@ -81,7 +80,7 @@ class Replay:
         low, high = np.clip(in_time.interval, 0, 1)
         alarms = runs["false_alarms"].sum(skipna=False)
         frames = len(playback.frames)
-        lived = class_counts(playback.lived, Groups(np.zeros(frames, int), 1))
+        counts = class_counts(playback.latest_answers, Groups(np.zeros(frames, int), 1))
         return {
             "network": name,
             "latency_ms": self.latency_ms[name],
@@ -98,8 +97,8 @@ class Replay:
             "false_alarms": alarms,
             "false_alarms_per_minute": alarms / runs["minutes"].sum(),
             "frames": frames,
-            "sensitivity": float(defined_mean(lived.sensitivity)[0]),
-            "false_per_frame": math.nan if math.isnan(alarms) else lived.false.sum() / frames,
+            "sensitivity": float(defined_mean(counts.sensitivity)[0]),
+            "false_per_frame": math.nan if math.isnan(alarms) else counts.false.sum() / frames,
         }
 
     @cached_property

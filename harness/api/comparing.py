@@ -6,7 +6,7 @@ from typing import Any
 
 from harness.analysis import criteria
 from harness.analysis.history import read_history, steps
-from harness.analysis.pacing import Driving
+from harness.analysis.playback import Driving
 from harness.analysis.ranking import Ranking
 from harness.analysis.realism import Realism
 from harness.analysis.replay import Replay
@@ -41,9 +41,7 @@ def rank(
     latency_ms: criteria.Numbers = None,
     **driving: Any,
 ) -> Ranking:
-    """A result set's networks side by side. `latency_ms` replaces measured latencies, by
-    network.
-    """
+    """A result set's networks side by side. `latency_ms` replaces measured latencies, by name."""
     check_names(driving, list(vars(Driving())))
     opened = _opened(result)
     typed = criteria.named_numbers("--latency-ms", latency_ms, opened.networks)
@@ -159,12 +157,9 @@ def annotate(
     for name in names:
         if name not in opened.networks:
             raise InputError(unknown_name("network", name, opened.networks))
-    variants = (
-        [(one.name, one.severity) for one in parse_conditions(listed(conditions))]
-        if conditions
-        else None
-    )
-    part = opened.select(names or None, variants=variants)
+    chosen = parse_conditions(listed(conditions)) if conditions else ()
+    variants = [(one.name, one.severity) for one in chosen]
+    part = opened.select(names or None, variants=variants or None)
     if not len(part.frames):
         raise InputError(f"{opened.path} has no frame under those --conditions.")
     write_annotated(part, Path(out), overwrite, progress)

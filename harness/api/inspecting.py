@@ -1,25 +1,43 @@
-"""`harness.inspect`: says what a file or folder holds."""
+"""`harness.inspect` and `harness.preview`: what a file or folder holds, in facts or pictures."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, cast
 
+import numpy as np
+
 from harness.api.eyesim import inspect_eyesim_file, is_eyesim_file
-from harness.conditions.variants import default_variants
+from harness.conditions.variants import (
+    ConditionLike,
+    Variant,
+    default_variants,
+    parse_conditions,
+    with_functions_loaded,
+)
+from harness.core.boxes import Array
+from harness.core.drawing import VIDEO_CODECS, Mark, annotated, contact_sheet, write_video
 from harness.core.errors import InputError
+from harness.core.frames import Clip, Frame, files_of
+from harness.core.images import encode_image
+from harness.core.writer import Form, Writer
 from harness.core.yaml_file import YamlFile
 from harness.inference.card import CARD_FILE
 from harness.networks.card_file import MODEL_SUFFIXES, is_card
 from harness.networks.catalog import builtin_networks, load_networks
 from harness.networks.network import UnnamedClasses
-from harness.runner.job import PathLike, optional_path
-from harness.sources.catalog import is_recording, is_script, source_path
+from harness.runner.job import PathLike, listed, optional_path
+from harness.sources.catalog import is_recording, is_script, open_all, source_path
 from harness.sources.datasets.image_finder import locate_images
 from harness.sources.datasets.listing import names_in
 from harness.sources.datasets.recognise import read_data_set
 from harness.sources.recording import RecordedClip, read_recording
 from harness.sources.scenarios.scripts import read_scripts
+
+_SHEETS = (".png", ".jpg", ".jpeg")
+_TILES, _MOST_TILES, _TILE_WIDTH = 30, 400, 400
+_VIDEO_FPS = 5
 
 
 def _data_set(path: Path, images: Path | None) -> dict[str, Any]:
@@ -51,28 +69,22 @@ def _scripts(path: Path) -> dict[str, Any]:
     for script in scripts:
         default_variants(script.source())  # a wrong condition is an error here, as in a run
     episodes = [episode for script in scripts for episode in script.episodes()]
+    conditions = (entry for script in scripts for entry in script.scenario.conditions)
+    objects = Counter(prop.kind for episode in episodes for prop in episode.scene.props)
     return {
         "kind": "scenario" if scripts[0].path == path else "suite",
         "scenarios": [script.name for script in scripts],
         "episodes": len(episodes),
         "frames": sum(episode.frames for episode in episodes),
-        "conditions": list(
-            dict.fromkeys(entry for script in scripts for entry in script.scenario.conditions)
-        ),
-        "objects": dict(
-            Counter(prop.kind for episode in episodes for prop in episode.scene.props).most_common()
-        ),
+        "conditions": list(dict.fromkeys(conditions)),
+        "objects": dict(objects.most_common()),
     }
 
 
 def _recording(path: Path) -> dict[str, Any]:
     sources = read_recording(path)
-    infos = [
-        info
-        for source in sources
-        for clip in source.clips
-        for info in cast(RecordedClip, clip).infos
-    ]
+    clips = [cast(RecordedClip, clip) for source in sources for clip in source.clips]
+    infos = [info for clip in clips for info in clip.infos]
     objects = Counter(box.label for info in infos for box in info.truth if not box.ignore)
     return {
         "kind": "recording",
@@ -116,12 +128,8 @@ def inspect(
     if isinstance(path, str) and path in builtin_networks():
         return _network(path, None)
     found = source_path(path)
-    if (
-        found.suffix.lower() in MODEL_SUFFIXES
-        or is_card(found)
-        or names_in(found, MODEL_SUFFIXES)
-        or is_card(found / CARD_FILE)
-    ):
+    has_model = found.suffix.lower() in MODEL_SUFFIXES or names_in(found, MODEL_SUFFIXES)
+    if has_model or is_card(found) or is_card(found / CARD_FILE):
         return _network(found, optional_path(labels))
     if is_script(found):
         return _scripts(found)
@@ -130,3 +138,63 @@ def inspect(
     if is_recording(found):
         return _recording(found)
     return _data_set(found, optional_path(images))
+
+
+def _drawn(frame: Frame, variant: Variant, widest: int | None) -> Array:
+    info = frame.info
+    marks = [
+        Mark("ignored", box[1:5]) if box.ignore else Mark("truth", box[1:5], box.label)
+        for box in info.truth
+    ]
+    if variant.condition is None:
+        caption = info.file or f"{info.scenario} {info.episode}, frame {info.frame}"
+    else:
+        caption = f"{variant}  {variant.describe(frame.depth is not None)}"
+    return annotated(variant.apply(frame, 0), marks, caption.replace("×", "x"), widest)
+
+
+def _spread(clips: Sequence[Clip], count: int | None) -> Iterator[Frame]:
+    """`count` frames from evenly spaced places, or all of them."""
+    owner = np.repeat(np.arange(len(clips)), [len(clip) for clip in clips])
+    count = min(count or len(owner), len(owner))
+    chosen = ((np.arange(count) + 0.5) * len(owner) / count).astype(int)
+    places = chosen - np.searchsorted(owner, owner[chosen])
+    for number in np.unique(owner[chosen]):
+        yield from clips[number].frames(places[owner[chosen] == number].tolist())
+
+
+def preview(
+    source: PathLike | Sequence[PathLike],
+    out: PathLike = "preview.png",
+    *,
+    conditions: ConditionLike | Sequence[ConditionLike] | None = None,
+    frames: int | None = None,
+    images: PathLike | None = None,
+    overwrite: bool = False,
+) -> Path:
+    """Writes a contact sheet or a video, by the ending of `out`. Grey boxes are ignore regions."""
+    path = Path(out)
+    variants = parse_conditions(with_functions_loaded(listed(conditions)) or ["clean"])
+    suffix = path.suffix.lower()
+    if suffix not in (*_SHEETS, *VIDEO_CODECS):
+        raise InputError(f"--out {path}: end it in one of {', '.join([*_SHEETS, *VIDEO_CODECS])}.")
+    if frames is not None and (
+        frames < 1 or (suffix in _SHEETS and frames * len(variants) > _MOST_TILES)
+    ):
+        raise InputError(
+            f"--frames {frames}: a sheet holds 1 to {_MOST_TILES} pictures. "
+            "For more, write a video."
+        )
+    sources = open_all(listed(source), optional_path(images))
+    clips = [clip for one in sources for clip in one.clips]
+    writer = Writer("preview", files_of(sources), overwrite)
+    writer.check(path)
+    if suffix in VIDEO_CODECS:
+        pictures = (_drawn(frame, v, None) for v in variants for frame in _spread(clips, frames))
+        write_video(pictures, path, _VIDEO_FPS, writer)
+    else:
+        chosen = _spread(clips, frames or max(1, _TILES // len(variants)))
+        tiles = [_drawn(frame, variant, _TILE_WIDTH) for frame in chosen for variant in variants]
+        sheet = contact_sheet(tiles, len(variants) if 3 <= len(variants) <= 8 else 5)
+        writer.write(path, encode_image(sheet, suffix), Form.MEDIA)
+    return path

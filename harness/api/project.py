@@ -21,7 +21,7 @@ _MAY_BE_PATHS = ("sources", "networks", "conditions")
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number"}
 
 
-def _spellings() -> dict[str, tuple[str, bool]]:
+def _key_names() -> dict[str, tuple[str, bool]]:
     """Each key's option, and whether the key is that of a switch's `off` flag."""
     spellings = {name: (name, False) for name in OPTIONS}
     for name, option in OPTIONS.items():
@@ -64,7 +64,7 @@ def _checked(path: Path, key: str, name: str, value: Any) -> Any:
 
 
 def _options(path: Path, table: Mapping[str, Any]) -> dict[str, Any]:
-    options, spellings = {}, _spellings()
+    options, spellings = {}, _key_names()
     for key, value in table.items():
         if (spelling := spellings.get(key.replace("-", "_"))) is None:
             raise InputError(f"{path}: {unknown_name('option', key, [*OPTIONS, *COMMANDS])}")
@@ -73,11 +73,9 @@ def _options(path: Path, table: Mapping[str, Any]) -> dict[str, Any]:
             raise InputError(f"{path}: `{name}` is given twice, once as `{key}`. Keep one.")
         value = _checked(path, key, name, value)
         options[name] = not value if is_off_flag else value
-    for name, entries in ((name, options.get(name)) for name in _TABLES):
+    for name in (name for name in _TABLES if isinstance(options.get(name), dict)):
         # TOML puts every line that follows a [heading] in that table.
-        for key in (
-            entries.keys() & OPTIONS.keys() - {"latency"} if isinstance(entries, dict) else ()
-        ):
+        for key in options[name].keys() & OPTIONS.keys() - {"latency"}:
             raise InputError(f"{path}: `{key}` comes after [{name}]. Move it above that line.")
     return options
 

@@ -7,17 +7,17 @@ from typing import Any
 
 import pandas as pd
 
-from harness.conditions.variants import ConditionLike, parse_conditions, with_functions_loaded
+from harness.conditions.variants import parse_conditions, with_functions_loaded
 from harness.core.errors import InputError
 from harness.core.progress import Progress, silent
 from harness.core.workers import all_cores
 from harness.core.writer import Form, Writer
 from harness.fitting.goal import AlertGoal
 from harness.metrics.scoring import check_classes
-from harness.networks.catalog import NetworkLike, load_networks
+from harness.networks.catalog import load_networks
 from harness.networks.saved_rcnn import has_torch, require_torch
 from harness.reports.formats import as_markdown
-from harness.reports.overview import Page
+from harness.reports.tables import Page
 from harness.runner.job import (
     SCORING,
     Job,
@@ -38,9 +38,7 @@ from harness.study.design import (
 )
 from harness.study.experiments import Experiment, run_experiments
 from harness.study.features import EXTERNAL, OURS
-from harness.study.figures import paper_figures
-from harness.study.findings import findings
-from harness.study.tables import paper_tables
+from harness.study.findings import findings, paper_figures, paper_tables
 from harness.training.recipe import RCNN_STEPS, Recipe
 
 _FINDINGS_FILE, _PAGE_FILE = "study.csv", "study.md"
@@ -100,30 +98,27 @@ def alert_study(
     *,
     out: PathLike = "results/study",
     backbones: int | Sequence[int] | None = None,
-    networks: NetworkLike | Sequence[NetworkLike] | None = None,
-    labels: PathLike | None = None,
     images: tuple[PathLike | None, PathLike | None] = (None, None),
-    conditions: ConditionLike | Sequence[ConditionLike] | None = None,
     places365: PathLike | Sequence[PathLike] | None = None,
     failure_percentile: float | None = None,
     steps: int = RCNN_STEPS,
     resolution: str | None = None,
-    seed: int = 0,
     overwrite: bool = False,
-    workers: int | None = None,
     progress: Progress = silent,
     **options: Any,
 ) -> Study:
-    """Rahman's study on two sources. By default it trains a Faster R-CNN of each backbone on
-    each.
-    """
-    check_names(options, options_in(SCORING))
-    folder, workers = Path(out).expanduser(), workers or all_cores()
-    scoring = Job.of({"frame_score": "coco"}, options).scoring
+    """Rahman's study on two sources. By default it trains Faster R-CNNs on each of them."""
+    check_names(
+        options, ["networks", "labels", "conditions", "seed", "workers", *options_in(SCORING)]
+    )
+    job = Job.of({"frame_score": "coco"}, options)
+    folder, sources = Path(out).expanduser(), (a, b) if a and b else DEFAULT_DOMAINS
+    scoring, seed, workers = job.scoring, job.seed, job.workers or all_cores()
     goal = AlertGoal(failure_percentile=failure_percentile)
     recipe = Recipe(steps=steps, resolution=resolution or Recipe.resolution)  # which checks both
     size = recipe.size if resolution else None
-    depths: list[int] = list(dict.fromkeys(listed(backbones) or (() if networks else BACKBONES)))
+    usual = () if job.networks else BACKBONES
+    depths: list[int] = list(dict.fromkeys(listed(backbones) or usual))
     if (a is None) != (b is None):
         raise InputError("a study compares two sources. Give both, or none for the simulated two.")
     if not set(depths) <= set(BACKBONES):
@@ -134,17 +129,12 @@ def alert_study(
         )
     if depths:
         require_torch("Training the paper's detector, which --network avoids,")
-    loaded = load_networks(listed(networks), optional_path(labels)) if networks else []
-    variants = parse_conditions(with_functions_loaded(listed(conditions))) if conditions else None
-    opened = []
-    for source, default, found, letter in zip((a, b), DEFAULT_DOMAINS, images, "ab", strict=True):
-        try:
-            opened.append(
-                Domain.open(source or default, optional_path(found), variants, seed, workers)
-            )
-        except InputError as error:
-            # The readers name the option that the other commands have.
-            raise InputError(str(error).replace("--images ", f"--images-{letter} ")) from error
+    loaded = load_networks(job.networks, job.labels) if job.networks else []
+    variants = parse_conditions(with_functions_loaded(job.conditions)) if job.conditions else None
+    opened = [
+        Domain.open(source, optional_path(found), variants, seed, workers, f"--images-{letter}")
+        for source, found, letter in zip(sources, images, "ab", strict=True)
+    ]
     domains = distinct(*opened)
     writer = Writer("study", [file for one in domains for file in one.files], overwrite)
     for path in (folder / _PAGE_FILE, *folder.glob("figure-[345]*.png")):

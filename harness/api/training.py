@@ -35,13 +35,8 @@ def train(
         writer.check(folder / file, ours=True, costly=True)
     # Beside a checkpoint, these are what an interrupted export left.
     resumed = (folder / _CHECKPOINT_FILE).exists()
-    for file in (
-        f"{name}.tflite",
-        f"{name}-float.tflite",
-        f"{name}.onnx",
-        "float.json",
-        "onnx.json",
-    ):
+    models = (f"{name}.tflite", f"{name}-float.tflite", f"{name}.onnx")
+    for file in (*models, "float.json", "onnx.json"):
         writer.check(folder / file, ours=resumed)
     if recipe.architecture in RCNN_DEPTHS:
         _train_rcnn(recipe, folder, progress)

@@ -1,1 +1,1 @@
-"""A file per command. Each imports its heavy parts only when it runs."""
+"""The commands, in a file for each task. Each imports its heavy parts only when it runs."""

@@ -2,65 +2,55 @@
 
 import sys
 import traceback
+from typing import Any
 
 from typer import Typer
+from typer.core import TyperGroup
 
-from harness.cli.alert import alert
-from harness.cli.cache import cache
-from harness.cli.compare import compare
-from harness.cli.export import export
+from harness.cli import results, running, sources, training
 from harness.cli.eyesim import eyesim
 from harness.cli.head_start import collect_seldom
-from harness.cli.init import init
-from harness.cli.inspect import inspect
 from harness.cli.keys import keys
-from harness.cli.limits import limits
-from harness.cli.listing import list_builtin
-from harness.cli.nightly import nightly
-from harness.cli.preview import preview
-from harness.cli.promote import promote
-from harness.cli.realism import realism
-from harness.cli.record import record
-from harness.cli.replay import replay
-from harness.cli.report import report
-from harness.cli.run import run
-from harness.cli.score import score
+from harness.cli.options import GroupedOptions
 from harness.cli.serve import serve
-from harness.cli.train import train
 from harness.core.errors import InputError
 from sim_bridge.errors import SimulatorError
 
+_TASKS = {
+    "Test networks": ("run", "limits", "score", "cache"),
+    "Read the results": ("compare", "report", "replay", "realism"),
+    "Catch regressions": ("init", "nightly", "promote"),
+    "Look at inputs, and convert them": ("list", "inspect", "preview", "record", "export"),
+    "Train detectors and alerts": ("train", "alert"),
+    "Use a robot or another simulator": ("keys", "serve", "eyesim"),
+}
+
+
+class _CommandsByTask(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for task, names in _TASKS.items():
+            rows = [(f"{name:<7}", self.commands[name].get_short_help_str(200)) for name in names]
+            with formatter.section(task):
+                formatter.write_dl(rows)
+
+
 app = Typer(
+    cls=_CommandsByTask,
     help="An eye test for a robot's detectors.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (
-    init,
-    run,
-    compare,
-    report,
-    limits,
-    replay,
-    realism,
-    nightly,
-    promote,
-    score,
-    inspect,
-    preview,
-    record,
-    export,
-    train,
-):
-    app.command()(command)
-app.command("list")(list_builtin)
-app.add_typer(alert, name="alert")
+for command in (*running.COMMANDS, *results.COMMANDS, *sources.COMMANDS):
+    app.command(cls=GroupedOptions)(command)
+app.command()(training.train)
 app.command()(keys)
+app.command("list")(sources.list_builtin)
+app.add_typer(training.alert, name="alert")
 app.add_typer(serve, name="serve")
 app.add_typer(eyesim, name="eyesim")
-app.add_typer(cache, name="cache")
+app.add_typer(running.cache, name="cache")
 
 
 def main() -> None:

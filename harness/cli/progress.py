@@ -3,9 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rich import progress as bars
-from rich.console import Console
-
 from harness.core.progress import Progress
 
 _LOG_LINES = 4
@@ -13,6 +10,9 @@ _LOG_LINES = 4
 
 @contextmanager
 def shown_progress() -> Iterator[Progress]:
+    from rich import progress as bars  # slow to import
+    from rich.console import Console
+
     console = Console(stderr=True, highlight=False)
     columns = (
         bars.TextColumn("{task.description}"),

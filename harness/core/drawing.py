@@ -43,23 +43,16 @@ def annotated(
     image: Array, marks: Iterable[Mark], caption: str, widest: int | None = None
 ) -> Array:
     scale = min(1, max((widest or math.inf) / image.shape[1], 1 / image.shape[0]))
-    drawn = (
-        cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-        if scale < 1
-        else image.copy()
-    )
+    if scale < 1:
+        image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    drawn = image.copy()
     for mark in marks:
         x1, y1, x2, y2 = (round(min(max(edge * scale, -1e6), 1e6)) for edge in mark.box)
         cv2.rectangle(drawn, (x1 - 1, y1 - 1), (x2, y2), COLORS[mark.kind], 1)
         if mark.text:
             # A miss and a wrong name share a box, so one label goes below it.
-            _label(
-                drawn,
-                mark.text,
-                x1,
-                y2 + _LINE + 2 if mark.kind == "false" else y1 - 2,
-                COLORS[mark.kind],
-            )
+            bottom = y2 + _LINE + 2 if mark.kind == "false" else y1 - 2
+            _label(drawn, mark.text, x1, bottom, COLORS[mark.kind])
     if caption:
         _label(drawn, caption, 0, drawn.shape[0], (255, 255, 255))
     return drawn

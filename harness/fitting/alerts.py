@@ -6,18 +6,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness.alert.convnet import Layers
-from harness.alert.features import FEATURE_SETS, LEADING_FIGURES, SCORES_AND_DOUBTS, SECOND_LOOK
-from harness.alert.inputs import AuxiliaryNetworks
-from harness.alert.model import Alert, logits
-from harness.alert.second_look import WITHOUT_SPOTTER
+from harness.alert.auxiliary import AuxiliaryNetworks
+from harness.alert.features import (
+    FEATURE_SETS,
+    LEADING_FIGURES,
+    SCORES_AND_DOUBTS,
+    SECOND_LOOK,
+    WITHOUT_SPOTTER,
+)
+from harness.alert.model import Alert, Layers, logits
 from harness.core.boxes import Array
 from harness.core.errors import InputError
 from harness.fitting.auxiliary_training import train_auxiliary
-from harness.fitting.classifier import averaged, fit_classifier, sigmoid
+from harness.fitting.classifier import averaged, fit_classifier, fit_linear, sigmoid
 from harness.fitting.features import Observed, Probe, observe
 from harness.fitting.goal import BEST_FEATURES, AlertGoal
-from harness.fitting.linear import fit_linear
 from harness.metrics import alerts
 from harness.metrics.evaluation import Evaluation
 from harness.metrics.groups import Groups

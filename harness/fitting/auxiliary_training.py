@@ -8,16 +8,29 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from harness.alert.inputs import AuxiliaryNetworks
-from harness.alert.spotter import CELL_PIXELS, Band, Spotter
-from harness.alert.verifier import CROP_SIDE, MOST_BOXES, Verifier, crop
+from harness.alert.auxiliary import (
+    CELL_PIXELS,
+    CROP_SIDE,
+    MOST_BOXES,
+    AuxiliaryNetworks,
+    Band,
+    Spotter,
+    Verifier,
+    crop,
+)
 from harness.conditions.variants import Variant
 from harness.core.boxes import Array, area, intersection, iou
 from harness.core.frames import Frame
 from harness.core.spool import Spool
-from harness.fitting.convnet_file import as_tflite
-from harness.fitting.spotter_training import SHAPES, Objects, band_for, train_spotter
-from harness.fitting.verifier_training import train_verifier, verifier_shapes
+from harness.fitting.auxiliary_networks import (
+    SHAPES,
+    Objects,
+    band_for,
+    train_spotter,
+    train_verifier,
+    verifier_shapes,
+)
+from harness.fitting.convnet import as_tflite
 from harness.metrics.matching import MATCH_IOU
 from harness.metrics.scoring import Scoring
 from harness.networks.network import Network

@@ -1,12 +1,12 @@
-"""Trains the paper's classifier in NumPy: fully connected, 50% dropout, balanced cross-entropy."""
+"""Fits the classifier that turns an alert's features into the log odds of a failure."""
 
 import math
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from harness.alert.convnet import Layers
-from harness.alert.model import logits
+from harness.alert.model import Layers, logits
 from harness.core.boxes import Array
 
 _HIDDEN = (96, 32)
@@ -18,6 +18,8 @@ _CHECKS = 14
 _LEARNING_RATE = 2e-3
 _WEIGHT_DECAY = 0.1
 _PART_WEIGHT = 2
+_MOST_VALUES = 40_000_000
+_PRIOR_VARIANCE = 5.0  # shared out among a block's weights
 
 
 def sigmoid(values: Array) -> Array:
@@ -33,9 +35,8 @@ def _gradients(
         activations.append(
             hidden * (rng.random(hidden.shape, np.float32) >= _DROPOUT) / (1 - _DROPOUT)
         )
-    error = (sigmoid(activations[-1] @ layers[-1][0] + layers[-1][1]) - failure[:, None]) / len(
-        failure
-    )
+    output = sigmoid(activations[-1] @ layers[-1][0] + layers[-1][1])
+    error = (output - failure[:, None]) / len(failure)
     gradients: list[Array] = []
     for number in reversed(range(len(layers))):
         gradients[:0] = [activations[number].T @ error, error.sum(axis=0)]
@@ -44,33 +45,35 @@ def _gradients(
     return gradients
 
 
+def _logistic_regression(features: Array, failure: Array, c: float, **options: Any) -> Any:
+    """Minimises `c` times the summed cross-entropy, plus half the squared weights."""
+    from sklearn.linear_model import LogisticRegression  # slow to import
+
+    return LogisticRegression(C=c, max_iter=1000, **options).fit(features, failure)
+
+
 def platt(scores: Array, failure: Array) -> tuple[float, float, float]:
     """The slope and offset that turn scores into true log odds, and the loss that is left."""
-    design, fitted = np.column_stack([scores, np.ones(len(scores))]), np.zeros(2)
-    for _ in range(25):
-        forecast = sigmoid(design @ fitted)
-        # The unit prior keeps the slope finite where the classes do not overlap.
-        curvature = design.T * (forecast * (1 - forecast)) @ design + np.eye(2)
-        fitted -= np.linalg.solve(curvature, design.T @ (forecast - failure) + fitted)
+    # Both have a unit prior, which keeps them finite where the classes do not overlap.
+    design = np.column_stack([scores, np.ones(len(scores))])
+    options = {"fit_intercept": False, "solver": "newton-cholesky", "tol": 1e-10}
+    fitted = _logistic_regression(design, failure, 1, **options).coef_[0]
     odds = design @ fitted
-    return (
-        float(fitted[0]),
-        float(fitted[1]),
-        float(np.mean(np.logaddexp(0, odds) - failure * odds)),
-    )
+    loss = np.mean(np.logaddexp(0, odds) - failure * odds)
+    return float(fitted[0]), float(fitted[1]), float(loss)
 
 
 def fit_classifier(
     features: Array, failure: Array, training: Array, calibration: Array, seed: int
 ) -> Layers:
-    """Trains on one set of rows; the other picks the best epoch and undoes the balancing.
+    """The paper's classifier: fully connected, with 50% dropout and balanced cross-entropy.
 
+    It trains on one set of rows; the other picks the best epoch and undoes the balancing.
     Standardising and calibration are folded into the layers that come back.
     """
     rng = np.random.default_rng(seed)
-    sample = features[rng.choice(training, min(len(training), 8000), replace=False)].astype(
-        np.float32
-    )
+    sampled = rng.choice(training, min(len(training), 8000), replace=False)
+    sample = features[sampled].astype(np.float32)
     mean, spread = sample.mean(axis=0), sample.std(axis=0)
     spread = np.maximum(spread, 0.05 * spread.mean()) + 1e-6
     sizes = (features.shape[1], *_HIDDEN, 1)
@@ -79,7 +82,7 @@ def fit_classifier(
         for a, b in pairwise(sizes)
     )
     parameters = [part for layer in layers for part in layer]
-    momentum, energy = ([np.zeros_like(part) for part in parameters] for _ in range(2))
+    momentum, variance = ([np.zeros_like(part) for part in parameters] for _ in range(2))
     by_class = [training[failure[training] == kind] for kind in (0, 1)]
     balanced = np.repeat(np.array([0, 1], np.float32), _BATCH // 2)
     checked = (features[calibration] - mean) / spread
@@ -92,7 +95,7 @@ def fit_classifier(
         rate = _LEARNING_RATE * (1 + math.cos(math.pi * step / steps)) / 2
         unbias = math.sqrt(1 - 0.999**step) / (1 - 0.9**step)
         for part, gradient, first, second in zip(
-            parameters, gradients, momentum, energy, strict=True
+            parameters, gradients, momentum, variance, strict=True
         ):
             first += 0.1 * (gradient - first)
             second += 0.001 * (gradient**2 - second)
@@ -126,3 +129,30 @@ def averaged(
     weights, bias = np.vstack([whole[-1][0], _PART_WEIGHT * part[-1][0]]), whole[-1][1]
     slope, offset, _ = platt(logits((*layers, (weights, bias)), features), failure)
     return (*layers, (weights * slope, bias * slope + offset))
+
+
+def fit_linear(
+    features: Array,
+    failure: Array,
+    training: Array,
+    calibration: Array,
+    episodes: int,
+    leading: int,
+) -> Layers:
+    """A logistic regression, which beats the paper's classifier where there are few episodes.
+
+    The first `leading` features and the rest share a prior each, so the many do not drown the few.
+    The data weigh as much as `episodes` rows, since the variants of a photo add little.
+    """
+    width = features.shape[1]
+    rows = training[:: 1 + len(training) * width // _MOST_VALUES]
+    values, wanted = features[rows].astype(np.float32), failure[rows].astype(np.float32)
+    mean, spread = values.mean(axis=0), values.std(axis=0) + 1e-3
+    block = np.where(np.arange(width) < leading, leading, width - leading)
+    scale = (np.sqrt(_PRIOR_VARIANCE / block) / spread).astype(np.float32)
+    model = _logistic_regression((values - mean) * scale, wanted, episodes / len(rows), tol=1e-5)
+    weights = model.coef_[0] * scale
+    bias = model.intercept_[0] - mean @ weights
+    slope, offset, _ = platt(features[calibration] @ weights + bias, failure[calibration])
+    weights, bias = slope * weights[:, None], [slope * bias + offset]
+    return ((np.array(weights, np.float32), np.array(bias, np.float32)),)

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from harness.alert.inputs import AlertInputs, AuxiliaryNetworks
+from harness.alert.auxiliary import AuxiliaryNetworks
+from harness.alert.features import AlertInputs
 from harness.core.boxes import Array
 from harness.core.spool import Spool
 from harness.metrics.evaluation import Evaluation

@@ -25,21 +25,19 @@ class AlertGoal:
     def __post_init__(self) -> None:
         if self.features not in (known := [BEST_FEATURES, *FEATURE_SETS]):
             raise InputError(unknown_name("feature set", self.features, known))
-        if self.true_warning_rate is not None and not 0 < self.true_warning_rate <= 1:
+        rate, percentile = self.true_warning_rate, self.failure_percentile
+        if rate is not None and not 0 < rate <= 1:
             raise InputError(
-                f"--true-warning-rate {self.true_warning_rate:g}: give a share above 0 and up to "
-                "1, "
-                "such as 0.9."
+                f"--true-warning-rate {rate:g}: give a share above 0 and up to 1, such as 0.9."
             )
         if len(self.points) != 2 or not -math.inf < self.points[1] < 0 < self.points[0] < math.inf:
             raise InputError(
                 "--points: give the reward for a success and the negative one for a failure, "
                 "such as 1,-2."
             )
-        if self.failure_percentile is not None and not 0 < self.failure_percentile < 100:
+        if percentile is not None and not 0 < percentile < 100:
             raise InputError(
-                f"--failure-percentile {self.failure_percentile:g}: give a number between 0 and "
-                "100."
+                f"--failure-percentile {percentile:g}: give a number between 0 and 100."
             )
 
     def threshold(self, failure: Array, output: Array) -> float:

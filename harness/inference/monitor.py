@@ -10,8 +10,8 @@ from harness.inference.detections import Detections
 from harness.inference.model import ModelDetector
 
 if TYPE_CHECKING:
+    from harness.alert.auxiliary import SpotterCache
     from harness.alert.model import Alert
-    from harness.alert.spotter import SpotterCache
 
 STAGES = ("prepare", "invoke", "decode", "alert")
 

@@ -14,8 +14,12 @@ from harness.conditions.variants import Variant
 from harness.core.boxes import Array
 from harness.core.errors import InputError
 from harness.core.frames import Clip
-from harness.limit_search.crossings import crossing_interval, first_crossing
-from harness.limit_search.probing import FIRST_PROBES, next_probes
+from harness.limit_search.crossings import (
+    FIRST_PROBES,
+    crossing_interval,
+    first_crossing,
+    next_probes,
+)
 from harness.limit_search.trials import TrialRunner
 from harness.metrics.bootstrap import Bootstrap
 from harness.metrics.evaluation import Evaluation
@@ -138,10 +142,8 @@ class BreakingSearch:
         severity = float(first_crossing(severities, margins))
         low = high = None
         if self._clean.episodes >= _LEAST_EPISODES:
-            resampled = [
-                self._requirement.margin(one.resampled, self._clean.resampled)
-                for one in curve.values()
-            ]
+            margin, clean = self._requirement.margin, self._clean.resampled
+            resampled = [margin(one.resampled, clean) for one in curve.values()]
             low, high = crossing_interval(severities, np.column_stack(resampled))
             low, high = min(low, severity), max(high, severity)
         own = condition.condition

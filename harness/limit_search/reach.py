@@ -20,7 +20,7 @@ _OBJECT_X = 4200
 _STEP_MM = 10
 _DISTANCES_MM = np.round(np.geomspace(300, 4000, 24) / _STEP_MM).astype(int) * _STEP_MM
 _RESAMPLES = 400
-_SEEN = 0.5 - 1e-9  # in this share of the rooms
+_DETECTED = 0.5 - 1e-9  # in this share of the rooms
 
 
 def _clips(kind: str, seed: int) -> list[SimulatedClip]:
@@ -51,10 +51,10 @@ def _reach(network: str, kind: str, found: Array) -> Reach:
     """`found` has a row for each room, from near to far. The search comes in from afar."""
     metres, found = _DISTANCES_MM[::-1] / 1000, found[:, ::-1]
     distance = low = high = None
-    if (found.mean(axis=0) > _SEEN).any():
-        distance = float(first_crossing(metres, _SEEN - found.mean(axis=0)))
+    if (found.mean(axis=0) > _DETECTED).any():
+        distance = float(first_crossing(metres, _DETECTED - found.mean(axis=0)))
         rooms = np.random.default_rng(0).integers(_ROOMS, size=(_RESAMPLES, _ROOMS))
-        low, high = crossing_interval(metres, _SEEN - found[rooms].mean(axis=1))
+        low, high = crossing_interval(metres, _DETECTED - found[rooms].mean(axis=1))
     return Reach(
         network=network,
         label=kind,
@@ -71,11 +71,8 @@ def reaches(runner: TrialRunner, networks: Sequence[Network], kind: str, seed: i
     result = runner.run(knowing, [(clip, [Variant()]) for clip in _clips(kind, seed)])
     # Elsewhere a small object is an ignore region. Here it is the question.
     result = replace(result, truth=result.truth.assign(ignore=False))
-    return [
-        _reach(
-            name,
-            kind,
-            evaluation.hits[np.argsort(evaluation.frames["frame_id"])].reshape(_ROOMS, -1),
-        )
-        for name, evaluation in result.evaluations.items()
-    ]
+    found = []
+    for name, evaluation in result.evaluations.items():
+        hits = evaluation.hits[np.argsort(evaluation.frames["frame_id"])]
+        found.append(_reach(name, kind, hits.reshape(_ROOMS, -1)))
+    return found

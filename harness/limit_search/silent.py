@@ -10,11 +10,16 @@ import numpy as np
 from scipy.stats import qmc
 
 from harness.analysis.result_set import ResultSet
+from harness.conditions.catalog import CONDITIONS
+from harness.core.boxes import Array
 from harness.limit_search.space import Space, Trial, Viewpoint, milder, position
-from harness.limit_search.surrogate import predicted
 from harness.limit_search.trials import RememberedClip, TrialRunner, scripted
 from harness.networks.network import Network
 
+_COLUMN = {name: column for column, name in enumerate(CONDITIONS)}
+_SEVERITY_SCALE = 2.2
+_POSITION_SCALE = (0.4, 0.8, 2)
+_NOISE = 0.5
 DEFAULT_TRIALS = 1000
 FEWEST_TRIALS, MOST_TRIALS = 50, 5000
 TRIALS_PER_VIEW = 20
@@ -25,6 +30,40 @@ _CANDIDATES = 1500
 _NEAR_MISS = 0.3
 _COST_OF_HARSHNESS = 0.01
 _MOST_FROM_A_VIEW = 1 / 5
+
+
+def _severities(trials: Sequence[Trial]) -> Array:
+    table = np.zeros((len(trials), len(_COLUMN)))
+    for row, trial in enumerate(trials):
+        for name, tenth in trial.mixture:
+            table[row, _COLUMN[name]] = tenth / 10
+    return table / _SEVERITY_SCALE
+
+
+def _kernel(a: Sequence[Trial], b: Sequence[Trial]) -> Array:
+    """Trials are alike where both their views and their conditions are."""
+    from sklearn.metrics.pairwise import rbf_kernel
+
+    views = list(dict.fromkeys(trial.view for trial in (*a, *b)))
+    places = np.array([position(view) for view in views]) / _POSITION_SCALE
+    kinds = np.array([view.kind for view in views])
+    near = rbf_kernel(places, gamma=0.5)
+    of_views = 0.1 + 0.25 * near + (kinds == kinds[:, None]) * (0.1 + 0.25 * near)
+    of_views += 0.3 * np.eye(len(views))
+    number = {view: place for place, view in enumerate(views)}
+    pairs = np.ix_([number[one.view] for one in a], [number[one.view] for one in b])
+    of_conditions = 0.15 + rbf_kernel(_severities(a), _severities(b), gamma=0.5)
+    return np.asarray(of_views[pairs] * of_conditions)
+
+
+def predicted(tried: Sequence[Trial], scores: Array, candidates: Sequence[Trial]) -> Array:
+    """Guesses which candidates are silent failures: the mean of a Gaussian process."""
+    from sklearn.kernel_ridge import KernelRidge  # slow to import
+
+    # Kernel ridge regression gives that mean, and takes a kernel that is already worked out.
+    model = KernelRidge(alpha=_NOISE, kernel="precomputed")
+    model.fit(_kernel(tried, tried), scores - scores.mean())
+    return np.asarray(scores.mean() + model.predict(_kernel(candidates, tried)))
 
 
 class TrialResult(NamedTuple):
@@ -85,10 +124,10 @@ class SilentSearch:
     def findings(self) -> list[Trial]:
         """The mildest of each cell, mildest first. A view that fails clean counts once."""
         silent = [trial for trial, outcome in self.tried.items() if outcome.silent]
-        hopeless = {trial.view for trial in silent if not trial.mixture}
+        failing_clean = {trial.view for trial in silent if not trial.mixture}
         cells: dict[object, Trial] = {}
         for trial in sorted(silent, key=lambda one: (one.harshness, one.view.distance_mm)):
-            if not (trial.mixture and trial.view in hopeless):
+            if not (trial.mixture and trial.view in failing_clean):
                 cells.setdefault(trial.cell, trial)
         return list(cells.values())
 
@@ -113,7 +152,7 @@ class SilentSearch:
         trials = list(self.tried)
         return [trials[n] for n in self._rng.choice(len(trials), count, p=weights / weights.sum())]
 
-    def _scouts(self, count: int) -> list[Trial]:
+    def _nearby_views(self, count: int) -> list[Trial]:
         """New views near those of promising trials: clean, and under that trial's conditions."""
         rng, left = self._rng, self._budget // TRIALS_PER_VIEW - len(self._views)
         parents = self._promising(min(count // TRIALS_PER_VIEW, left))
@@ -131,12 +170,9 @@ class SilentSearch:
         for view, mixture in self._promising(_CANDIDATES):
             elsewhere = self._views[rng.integers(len(self._views))]
             fresh = rng.random() < 0.2
-            candidates.append(
-                Trial(
-                    elsewhere if rng.random() < 0.4 else view,
-                    space.random_mixture(rng) if fresh else space.mutated(mixture, rng),
-                )
-            )
+            view = elsewhere if rng.random() < 0.4 else view
+            mixture = space.random_mixture(rng) if fresh else space.mutated(mixture, rng)
+            candidates.append(Trial(view, mixture))
         return candidates
 
     def _guided(self, count: int) -> list[Trial]:
@@ -151,15 +187,15 @@ class SilentSearch:
             and not any(map(one.names.issuperset, known[one.view]))
         ]
         scores = np.array([outcome.score for outcome in self.tried.values()])
-        worth = predicted(list(self.tried), scores, novel) if novel else np.zeros(0)
-        worth -= _COST_OF_HARSHNESS * np.array([one.harshness for one in novel])
+        priority = predicted(list(self.tried), scores, novel) if novel else np.zeros(0)
+        priority -= _COST_OF_HARSHNESS * np.array([one.harshness for one in novel])
         chosen, uses = dict[object, Trial](), Counter[Viewpoint]()
-        scouts = self._scouts(count)
-        for trial in (novel[place] for place in np.argsort(-worth)):
+        nearby = self._nearby_views(count)
+        for trial in (novel[place] for place in np.argsort(-priority)):
             if trial.cell not in chosen and uses[trial.view] < count * _MOST_FROM_A_VIEW:
                 chosen[trial.cell] = trial
                 uses[trial.view] += 1
-        return [*scouts, *chosen.values()]
+        return [*nearby, *chosen.values()]
 
     def _eased(self, count: int) -> list[Trial]:
         return [

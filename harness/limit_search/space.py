@@ -9,7 +9,7 @@ import numpy as np
 from harness.conditions.catalog import CONDITIONS
 from harness.conditions.variants import Variant, combined
 from harness.core.boxes import Array
-from harness.limit_search.probing import TENTHS
+from harness.limit_search.crossings import TENTHS
 from sim_bridge.scene import S4, SIGNS
 
 # Out to here every class is large enough to be a target.
@@ -82,15 +82,11 @@ def position(view: Viewpoint) -> tuple[float, float, float]:
 
 def milder(mixture: Mixture) -> list[Mixture]:
     """With one condition left out, or eased."""
-    return [
-        mixture - {(name, tenth)} | eased
-        for name, tenth in sorted(mixture)
-        for eased in (
-            set(),
-            *({(name, lower)} for lower in (TENTHS[0], (tenth + TENTHS[0]) // 2, tenth - 4)),
-        )
-        if all(TENTHS[0] <= lower < tenth for _, lower in eased)
-    ]
+    mixtures = []
+    for name, tenth in sorted(mixture):
+        rest, lower = mixture - {(name, tenth)}, (TENTHS[0], (tenth + TENTHS[0]) // 2, tenth - 4)
+        mixtures += [rest, *(rest | {(name, one)} for one in lower if TENTHS[0] <= one < tenth)]
+    return mixtures
 
 
 @dataclass(frozen=True)

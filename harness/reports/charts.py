@@ -12,6 +12,9 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+Draw = Callable[[Axes], object]
+Column = tuple[str, str]  # its name, and its label on an axis
+
 # A name with $ in it is a name, not mathematics.
 _STYLE: Any = {
     "text.parse_math": False,
@@ -21,6 +24,7 @@ _STYLE: Any = {
     "grid.color": "#e6e8eb",
     "axes.edgecolor": "#c9ced4",
 }
+WIDE = (9.0, 2.3)  # inches, for a timeline
 _DPI = 150
 _LEGEND_LETTERS = 40
 _COLUMN_NAMES = ("family", "frames", "quantile")
@@ -30,7 +34,7 @@ _COLUMN_NAMES = ("family", "frames", "quantile")
 class Chart:
     name: str  # safe as a file name
     title: str
-    draw: Callable[[Axes], object]
+    draw: Draw
     size: tuple[float, float] = (4.4, 3.5)
 
     def render(self, format: str = "png") -> bytes:
@@ -44,13 +48,8 @@ class Chart:
 
 
 def colors(names: Sequence[str]) -> dict[str, Any]:
-    return dict(
-        zip(
-            names,
-            sns.color_palette("colorblind" if len(names) <= 10 else "husl", len(names)),
-            strict=True,
-        )
-    )
+    palette = sns.color_palette("colorblind" if len(names) <= 10 else "husl", len(names))
+    return dict(zip(names, palette, strict=True))
 
 
 def _finish(axes: Axes, x: str, y: str) -> None:
@@ -58,12 +57,9 @@ def _finish(axes: Axes, x: str, y: str) -> None:
     axes.set(xlabel=x, ylabel=y)
     if axes.get_legend():
         # seaborn lists a column's name as an entry with no line.
-        entries = [
-            (handle, label)
-            for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-            if label not in _COLUMN_NAMES
-        ]
-        handles, labels = [entry[0] for entry in entries], [entry[1] for entry in entries]
+        handles, labels = axes.get_legend_handles_labels()
+        kept = [index for index, label in enumerate(labels) if label not in _COLUMN_NAMES]
+        handles, labels = [handles[index] for index in kept], [labels[index] for index in kept]
         columns = max(1, min(4, _LEGEND_LETTERS // max(map(len, labels), default=1)))
         axes.legend(
             handles,
@@ -77,47 +73,29 @@ def _finish(axes: Axes, x: str, y: str) -> None:
         )
 
 
-def lines(
-    data: pd.DataFrame, x: tuple[str, str], y: tuple[str, str], **options: Any
-) -> Callable[[Axes], None]:
-    """`x` and `y` are each a column and its label."""
+def lines(data: pd.DataFrame, x: Column, y: Column, **options: Any) -> Draw:
+    options = {"hue": "network"} | options
 
     def draw(axes: Axes) -> None:
-        sns.lineplot(
-            data,
-            x=x[0],
-            y=y[0],
-            estimator=None,
-            sort=False,
-            ax=axes,
-            **{"hue": "network"} | options,
-        )
+        sns.lineplot(data, x=x[0], y=y[0], estimator=None, sort=False, ax=axes, **options)
         _finish(axes, x[1], y[1])
 
     return draw
 
 
-def bars(
-    data: pd.DataFrame, value: tuple[str, str], hue: str, **options: Any
-) -> Callable[[Axes], None]:
+def bars(data: pd.DataFrame, value: Column, hue: str) -> Draw:
     """A group of bars for each network."""
 
     def draw(axes: Axes) -> None:
         sns.barplot(
-            data,
-            y="network",
-            x=value[0],
-            hue=hue,
-            errorbar=None,
-            ax=axes,
-            **{"palette": "colorblind"} | options,
+            data, y="network", x=value[0], hue=hue, errorbar=None, palette="colorblind", ax=axes
         )
         _finish(axes, value[1], "")
 
     return draw
 
 
-def heat_map(table: pd.DataFrame) -> Callable[[Axes], None]:
+def heat_map(table: pd.DataFrame) -> Draw:
     def draw(axes: Axes) -> None:
         sns.heatmap(
             table,

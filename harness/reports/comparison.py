@@ -1,57 +1,17 @@
-"""Rankings, verdicts and steps as sentences and tables of text."""
+"""Verdicts and steps as sentences and tables of text."""
 
 import math
 
 import pandas as pd
 
 from harness.analysis.changes import CLASS_PREFIX
-from harness.analysis.criteria import ACCURACY_METRICS, CRITERIA, LATENCY
-from harness.analysis.ranking import Ranking
+from harness.analysis.criteria import LATENCY
 from harness.analysis.verdicts import Comparison
 from harness.metrics.figures import ALL
-from harness.reports.overview import UNDEFINED, Page, Row, TextTable, number
+from harness.reports.tables import UNDEFINED, Page, Row, TextTable, frame_name, number
 
 _FRAMES_SHOWN = 10
 _STEPS_SHOWN = 20
-
-
-def with_interval(value: float, low: float, high: float, digits: int = 3) -> str:
-    reach = "" if math.isnan(value + low) else f" ({low:.{digits}f}–{high:.{digits}f})"
-    return number(value, digits) + reach
-
-
-def ranking_page(ranking: Ranking) -> Page:
-    networks = ranking.table.to_dict("records")
-    table = TextTable("Over all frames, with 95% intervals", ["", *ranking.table.index])
-    titles = {metric: CRITERIA[metric].title for metric in ACCURACY_METRICS} | {
-        "latency_p90_ms": "Latency p90, ms"
-    }
-    for metric, title in titles.items():
-        digits = 3 if metric in CRITERIA else 2
-        table.rows.append(
-            [
-                title,
-                *(
-                    with_interval(row[metric], row[f"{metric}_low"], row[f"{metric}_high"], digits)
-                    for row in networks
-                ),
-            ]
-        )
-    table.rows += [
-        [column.capitalize(), *(f"{row[column]:,}" for row in networks)]
-        for column in ("frames", "objects")
-    ]
-    for column, title in (
-        ("pareto", "Pareto front"),
-        ("within_budget", f"Within {ranking.budget_ms:g} ms"),
-    ):
-        cells = [
-            UNDEFINED if math.isnan(row["latency_p90_ms"]) else "yes" if row[column] else "no"
-            for row in networks
-        ]
-        table.rows.append([title, *cells])
-    broken = [f"{name} is broken: {error}" for name, error in ranking.result.broken.items()]
-    return Page([table], [*ranking.advice, *broken])
 
 
 def _signed(metric: str, value: float) -> str:
@@ -61,12 +21,8 @@ def _signed(metric: str, value: float) -> str:
 def change_text(row: Row) -> str:
     if math.isnan(row["change"]):
         return UNDEFINED
-    reach = (
-        ""
-        if math.isnan(row["low"])
-        else f" ({_signed(row['metric'], row['low'])} to {_signed(row['metric'], row['high'])})"
-    )
-    return _signed(row["metric"], row["change"]) + reach
+    change, low, high = (_signed(row["metric"], row[part]) for part in ("change", "low", "high"))
+    return change if math.isnan(row["low"]) else f"{change} ({low} to {high})"
 
 
 def slice_name(row: Row) -> str:
@@ -82,15 +38,10 @@ def verdict_sentence(row: Row) -> str:
     untested = row["fails"] and row["verdict"] == "inconclusive"
     verdict = "a loss too large to pass" if untested else row["verdict"]
     unit = " ms" * (row["metric"] == LATENCY)
-    hits = (
-        ""
-        if math.isnan(row["hits_a"])
-        else f" ({row['hits_a']:,.0f} to {row['hits_b']:,.0f} objects found)"
-    )
-    return (
-        f"{subject}: {verdict}, from {row['a']:.3f} to {row['b']:.3f}{unit}{hits}, a change of "
-        f"{change_text(row)}."
-    )
+    values = f"from {row['a']:.3f} to {row['b']:.3f}{unit}"
+    if not math.isnan(row["hits_a"]):
+        values += f" ({row['hits_a']:,.0f} to {row['hits_b']:,.0f} objects found)"
+    return f"{subject}: {verdict}, {values}, a change of {change_text(row)}."
 
 
 def _verdict_table(title: str, sliced_by: str, verdicts: pd.DataFrame) -> TextTable:
@@ -106,12 +57,8 @@ def _verdict_table(title: str, sliced_by: str, verdicts: pd.DataFrame) -> TextTa
         ]
         for row in verdicts.to_dict("records")
     ]
-    return TextTable(
-        title,
-        ["Network", sliced_by, "Metric", "A", "B", "Change (95% interval)", "Verdict"],
-        rows,
-        labels=3,
-    )
+    header = ["Network", sliced_by, "Metric", "A", "B", "Change (95% interval)", "Verdict"]
+    return TextTable(title, header, rows, labels=3)
 
 
 def _changed_frames(comparison: Comparison) -> TextTable:
@@ -121,30 +68,22 @@ def _changed_frames(comparison: Comparison) -> TextTable:
     rows = [
         [
             row["network"],
-            f"{row['scenario']}/{row['episode']}/{row['frame']}",
+            frame_name(row),
             f"{row['condition']}:{row['severity']:g}",
             number(row["frame_score_a"], 2),
             number(row["frame_score_b"], 2),
         ]
         for row in changed.head(_FRAMES_SHOWN).to_dict("records")
     ]
-    return TextTable(
-        title,
-        ["Network", "Scenario/episode/frame", "Condition", "Score in A", "Score in B"],
-        rows,
-        labels=3,
-    )
+    header = ["Network", "Scenario/episode/frame", "Condition", "Score in A", "Score in B"]
+    return TextTable(title, header, rows, labels=3)
 
 
 def _largest_losses(comparison: Comparison) -> list[str]:
     """For each network that regressed: its largest overall, and by condition and class."""
     failing = comparison.regressions
-    kinds = [
-        failing["network"],
-        failing["condition"] == ALL,
-        failing["label"] == ALL,
-        failing["metric"] == LATENCY,
-    ]
+    overall = [failing[column] == ALL for column in ("condition", "label")]
+    kinds = [failing["network"], *overall, failing["metric"] == LATENCY]
     return [verdict_sentence(row) for row in failing.groupby(kinds).head(1).to_dict("records")]
 
 
@@ -170,16 +109,12 @@ def verdict_page(comparison: Comparison, every_row: bool = False) -> Page:
     by_condition, by_class = verdicts["condition"] != ALL, verdicts["label"] != ALL
     shown = verdicts["verdict"].isin(("worse", "better")) | verdicts["fails"] | every_row
     title = f"A is {comparison.a.path}, and B is {comparison.b.path}"
+    conditions = "By condition" if every_row else "Conditions that moved"
+    classes = "By class" if every_row else "Classes that moved"
     tables = [
         _verdict_table(title, "Condition", verdicts[~by_condition & ~by_class]),
-        _verdict_table(
-            "By condition" if every_row else "Conditions that moved",
-            "Condition",
-            verdicts[by_condition & shown],
-        ),
-        _verdict_table(
-            "By class" if every_row else "Classes that moved", "Class", verdicts[by_class & shown]
-        ),
+        _verdict_table(conditions, "Condition", verdicts[by_condition & shown]),
+        _verdict_table(classes, "Class", verdicts[by_class & shown]),
         _changed_frames(comparison),
     ]
     return Page([table for table in tables if table.rows], [], verdict_summary(comparison))
@@ -197,9 +132,5 @@ def steps_table(steps: pd.DataFrame) -> TextTable:
         ]
         for row in steps.head(_STEPS_SHOWN).to_dict("records")
     ]
-    return TextTable(
-        "Steps in the history, newest first",
-        ["First run", "Commit", "Network", "Metric", "Step", ""],
-        rows,
-        labels=4,
-    )
+    header = ["First run", "Commit", "Network", "Metric", "Step", ""]
+    return TextTable("Steps in the history, newest first", header, rows, labels=4)

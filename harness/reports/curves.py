@@ -73,18 +73,11 @@ def timeline(evaluation: Evaluation) -> pd.DataFrame:
     """Episodes end to end, under the condition where failures and successes are most mixed."""
     variants = Groups(evaluation.variant, int(evaluation.variant.max()) + 1)
     chosen = np.nan_to_num(np.abs(variants.mean(evaluation.failure) - 0.3), nan=1).argmin()
-    frames = (
-        evaluation.frames.assign(frame_score=evaluation.frame_score)[
-            (evaluation.variant == chosen) & evaluation.labelled
-        ]
-        .head(_TIMELINE_FRAMES)
-        .reset_index(drop=True)
-    )
+    frames = evaluation.frames.assign(frame_score=evaluation.frame_score)
+    frames = frames[(evaluation.variant == chosen) & evaluation.labelled]
+    frames = frames.head(_TIMELINE_FRAMES).reset_index(drop=True)
     episode = frames.groupby(["scenario", "episode"], observed=True, sort=False).ngroup()
-    smooth = (
-        frames["frame_score"]
-        .groupby(episode)
-        .transform(lambda scores: scores.rolling(WINDOW, min_periods=1).mean())
-    )
+    by_episode = frames["frame_score"].groupby(episode)
+    smooth = by_episode.transform(lambda scores: scores.rolling(WINDOW, min_periods=1).mean())
     shown: pd.DataFrame = frames[["condition", "severity", "alert", "warning"]]
     return shown.assign(episode=episode, score=smooth, place=frames.index)

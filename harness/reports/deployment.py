@@ -8,13 +8,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from harness.analysis.result_set import ResultSet
-from harness.reports.charts import Chart
-from harness.reports.overview import TextTable, number
+from harness.reports.charts import WIDE, Chart
+from harness.reports.tables import TextTable, number
 
-_SIZE = (9.0, 2.3)
 _MOST_CHARTS = 24
 _MOST_POINTS = 1200
-_MOST_SPELLS = 30
+_MOST_SPANS = 30
 
 
 def _runs(result: ResultSet) -> Iterator[tuple[str, str, pd.DataFrame]]:
@@ -31,9 +30,7 @@ def _is_one_video(frames: pd.DataFrame) -> bool:
 
 
 def _draw(frames: pd.DataFrame, threshold: float, axes: Axes) -> None:
-    """Where frames outnumber pixels, each point is the highest of its frames: no warning is
-    lost.
-    """
+    """Where frames outnumber pixels, a point is the highest of its frames: no warning is lost."""
     timed = _is_one_video(frames)
     shown = (
         frames.assign(x=frames["time_s"] if timed else frames.index + 1)
@@ -54,7 +51,7 @@ def warning_timelines(result: ResultSet) -> Iterator[Chart]:
         threshold = result.manifest.network(network).alert_threshold or 0
         counts = f"{frames['warning'].sum():,} warnings in {len(frames):,} frames"
         draw = partial(_draw, frames[["episode", "time_s", "alert"]], threshold)
-        yield Chart(f"warnings-{place + 1}", f"{title}: {counts}", draw, _SIZE)
+        yield Chart(f"warnings-{place + 1}", f"{title}: {counts}", draw, WIDE)
 
 
 def _place(frame: "pd.Series[str]") -> str:
@@ -63,8 +60,8 @@ def _place(frame: "pd.Series[str]") -> str:
     return frame["file"] or f"{frame['episode']}/{frame['frame']}"
 
 
-def _spells(frames: pd.DataFrame) -> list[tuple[int, int]]:
-    """Each one's start and stop. A spell runs on through photos, but not into another video."""
+def _warned_spans(frames: pd.DataFrame) -> list[tuple[int, int]]:
+    """Each one's start and stop. A span runs on through photos, but not into another video."""
     warned = frames["warning"].to_numpy(bool)
     new_video = frames["time_s"].notna() & (frames["episode"] != frames["episode"].shift())
     joined = np.append(warned & np.append(False, warned[:-1]) & ~new_video.to_numpy(), False)
@@ -73,18 +70,16 @@ def _spells(frames: pd.DataFrame) -> list[tuple[int, int]]:
 
 
 def warnings_note(result: ResultSet) -> str:
-    note, runs = (
-        "These frames have no truth. The alert warns in the shaded band.",
-        len([*_runs(result)]),
-    )
+    note = "These frames have no truth. The alert warns in the shaded band."
+    runs = len([*_runs(result)])
     return note + f" Only {_MOST_CHARTS} of {runs} timelines are shown." * (runs > _MOST_CHARTS)
 
 
-def warning_spells(result: ResultSet) -> dict[str, list[TextTable]]:
+def warning_spans(result: ResultSet) -> dict[str, list[TextTable]]:
     """The longest runs of warned frames, in order."""
     tables = {}
     for _, (title, _, frames) in zip(range(_MOST_CHARTS), _runs(result), strict=False):
-        spells = sorted(_spells(frames), key=lambda spell: spell[0] - spell[1])
+        spans = sorted(_warned_spans(frames), key=lambda span: span[0] - span[1])
         rows = [
             [
                 _place(frames.iloc[start]),
@@ -92,9 +87,9 @@ def warning_spells(result: ResultSet) -> dict[str, list[TextTable]]:
                 f"{stop - start:,}",
                 number(frames["alert"].iloc[start:stop].max(), 2),
             ]
-            for start, stop in sorted(spells[:_MOST_SPELLS])
+            for start, stop in sorted(spans[:_MOST_SPANS])
         ]
-        caption = f"The {len(rows)} longest of {len(spells):,}" if len(rows) < len(spells) else ""
+        caption = f"The {len(rows)} longest of {len(spans):,}" if len(rows) < len(spans) else ""
         if rows:
             tables[title] = [TextTable(caption, ["From", "To", "Frames", "Highest"], rows, 2)]
     return tables

@@ -1,4 +1,4 @@
-"""Comparisons as Markdown, JSON and JUnit XML. A user's names stay text in each."""
+"""Pages and comparisons as Markdown, JSON and JUnit XML. A user's names stay text in each."""
 
 import html
 import json
@@ -11,7 +11,7 @@ import pandas as pd
 from harness.analysis.ranking import Ranking
 from harness.analysis.verdicts import Comparison
 from harness.reports.comparison import slice_name, verdict_sentence
-from harness.reports.overview import Page
+from harness.reports.tables import Page
 
 _MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -26,10 +26,8 @@ def as_markdown(page: Page) -> str:
     for table in page.tables:
         rule = [":--" if column < table.labels else "--:" for column in range(len(table.header))]
         rows = [[*map(_plain, table.header)], rule, *([*map(_plain, row)] for row in table.rows)]
-        blocks += [
-            f"### {_plain(table.title)}",
-            "\n".join(f"| {' | '.join(row)} |" for row in rows),
-        ]
+        blocks.append(f"### {_plain(table.title)}")
+        blocks.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
     return "\n\n".join(blocks) + "\n"
 
 
@@ -64,26 +62,18 @@ def _cases(
     outcome: Ranking | Comparison, allow_incomparable: bool
 ) -> list[tuple[str, str, str, str]]:
     """Network, name, JUnit's kind of result, and message."""
+    cases: list[tuple[str, str, str, str]] = []
     if isinstance(outcome, Ranking):
         budget = f"p90 within {outcome.budget_ms:g} ms"
-        timed = [
-            (
-                str(name),
-                budget,
-                "skipped" if pd.isna(p90) else "failure" if p90 > outcome.budget_ms else "",
-                f"p90 is {p90:.3g} ms",
-            )
-            for name, p90 in outcome.table["latency_p90_ms"].items()
-        ]
-        return timed + [
-            (name, budget, "error", error) for name, error in outcome.result.broken.items()
-        ]
+        for network, p90 in outcome.table["latency_p90_ms"].items():
+            kind = "skipped" if pd.isna(p90) else "failure" if p90 > outcome.budget_ms else ""
+            cases.append((str(network), budget, kind, f"p90 is {p90:.3g} ms"))
+        broken = outcome.result.broken
+        return cases + [(name, budget, "error", error) for name, error in broken.items()]
     fatal = () if allow_incomparable else outcome.incomparable.index
     failing, verdicts = outcome.regressions, outcome.verdicts
-    cases = []
-    for index, row in (
-        pd.concat([failing, verdicts.drop(index=failing.index)]).to_dict("index").items()
-    ):
+    failures_first = pd.concat([failing, verdicts.drop(index=failing.index)])
+    for index, row in failures_first.to_dict("index").items():
         undecided = row["verdict"] in ("incomparable", "inconclusive")
         kind = "failure" if row["fails"] else "error" if index in fatal else "skipped" * undecided
         name = f"{slice_name(row)}: {row['metric']}"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from harness.conditions.catalog import MILDEST, WORST
-from harness.reports.overview import UNDEFINED, Page, TextTable
+from harness.reports.tables import UNDEFINED, Page, TextTable, broken_notes
 from harness.store.limits import SILENT_SUITE, BreakingPoint, Limits, Reach
 
 _FAILURES_SHOWN, _CONDITIONS_NAMED = 5, 3
@@ -44,16 +44,8 @@ def _grid(title: str, cells: dict[tuple[str, str], str]) -> TextTable:
 
 
 def _silent_table(limits: Limits) -> TextTable:
-    header = [
-        "Network",
-        "Class",
-        "Conditions",
-        "Wrong",
-        "Scenario",
-        "Distance, m",
-        "Angle",
-        "Alert",
-    ]
+    labels = ["Network", "Class", "Conditions", "Wrong", "Scenario"]
+    header = [*labels, "Distance, m", "Angle", "Alert"]
     rows = [
         [
             network,
@@ -68,7 +60,7 @@ def _silent_table(limits: Limits) -> TextTable:
         for network in limits.trials
         for one in limits.mildest(network)[:_FAILURES_SHOWN]
     ]
-    return TextTable("The mildest silent failures", header, rows, labels=5)
+    return TextTable("The mildest silent failures", header, rows, len(labels))
 
 
 def _holding(network: str, points: Sequence[BreakingPoint]) -> str:
@@ -96,7 +88,7 @@ def _sentences(limits: Limits) -> Iterator[str]:
     if limits.silent_failures:
         yield f"The mildest form a suite: {limits.path / SILENT_SUITE}"
     yield from limits.notes
-    yield from (f"{name} is broken: {error}" for name, error in limits.broken.items())
+    yield from broken_notes(limits.broken)
 
 
 def limits_page(limits: Limits) -> Page:

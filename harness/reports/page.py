@@ -14,19 +14,20 @@ from harness.analysis.realism import Realism
 from harness.analysis.result_set import ResultSet
 from harness.analysis.verdicts import Comparison
 from harness.core.workers import worker_pool
-from harness.reports import deployment, details, plots
+from harness.reports import deployment, plots
 from harness.reports.charts import Chart
-from harness.reports.choice_plots import realism_charts, replay_charts
-from harness.reports.comparison import (
-    ranking_page,
-    steps_table,
-    verdict_page,
-    verdict_summary,
-)
+from harness.reports.choice import ranking_page, realism_page, replay_page
+from harness.reports.comparison import steps_table, verdict_page, verdict_summary
 from harness.reports.limits import limits_page
-from harness.reports.overview import TextTable, side_by_side
-from harness.reports.realism import realism_page
-from harness.reports.replay import replay_page
+from harness.reports.tables import (
+    TextTable,
+    broken_notes,
+    class_tables,
+    frame_name,
+    latency_table,
+    side_by_side,
+    slice_tables,
+)
 from harness.store.folder import PICTURES
 from harness.store.limits import Limits
 
@@ -41,38 +42,37 @@ class Section:
     galleries: dict[str, list[tuple[str, str]]] = field(default_factory=dict)  # caption and picture
     conclusions: list[str] = field(default_factory=list)
 
+    @property
+    def has_content(self) -> bool:
+        return any((self.tables, self.charts, self.folded, self.galleries, self.conclusions))
+
 
 def _data_url(content: bytes, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
+def _jpeg_url(path: Path) -> str | None:
+    """A result set may come from anyone, so links are not followed."""
+    is_plain_file = path.is_file() and not path.is_symlink()
+    return _data_url(path.read_bytes(), "jpeg") if is_plain_file else None
+
+
 def _gallery(result: ResultSet, network: str) -> list[tuple[str, str]]:
-    frames = result.frames[result.frames["network"] == network]
+    frames = result.frames[(result.frames["network"] == network) & result.frames["picture"].notna()]
     shown = []
-    for row in (
-        frames[frames["picture"].notna()]
-        .sort_values("frame_score", kind="stable")
-        .to_dict("records")
-    ):
-        # A result set may come from anyone, so nothing is read from outside its own pictures.
-        path = Path(result.path or "", PICTURES, Path(row["picture"]).name)
-        if path.is_file() and not path.is_symlink():
+    for row in frames.sort_values("frame_score", kind="stable").to_dict("records"):
+        # Nothing is read from outside the result set's own pictures.
+        if url := _jpeg_url(Path(result.path or "", PICTURES, Path(row["picture"]).name)):
             counts = f"{row['missed']} missed, {row['false_detections']} false"
-            shown.append(
-                (
-                    f"{row['scenario']}/{row['episode']}/{row['frame']}: {counts}",
-                    _data_url(path.read_bytes(), "jpeg"),
-                )
-            )
+            shown.append((f"{frame_name(row)}: {counts}", url))
     return shown
 
 
 def _limits_section(limits: Limits) -> Section:
     galleries: dict[str, list[tuple[str, str]]] = {}
     for one in limits.silent_failures:
-        path = limits.path / (one.picture or "")
-        if path.is_file() and not path.is_symlink():
-            picture = f"{one.label}: {one.quantities}", _data_url(path.read_bytes(), "jpeg")
+        if url := _jpeg_url(limits.path / (one.picture or "")):
+            picture = f"{one.label}: {one.quantities}", url
             galleries.setdefault(f"{one.network} fails silently", []).append(picture)
     page = limits_page(limits)
     return Section("Limits", "", page.tables, galleries=galleries, conclusions=page.conclusions)
@@ -83,12 +83,12 @@ def _replay_section(ranking: Ranking) -> Section:
     if not replay.sound:
         return Section(title, conclusions=replay.notes)
     note = "Frames that arrive while a network is busy are dropped, and its answer is late."
-    page = replay_page(replay)
-    return Section(title, note, page.tables, replay_charts(replay), conclusions=page.conclusions)
+    page, charts = replay_page(replay), plots.replay_charts(replay)
+    return Section(title, note, page.tables, charts, conclusions=page.conclusions)
 
 
 def _realism_section(realism: Realism) -> Section:
-    page, charts = realism_page(realism), realism_charts(realism)
+    page, charts = realism_page(realism), plots.realism_charts(realism)
     return Section("Simulated against real", "", page.tables, charts, conclusions=page.conclusions)
 
 
@@ -99,32 +99,26 @@ def _timing_note(result: ResultSet) -> str:
         for name, value in timing.items()
         if value is not None and not isinstance(value, dict)
     )
-    return f"Measured with {facts}." + (
-        " Host only: this says nothing about a robot." if timing.get("device") == "host" else ""
-    )
+    caveat = " Host only: this says nothing about a robot." * (timing.get("device") == "host")
+    return f"Measured with {facts}.{caveat}"
 
 
 def _result_sections(ranking: Ranking) -> Iterable[Section]:
     result = ranking.result
-    yield Section(
-        "Side by side",
-        "",
-        [*ranking_page(ranking).tables, side_by_side(result)],
-        [*plots.against_width(result)],
-    )
+    tables = [*ranking_page(ranking).tables, side_by_side(result)]
+    yield Section("Side by side", "", tables, [*plots.against_width(result)])
     yield _replay_section(ranking)
     yield Section("Conditions", charts=[*plots.conditions(result)])
-    yield Section("Scenes and objects", "", details.slice_tables(result), [*plots.objects(result)])
+    yield Section("Scenes and objects", "", slice_tables(result), [*plots.objects(result)])
     if result.overall["judged_frames"].any():
         yield Section(
-            "Classes", folded={name: details.class_tables(result, name) for name in result.networks}
+            "Classes", folded={name: class_tables(result, name) for name in result.networks}
         )
-    yield Section(
-        "Alert",
+    note = (
         "A success earns 1 point, a failure −0.5 and a warned frame 0. "
-        "A blind network detects nothing.",
-        charts=[*plots.alert(result)],
+        "A blind network detects nothing."
     )
+    yield Section("Alert", note, charts=[*plots.alert(result)])
     note = (
         "Blue is the mean frame score over up to ten frames of an episode, and the dashes are λ. "
         "Brown is the alert's output; shaded frames were warned of."
@@ -134,15 +128,11 @@ def _result_sections(ranking: Ranking) -> Iterable[Section]:
         "Warnings",
         deployment.warnings_note(result),
         charts=[*deployment.warning_timelines(result)],
-        folded=deployment.warning_spells(result),
+        folded=deployment.warning_spans(result),
     )
     if len(result.latency):
-        yield Section(
-            "Latency",
-            _timing_note(result),
-            [details.latency_table(result)],
-            [*plots.latency(result)],
-        )
+        charts = [*plots.latency(result)]
+        yield Section("Latency", _timing_note(result), [latency_table(result)], charts)
     galleries = {name: pictures for name in result.networks if (pictures := _gallery(result, name))}
     yield Section(
         "Worst frames", "Yellow was missed, pink is false and green was found.", galleries=galleries
@@ -165,29 +155,13 @@ class Report:
         if self.limits is not None:
             sections.insert(2, _limits_section(self.limits))
         if self.comparison is not None:
-            sections.insert(
-                0,
-                Section(
-                    "Against the baseline",
-                    folded={"Verdicts and changed frames": verdict_page(self.comparison).tables},
-                ),
-            )
+            folded = {"Verdicts and changed frames": verdict_page(self.comparison).tables}
+            sections.insert(0, Section("Against the baseline", folded=folded))
         if self.history is not None and self.steps is not None:
             tables = [steps_table(self.steps)] if len(self.steps) else []
-            sections.insert(
-                -1,
-                Section(
-                    "Trends",
-                    "" if tables else "No metric has stepped.",
-                    tables,
-                    [*plots.trends(self.history)],
-                ),
-            )
-        self._sections = [
-            one
-            for one in sections
-            if one.tables or one.charts or one.folded or one.galleries or one.conclusions
-        ]
+            note = "" if tables else "No metric has stepped."
+            sections.insert(-1, Section("Trends", note, tables, [*plots.trends(self.history)]))
+        self._sections = [one for one in sections if one.has_content]
 
     @cached_property
     def _pngs(self) -> dict[str, bytes]:
@@ -217,7 +191,7 @@ class Report:
             status=comparison.exit_status() if comparison else None,
             advice=[
                 *(self.ranking.advice if result.networks else ()),
-                *(f"{name} is broken: {error}" for name, error in result.broken.items()),
+                *broken_notes(result.broken),
             ],
             sections=self._sections,
             pictures={name: _data_url(content, "png") for name, content in self._pngs.items()},

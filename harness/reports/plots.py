@@ -1,7 +1,8 @@
 """The report's charts. Each function gives none where the result set lacks its data."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,11 +11,14 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from harness.analysis.criteria import CRITERIA, LATENCY
+from harness.analysis.realism import Realism
+from harness.analysis.replay import Replay
 from harness.analysis.result_set import ResultSet
 from harness.conditions.catalog import CLEAN
+from harness.core.boxes import Array
 from harness.inference.monitor import STAGES
 from harness.reports import curves
-from harness.reports.charts import Chart, bars, colors, heat_map, lines
+from harness.reports.charts import WIDE, Chart, Column, Draw, bars, colors, heat_map, lines
 
 _POINTS = {
     "points_blind": "blind",
@@ -22,73 +26,55 @@ _POINTS = {
     "points_with_alert": "alert",
     "points_oracle": "oracle",
 }
-_WIDE = (9.0, 2.3)
+_OBJECT_BINS: dict[Column, Array] = {
+    ("distance_m", "Distance, m"): np.geomspace(0.1, 200, 35),
+    ("visible_share", "Visible share, before any condition"): np.array([0.6, 0.7, 0.8, 0.9, 0.99]),
+}
 
 
 def _bars_size(result: ResultSet) -> tuple[float, float]:
     return 4.4, max(3.1, 0.45 * len(result.networks))
 
 
+def _long(table: pd.DataFrame, columns: Mapping[str, str]) -> pd.DataFrame:
+    """A row for each network and column, which is renamed: `network`, `variable` and `value`."""
+    return table[list(columns)].rename(columns=columns).reset_index().melt("network")
+
+
+def _by_network(result: ResultSet, data: pd.DataFrame, x: Column, y: Column, **style: Any) -> Draw:
+    return lines(data, x, y, palette=colors(result.networks), **style)
+
+
 def against_width(result: ResultSet) -> Iterator[Chart]:
     """The thesis's figures 4 to 7. Without distinct widths, the networks stand side by side."""
-    halves = result.by("degraded").assign(
-        frames=lambda table: np.where(table["degraded"], "degraded", "clean")
-    )
-    timed = (
-        result.overall[["latency_p50_ms", "latency_p90_ms"]]
-        .set_axis(["p50", "p90"], axis=1)
-        .reset_index()
-    )
-    widths = pd.Series(
-        {name: result.manifest.network(name).width_multiplier for name in result.networks},
-        dtype=float,
-    )
+    halves = result.by("degraded")
+    halves = halves.assign(frames=np.where(halves["degraded"], "degraded", "clean"))
+    timed = _long(result.overall, {"latency_p50_ms": "p50", "latency_p90_ms": "p90"})
+    timed = timed.rename(columns={"variable": "quantile", "value": "latency"})
+    multipliers = {name: result.manifest.network(name).width_multiplier for name in result.networks}
+    widths = pd.Series(multipliers, dtype=float)
     families = pd.Series({name: name.rpartition("-")[0] or name for name in result.networks})
-    by_width = (
-        widths.notna().all()
-        and widths.nunique() > 1
-        and not pd.concat([widths, families], axis=1).duplicated().any()
-    )
-    panels = [
-        (halves, metric, metric.capitalize(), "frames")
-        for metric in ("accuracy", "sensitivity", "specificity")
-    ]
-    panels.append(
-        (
-            timed.melt("network", var_name="quantile", value_name="latency"),
-            "latency",
-            "Latency, ms",
-            "quantile",
-        )
-    )
-    for table, metric, label, split in panels:
-        data = table.dropna(subset=metric).assign(
-            width=lambda t: t["network"].map(widths), family=lambda t: t["network"].map(families)
-        )
+    repeated = pd.concat([widths, families], axis=1).duplicated().any()
+    by_width = widths.notna().all() and widths.nunique() > 1 and not repeated
+    rates = ("accuracy", "sensitivity", "specificity")
+    panels = [(halves, metric, metric.capitalize(), "frames") for metric in rates]
+    for table, metric, label, split in [*panels, (timed, "latency", "Latency, ms", "quantile")]:
+        data, y, title = table.dropna(subset=metric), (metric, label), metric.capitalize()
+        data = data.assign(width=data["network"].map(widths), family=data["network"].map(families))
         if len(data) and by_width:
-            draw = lines(
-                data.sort_values("width"),
-                ("width", "Width multiplier"),
-                (metric, label),
-                hue="family",
-                style=split,
-                markers=True,
-                palette="colorblind",
-            )
-            yield Chart(f"{metric}-by-width", f"{metric.capitalize()} against width", draw)
+            data, x = data.sort_values("width"), ("width", "Width multiplier")
+            draw = lines(data, x, y, hue="family", style=split, markers=True, palette="colorblind")
+            yield Chart(f"{metric}-by-width", f"{title} against width", draw)
         elif len(data):
-            yield Chart(
-                f"{metric}-by-network", metric.capitalize(), bars(data, (metric, label), split)
-            )
+            yield Chart(f"{metric}-by-network", title, bars(data, y, split))
 
 
 def conditions(result: ResultSet) -> Iterator[Chart]:
     cells = result.by("condition", "severity").dropna(subset="sensitivity")
     degraded = cells[cells["condition"] != CLEAN]
     for number, (name, own) in enumerate(degraded.groupby("network", sort=False), 1):
-        table = own.pivot_table("sensitivity", "condition", "severity", observed=True).rename(
-            columns="{:g}".format
-        )
+        table = own.pivot_table("sensitivity", "condition", "severity", observed=True)
+        table = table.rename(columns="{:g}".format)
         clean = cells.loc[(cells["network"] == name) & (cells["condition"] == CLEAN), "sensitivity"]
         if len(clean):
             table.insert(0, CLEAN, clean.iloc[0])
@@ -97,63 +83,29 @@ def conditions(result: ResultSet) -> Iterator[Chart]:
 
 
 def objects(result: ResultSet) -> Iterator[Chart]:
-    for column, label, edges in (
-        ("distance_m", "Distance, m", np.geomspace(0.1, 200, 35)),
-        (
-            "visible_share",
-            "Visible share, before any condition",
-            np.array([0.6, 0.7, 0.8, 0.9, 0.99]),
-        ),
-    ):
-        data = curves.each_network(
-            result,
-            partial(curves.sensitivity_along, truth=result.truth, column=column, edges=edges),
-        )
-        if len(data):
-            draw = lines(
-                data,
-                (column, label),
-                ("sensitivity", "Share of objects found"),
-                marker="o",
-                palette=colors(result.networks),
-            )
-            yield Chart(
-                f"sensitivity-by-{column}", f"Sensitivity by {label.split(',')[0].lower()}", draw
-            )
+    found = ("sensitivity", "Share of objects found")
+    for (column, label), edges in _OBJECT_BINS.items():
+        binned = partial(curves.sensitivity_along, truth=result.truth, column=column, edges=edges)
+        if len(data := curves.each_network(result, binned)):
+            title = f"Sensitivity by {label.split(',')[0].lower()}"
+            draw = _by_network(result, data, (column, label), found, marker="o")
+            yield Chart(f"sensitivity-by-{column}", title, draw)
 
 
 def alert(result: ResultSet) -> Iterator[Chart]:
     """The paper's figures 4 and 5, after the alert's own curves."""
-    palette, warned = colors(result.networks), ("true_warning_rate", "True warning rate")
     if len(data := curves.each_network(result, curves.alert_curves)):
-        yield Chart(
-            "roc",
-            "ROC",
-            lines(data, ("false_warning_rate", "False warning rate"), warned, palette=palette),
-        )
-        yield Chart(
-            "precision-recall",
-            "Precision and recall of warnings",
-            lines(data, warned, ("precision", "Precision"), palette=palette),
-        )
-    earned = (
-        result.overall[list(_POINTS)].rename(columns=_POINTS).reset_index().melt("network").dropna()
-    )
-    if len(earned):
-        yield Chart(
-            "points",
-            "Risk-averse points",
-            bars(earned, ("value", "Points a frame"), "variable"),
-            _bars_size(result),
-        )
+        warned = ("true_warning_rate", "True warning rate")
+        draw = _by_network(result, data, ("false_warning_rate", "False warning rate"), warned)
+        yield Chart("roc", "ROC", draw)
+        draw = _by_network(result, data, warned, ("precision", "Precision"))
+        yield Chart("precision-recall", "Precision and recall of warnings", draw)
+    if len(earned := _long(result.overall, _POINTS).dropna()):
+        draw = bars(earned, ("value", "Points a frame"), "variable")
+        yield Chart("points", "Risk-averse points", draw, _bars_size(result))
     if len(data := curves.each_network(result, curves.declaration_curve)):
-        draw = lines(
-            data,
-            ("declaration_rate", "Share of frames acted on"),
-            ("map", "mAP at IoU 0.5"),
-            marker="o",
-            palette=palette,
-        )
+        acted_on = ("declaration_rate", "Share of frames acted on")
+        draw = _by_network(result, data, acted_on, ("map", "mAP at IoU 0.5"), marker="o")
         yield Chart("declaration-rate", "mAP against declaration rate", draw)
 
 
@@ -185,39 +137,21 @@ def timelines(result: ResultSet) -> Iterator[Chart]:
         if data[["score", "alert"]].notna().to_numpy().any():
             condition, severity = data["condition"].iloc[0], data["severity"].iloc[0]
             title = f"{name}, {condition}" + (f":{severity:g}" if severity else "")
-            yield Chart(
-                f"timeline-{number}",
-                title,
-                partial(_draw_timeline, data, evaluation.scoring.failure_threshold),
-                _WIDE,
-            )
+            draw = partial(_draw_timeline, data, evaluation.scoring.failure_threshold)
+            yield Chart(f"timeline-{number}", title, draw, WIDE)
 
 
 def latency(result: ResultSet) -> Iterator[Chart]:
     if len(result.latency):
-        stages = (
-            result.latency.groupby("network")[[f"{stage}_ms" for stage in STAGES]]
-            .median()
-            .loc[result.networks]
-        )
-        data = stages.set_axis(list(STAGES), axis=1).reset_index().melt("network")
-        yield Chart(
-            "latency-by-stage",
-            "Latency by stage",
-            bars(data, ("value", "Median, ms"), "variable"),
-            _bars_size(result),
-        )
+        stages = {f"{stage}_ms": stage for stage in STAGES}
+        medians = result.latency.groupby("network")[list(stages)].median().loc[result.networks]
+        draw = bars(_long(medians, stages), ("value", "Median, ms"), "variable")
+        yield Chart("latency-by-stage", "Latency by stage", draw, _bars_size(result))
 
 
 def _draw_trend(series: pd.DataFrame, label: str, axes: Axes) -> None:
-    lines(
-        series,
-        ("number", "Run"),
-        ("value", label),
-        marker=".",
-        markeredgewidth=0,
-        palette=colors(series["network"].unique().tolist()),
-    )(axes)
+    x, y, palette = ("number", "Run"), ("value", label), colors(series["network"].unique().tolist())
+    lines(series, x, y, marker=".", markeredgewidth=0, palette=palette)(axes)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 
@@ -227,3 +161,28 @@ def trends(history: pd.DataFrame) -> Iterator[Chart]:
         if len(series := numbered[numbered["metric"] == metric]):
             label = "Latency, in reference jobs" if metric == LATENCY else criterion.title
             yield Chart(f"trend-{metric}", criterion.title, partial(_draw_trend, series, label))
+
+
+def replay_charts(replay: Replay) -> list[Chart]:
+    objects = replay.objects
+    if objects["distance_m"].isna().all():
+        return []
+    steps = np.linspace(0, objects["distance_m"].max(), 60)
+    tables = []
+    for name, own in objects.groupby("network", sort=False):
+        share = (own["distance_m"].to_numpy() >= steps[:, None]).mean(axis=1)
+        tables.append(pd.DataFrame({"network": name, "distance_m": steps, "share": share}))
+    x, y = ("distance_m", "Distance, m"), ("share", "Share of objects confirmed by then")
+    draw = _by_network(replay.result, pd.concat(tables, ignore_index=True), x, y)
+    return [Chart("confirmed-by-distance", "Confirmed on the approach", draw)]
+
+
+def realism_charts(realism: Realism) -> list[Chart]:
+    x, y, palette = ("simulated", "Simulated"), ("real", "Real"), colors(realism.networks)
+    points = lines(realism.cells, x, y, marker="o", markersize=4, linestyle="", palette=palette)
+
+    def draw(axes: Axes) -> None:
+        axes.axline((0, 0), slope=1, color="#555555", linestyle="--", linewidth=0.8)
+        points(axes)
+
+    return [Chart("simulated-against-real", "Sensitivity in each cell", draw)]

@@ -6,19 +6,15 @@ from rich.table import Table
 from rich.text import Text
 
 from harness.analysis.result_set import ResultSet
-from harness.reports.overview import Page, TextTable, by_condition, side_by_side
+from harness.reports.tables import Page, TextTable, by_condition, side_by_side
 
 _PIPED_WIDTH = 200
 _GAP = 2
 
 
 def _console() -> Console:
-    console = Console(highlight=False, markup=False)
-    return (
-        console
-        if console.is_terminal
-        else Console(highlight=False, markup=False, width=_PIPED_WIDTH)
-    )
+    width = None if Console().is_terminal else _PIPED_WIDTH
+    return Console(highlight=False, markup=False, width=width)
 
 
 def _fitting_columns(table: TextTable, width: int) -> list[list[int]]:
@@ -44,11 +40,8 @@ def print_table(table: TextTable) -> None:
     for columns in everything if table.labels > 1 else _fitting_columns(table, console.width):
         shown = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
         for column in columns:
-            shown.add_column(
-                Text(table.header[column]),
-                justify="left" if column < table.labels else "right",
-                overflow="fold",
-            )
+            is_label, header = column < table.labels, Text(table.header[column])
+            shown.add_column(header, justify="left" if is_label else "right", overflow="fold")
         for row in table.rows:
             shown.add_row(
                 *([Text(row[0], "bold")] if len(row) == 1 else [Text(row[n]) for n in columns])

@@ -14,7 +14,7 @@ from typing import NamedTuple, cast
 import cv2
 import numpy as np
 
-from harness.alert.spotter import SpotterCache
+from harness.alert.auxiliary import SpotterCache
 from harness.conditions.variants import Variant
 from harness.core.boxes import Array, Detections
 from harness.core.digests import digest

@@ -8,11 +8,8 @@ from harness.core.writer import Writer
 
 
 def _as_text(cell: object) -> object:
-    return (
-        f"'{cell}"
-        if isinstance(cell, str) and cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r"))
-        else cell
-    )
+    is_formula = isinstance(cell, str) and cell.lstrip(" ").startswith(tuple("=+-@\t\r"))
+    return f"'{cell}" if is_formula else cell
 
 
 def as_csv(table: pd.DataFrame) -> bytes:

@@ -38,9 +38,10 @@ class Domain:
         images: Path | None,
         variants: tuple[Variant, ...] | None,
         pipeline: Pipeline,
+        images_option: str,
     ) -> "Domain":
         """Like a data set, it has each frame once: under one of its source's conditions."""
-        sources = open_all([source], images)
+        sources = open_all([source], images, images_option)
         samples = each_frame_once(sources, variants, pipeline)
         classes = tuple(dict.fromkeys(name for one in sources for name in one.classes))
         name = sources[0].name if len(sources) == 1 else Path(source).stem

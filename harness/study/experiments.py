@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
-from harness.alert.convnet import Layers
+from harness.alert.model import Layers
 from harness.core.boxes import Array
 from harness.core.files import safe_name
 from harness.fitting.alerts import (

@@ -9,8 +9,7 @@ from importlib import import_module
 import cv2
 import numpy as np
 
-from harness.alert.features import backbone, pooled
-from harness.alert.inputs import AlertInputs
+from harness.alert.features import AlertInputs, backbone, pooled
 from harness.core.boxes import Array
 
 PAPERS_BEST, OURS, IMAGE_STATISTICS = "mean_max_std", "ours", "image_statistics"

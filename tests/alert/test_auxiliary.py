@@ -7,16 +7,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import harness
-from harness.alert.convnet import ConvLayer, forward
+from harness.alert.auxiliary import COUNTED, Band, Spotter, Verifier, crop
 from harness.alert.model import Alert
-from harness.alert.spotter import COUNTED, Band, Spotter
-from harness.alert.verifier import Verifier, crop
 from harness.core.locations import NETWORKS
-from harness.fitting import spotter_training
-from harness.fitting.convnet_file import as_tflite
-from harness.fitting.convnet_training import gradients, random_layers
-from harness.fitting.spotter_training import Objects, band_for, train_spotter
-from harness.fitting.verifier_training import train_verifier, verifier_shapes
+from harness.fitting import auxiliary_networks
+from harness.fitting.auxiliary_networks import (
+    Objects,
+    band_for,
+    train_spotter,
+    train_verifier,
+    verifier_shapes,
+)
+from harness.fitting.convnet import ConvLayer, as_tflite, forward, gradients, random_layers
 from harness.inference.runtimes.litert import TfliteRuntime
 from harness.networks.catalog import load_networks
 
@@ -57,7 +59,7 @@ def test_a_spotter_learns_where_things_are_whatever_the_contrast():
     pixels = np.stack([*map(band.of, images)])
     objects = Objects(np.arange(count), centres, np.ones(count, bool))
     layers = train_spotter(pixels, np.arange(380), objects, band, 12, 0, lambda *_: None)
-    spotter = Spotter(as_tflite(spotter_training.SHAPES, layers, 16, 160), band)
+    spotter = Spotter(as_tflite(auxiliary_networks.SHAPES, layers, 16, 160), band)
     for image, (x, _) in zip(images[380:], centres[380:], strict=True):
         logits = spotter.look(image // 4 + 150, {}).logits[..., COUNTED]
         assert logits.max(axis=0).argmax() == pytest.approx(20 * x - 0.5, abs=1.5)

@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 
 from harness import InputError
 from harness.limit_search.breaking import Requirement
-from harness.limit_search.crossings import first_crossing
-from harness.limit_search.probing import FIRST_PROBES, TENTHS, next_probes
+from harness.limit_search.crossings import FIRST_PROBES, TENTHS, first_crossing, next_probes
 
 
 def searched(*functions):

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import harness
-from harness.alert.inputs import AlertInputs
+from harness.alert.features import AlertInputs
 from harness.inference.detections import Tensor
 from harness.networks.catalog import load_networks
 from harness.networks.model_files import with_every_layer

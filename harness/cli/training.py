@@ -1,0 +1,140 @@
+"""The commands that train detectors and fit their alerts."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer, echo
+
+import harness
+from harness.cli import options as o
+from harness.cli.progress import shown_progress
+from harness.core.errors import InputError
+from harness.runner.job import SCORING, options_in
+from harness.training.recipe import RCNN_DEPTHS, RCNN_STEPS, Recipe
+
+alert = Typer(help="Fit failure alerts, or repeat the paper's study.", no_args_is_help=True)
+
+_Percentile = Annotated[
+    float | None,
+    Option(metavar="K", help="Set λ to this percentile of the training frames' scores."),
+]
+_STUDY_OPTIONS = ("networks", "labels", "conditions", *options_in(SCORING), "seed", "workers")
+_IMAGES = Option(metavar="DIR", help="Where that source's images are.")
+
+
+def _two_numbers(text: str) -> tuple[float, float]:
+    try:
+        success, failure = map(float, text.replace("−", "-").split(","))
+    except ValueError as error:
+        raise InputError(f"--points {text}: give two numbers, such as 1,-2.") from error
+    return success, failure
+
+
+@alert.command(cls=o.GroupedOptions)
+@o.job_options(with_own=True)
+def fit(
+    options: o.Options,
+    failure_percentile: _Percentile = None,
+    features: str = o.option(
+        "best",
+        "NAME",
+        "second_look, scores_and_doubts, doubts or the paper's mean_max_std. "
+        "best tries the first two.",
+    ),
+    true_warning_rate: float | None = o.option(
+        None, "X", "Set the threshold to catch this share of failures."
+    ),
+    points: str = o.option("1,-0.5", "A,B", "For a success and a failure. They set the threshold."),
+    out: Path | None = o.option(None, "DIR", "By default each alert goes beside its network."),
+    overwrite: o.Overwrite = False,
+) -> None:
+    """Fit an alert for each network. With no source, on the `alert-fitting` suite."""
+    from harness.reports.tables import TextTable, number
+    from harness.reports.terminal import print_table
+
+    options["points"] = _two_numbers(points)
+    with shown_progress() as progress:
+        fitted = harness.fit_alert(progress=progress, **options)
+    rows = [["features", *fitted["features"]]]
+    for name, values in fitted.drop(columns=["file", "features"]).items():
+        digits = 0 if name in ("frames", "failures") else 3
+        rows.append([str(name), *(number(value, digits) for value in values)])
+    print_table(TextTable("On held-out episodes", ["", *fitted.index], rows))
+    for file, threshold in zip(fitted["file"], fitted["failure_threshold"], strict=True):
+        words = ["--alert", file] if out else []
+        words += ["--failure-threshold", f"{threshold:g}"] if failure_percentile else []
+        echo(f"Wrote {file}" + (f". Use it with: {shlex.join(words)}" if words else ""))
+
+
+@alert.command(cls=o.GroupedOptions)
+@o.job_options(*_STUDY_OPTIONS, project=False, with_own=True)
+def study(
+    options: o.Options,
+    a: str | None = Argument(None, help="A labelled source. By default, daylight."),
+    b: str | None = Argument(None, help="Another. By default, dusk."),
+    backbones: list[int] | None = o.option(
+        None, "18|50", "Repeatable. Both, unless --network is given.", "--backbone"
+    ),
+    images_a: Annotated[Path | None, _IMAGES] = None,
+    images_b: Annotated[Path | None, _IMAGES] = None,
+    failure_percentile: _Percentile = None,
+    places365: list[Path] | None = o.option(
+        None, "FILE", "A ResNet's Places365 weights. Repeat it for each backbone."
+    ),
+    steps: int = o.option(RCNN_STEPS, None, "Of each Faster R-CNN's training, two frames each."),
+    resolution: str | None = o.option(None, "WxH", "Its input. By default, half the frames' size."),
+    out: Path = o.option(Path("results/study"), "DIR"),
+    overwrite: o.Overwrite = False,
+) -> None:
+    """Fit and score every feature set of Rahman's paper, within and across two sources.
+
+    As in the paper, --frame-score is coco by default.
+    """
+    from harness.reports.terminal import print_page
+
+    options["images"] = options.pop("images_a"), options.pop("images_b")
+    with shown_progress() as progress:
+        done = harness.alert_study(progress=progress, **options)
+    print_page(done.page)
+    echo(f"Wrote {done.path}: begin with study.md.")
+
+
+def train(
+    family: str | None = Argument(
+        None, help="Simulated classes: signs, eyebots or objects. Without --data, signs."
+    ),
+    width: float = o.option(Recipe.width, None, "MobileNet's width multiplier."),
+    resolution: str = o.option(Recipe.resolution, "WxH", "The network's input."),
+    architecture: str = o.option(
+        Recipe.architecture,
+        "NAME",
+        "ssd (MobileNet-v1), ssdlite (v2), faster-rcnn-18 or faster-rcnn-50.",
+    ),
+    data: str | None = o.option(
+        None, "SOURCE", "Labelled photos: alone, or mixed with the family."
+    ),
+    images: str | None = o.option(None, "DIR", "Where their images are."),
+    start: str = o.option(
+        Recipe.start, "identity|random|CHECKPOINT|timm/NAME", "Weights to start from."
+    ),
+    steps: int = o.option(
+        Recipe.steps, None, "Training steps. A quarter more follow, to cut false detections."
+    ),
+    frames: int = o.option(
+        Recipe.frames, None, "Frames to simulate. Training crops are cut from them."
+    ),
+    seed: Annotated[int, Option(min=0)] = Recipe.seed,
+    out: Path | None = o.option(
+        None, "DIR", "Also the network's name. By default networks/FAMILY-WIDTH."
+    ),
+    overwrite: o.Overwrite = False,
+) -> None:
+    """Train a detector. The same command resumes. Needs the train or the torch extra."""
+    recipe = Recipe(
+        family, width, steps, frames, seed, architecture, resolution, data, images, start
+    )
+    with shown_progress() as progress:
+        folder = harness.train(recipe, out, overwrite=overwrite, progress=progress)
+    forms = ": card.json is the int8 form, beside float.json and onnx.json"
+    echo(f"Wrote {folder}{'' if architecture in RCNN_DEPTHS else forms}.")
