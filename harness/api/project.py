@@ -64,7 +64,7 @@ def _checked(path: Path, key: str, name: str, value: Any) -> Any:
 
 
 def _options(path: Path, table: Mapping[str, Any]) -> dict[str, Any]:
-    options, spellings = {}, _key_names()
+    options, spellings = dict[str, Any](), _key_names()
     for key, value in table.items():
         if (spelling := spellings.get(key.replace("-", "_"))) is None:
             raise InputError(f"{path}: {unknown_name('option', key, [*OPTIONS, *COMMANDS])}")

@@ -74,3 +74,10 @@ def test_sources_that_would_leak_or_say_nothing_are_refused(domains, scenario, t
         harness.alert_study(domains[0], scenario, **options)
     with pytest.raises(harness.InputError, match="two sources"):
         harness.alert_study(domains[0], **options)
+
+
+def test_missing_images_name_the_option_of_their_source(domains, tmp_path):
+    labels = tmp_path / "labels.json"
+    labels.write_bytes(next(domains[1].glob("*.json")).read_bytes())
+    with pytest.raises(harness.InputError, match="--images-b DIR"):
+        harness.alert_study(domains[0], labels, networks="signs-0.25", out=tmp_path / "out")
