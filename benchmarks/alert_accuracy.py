@@ -14,16 +14,15 @@ import pandas as pd
 from benchmarks.measuring import Targets
 from harness.alert.features import SECOND_LOOK, mean_max_std, second_look
 from harness.conditions.catalog import GROUPS
-from harness.core.progress import silent
-from harness.core.workers import all_cores
 from harness.fitting import alerts as fitting
-from harness.fitting.auxiliary_training import collect_training_sets, families_of
-from harness.fitting.features import Probe, Watch, observe
+from harness.fitting.auxiliary_training import collect_training_sets
+from harness.fitting.features import Probe, observe
 from harness.fitting.goal import AlertGoal
 from harness.metrics.alerts import auroc_within, ranking_areas
 from harness.metrics.groups import Groups
 from harness.metrics.scoring import Scoring
 from harness.runner.job import Job
+from harness.runner.pipeline import Pipeline
 from harness.runner.plan import make_plan
 from harness.runner.samples import samples_of, split, thinned
 
@@ -33,41 +32,36 @@ LEFT_OUT_EPOCHS = 3  # a quarter of the default, which can only lower those figu
 
 
 def samples(source, conditions=()):
-    plan = make_plan(Job([source], NETWORKS, conditions, use_alerts=False))
-    return samples_of(plan.sources, plan.variants, all_cores())
+    plan = make_plan(Job([source], NETWORKS, conditions=conditions, use_alerts=False))
+    return samples_of(plan.sources, plan.variants, Pipeline())
 
 
 def train(for_auxiliary, networks):
-    families = families_of(networks, Scoring())
     auxiliary = {}
-    for family, training_set in zip(
-        families,
-        collect_training_sets(for_auxiliary, families, 0, all_cores(), silent),
-        strict=True,
+    for family, training_set in collect_training_sets(
+        for_auxiliary, networks, Scoring(), Pipeline()
     ):
         trained = {
             name: training_set.train(0, left, LEFT_OUT_EPOCHS) for name, left in GROUPS.items()
         }
-        auxiliary |= dict.fromkeys(
-            [one.name for one in family.networks], trained | {OURS: training_set.train(0)}
-        )
+        auxiliary |= dict.fromkeys(family.networks, trained | {OURS: training_set.train(0)})
     return auxiliary
 
 
 def look(chosen, networks, auxiliary, kinds):
-    probes = {
-        name: {kind: Probe(second_look, own[kind]) for kind in kinds}
-        | {PAPERS: Probe(mean_max_std)}
+    probes = {(name, PAPERS): Probe(mean_max_std, name) for name in auxiliary} | {
+        (name, kind): Probe(second_look, name, own[kind])
         for name, own in auxiliary.items()
+        for kind in kinds
     }
-    observed = observe(chosen, Watch(networks, probes), 0, all_cores(), silent)
+    observed = observe(chosen, networks, probes, Pipeline())
     return replace(observed, features={k: np.array(rows) for k, rows in observed.features.items()})
 
 
 def fitted(observed, network):
     whole = fitting.Fitting.of(observed, network, Scoring(), AlertGoal(), fitting.SHARES, 0)
     for kind in (OURS, PAPERS, *GROUPS):
-        used = ~observed.frames["condition"].isin(GROUPS.get(kind, ())).to_numpy()
+        used = ~whole.evaluation.frames["condition"].isin(GROUPS.get(kind, ())).to_numpy()
         part = replace(whole, parts={name: rows[used[rows]] for name, rows in whole.parts.items()})
         name = PAPERS if kind == PAPERS else SECOND_LOOK
         yield kind, part.best({name: observed.features[network.name, kind]}, 0)[1]
@@ -78,8 +72,8 @@ def tested(observed, group, network, layers):
         column: fitting.forecast(layers[kind], observed.features[network.name, kind])
         for column, kind in ((OURS, OURS), (PAPERS, PAPERS), ("left_out", group))
     }
-    failure = observed.evaluate(network, Scoring()).failure
-    return observed.frames.assign(group=group, failure=failure, **outputs)
+    evaluation = observed.evaluate(network, Scoring())
+    return evaluation.frames.assign(group=group, failure=evaluation.failure, **outputs)
 
 
 def areas(frames, column):
@@ -106,7 +100,7 @@ def main():
 
     networks = make_plan(Job([], NETWORKS, use_alerts=False)).networks
     for_auxiliary, rest = split(samples(fitting.FITTING_SUITE), fitting.AUXILIARY_AND_CLASSIFIER, 0)
-    auxiliary = stage("eyes", lambda: train(for_auxiliary, networks))
+    auxiliary = stage("auxiliary", lambda: train(for_auxiliary, networks))
     rest = thinned(rest, fitting.MOST_PICTURES, 0)
     observed = stage("obs_fit", lambda: look(rest, networks, auxiliary, [OURS, *GROUPS]))
     layers = stage("layers", lambda: {one.name: dict(fitted(observed, one)) for one in networks})

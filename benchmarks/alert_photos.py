@@ -11,12 +11,11 @@ from sklearn.metrics import roc_auc_score
 import harness
 from benchmarks.measuring import Targets, workplace
 from harness.alert.features import SCORES_AND_DOUBTS
-from harness.core.progress import silent
-from harness.core.workers import all_cores
-from harness.fitting.alerts import Fitting, forecast, probes_for
-from harness.fitting.features import Watch, observe
+from harness.fitting.alerts import Candidates, Fitting, forecast
+from harness.fitting.features import observe
 from harness.metrics.scoring import Scoring
 from harness.runner.job import Job
+from harness.runner.pipeline import Pipeline
 from harness.runner.plan import make_plan
 from harness.runner.samples import deal_episodes, samples_of
 
@@ -26,11 +25,11 @@ FEATURES = (SCORES_AND_DOUBTS, "mean_max_std")
 
 def each_photo_once(samples):
     """The two data sets share a photo, which they have encoded differently."""
-    seen = set()
+    names_used = set()
     for sample in samples:
         names = {Path(sample.clip.photos[n].path).stem: n for n in sample.places}
-        places = tuple(place for name, place in names.items() if name not in seen)
-        seen.update(names)
+        places = tuple(place for name, place in names.items() if name not in names_used)
+        names_used.update(names)
         yield replace(sample, places=places, episodes=tuple(sample.episodes[n] for n in places))
 
 
@@ -51,13 +50,12 @@ def cross_validated(evaluation, features):
 def stock_ssd(real, targets):
     model, scoring = real / "models/ssd_v1_coco_uint8", Scoring(frame_score="coco")
     sources = [real / "data/tiny_coco", real / "data/coco128_val_yolo"]
-    plan = make_plan(
-        Job(sources, [model / "detect.tflite"], ["all"], scoring, model / "labelmap.txt")
-    )
-    samples = list(each_photo_once(samples_of(plan.sources, plan.variants, all_cores())))
+    options = {"conditions": "all", "labels": model / "labelmap.txt"}
+    plan = make_plan(Job.of(options | {"sources": sources, "networks": model / "detect.tflite"}))
+    samples = list(each_photo_once(samples_of(plan.sources, plan.variants, Pipeline())))
     (network,) = plan.networks
-    watch = Watch([network], {network.name: probes_for(FEATURES, None)})
-    observed = observe(samples, watch, 0, all_cores(), silent)
+    probes = Candidates(FEATURES, {}, set(), samples).probes(network.name)
+    observed = observe(samples, [network], probes, Pipeline())
     ours, papers = (
         cross_validated(
             observed.evaluate(network, scoring), {name: observed.features[network.name, name]}

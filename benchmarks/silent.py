@@ -21,6 +21,8 @@ from harness.limit_search.space import Trial
 from harness.limit_search.trials import TrialRunner
 from harness.metrics.scoring import Scoring
 from harness.networks.catalog import load_networks
+from harness.runner.job import Job
+from harness.runner.pipeline import Pipeline
 from harness.runner.tables import new_manifest
 from harness.store.limits import Limits
 
@@ -54,7 +56,7 @@ def run_saved(folder, network):
 
 def main(name="signs-0.25", seeds=SEEDS):
     (network,) = load_networks([name])
-    runner, rows = TrialRunner(new_manifest(Scoring()), workers=1), []
+    runner, rows = TrialRunner(new_manifest(Scoring()), Pipeline(Job(workers=1))), []
     with tempfile.TemporaryDirectory() as folder:
         limits = Limits(created="", path=Path(folder))
         print(f"(distinct, with severities that sum to {MILD} or less, views, mildest ten)")

@@ -137,7 +137,9 @@ def _use_frames(path):
         for clip in source.clips[:1]:
             clip.content_key()
             frames = list(clip.frames())
-            for facts in unpack_facts(json.dumps([FrameFacts.of(frame) for frame in frames]).encode()):
+            for facts in unpack_facts(
+                json.dumps([FrameFacts.of(frame) for frame in frames]).encode()
+            ):
                 assert np.isfinite([box[1:5] for box in facts.info.truth]).all()
                 "".join([*facts.info[:2], *(box.label for box in facts.info.truth)]).encode()
             parse_conditions(["fog:3"])[0].apply(frames[0], 0)

@@ -25,10 +25,9 @@ from harness.core.writer import Form, Writer
 from harness.networks.card_file import MODEL_SUFFIXES
 from harness.networks.catalog import load_networks, path_origin
 from harness.networks.network import UnnamedClasses
-from harness.runner.baselines import files_to_keep
+from harness.runner.baselines import files_to_keep, repeated_job
 from harness.runner.job import Job, PathLike
 from harness.runner.plan import make_plan
-from harness.runner.baselines import repeated_job
 from harness.runner.run import run_plan
 from harness.sources.catalog import open_sources, stored_name
 from harness.store.baseline import BASELINE, promote_to

@@ -10,7 +10,6 @@ import pandas as pd
 from harness.conditions.variants import parse_conditions, with_functions_loaded
 from harness.core.errors import InputError
 from harness.core.progress import Progress, silent
-from harness.core.workers import all_cores
 from harness.core.writer import Form, Writer
 from harness.fitting.goal import AlertGoal
 from harness.metrics.scoring import check_classes
@@ -27,6 +26,8 @@ from harness.runner.job import (
     optional_path,
     options_in,
 )
+from harness.runner.pipeline import feature_pipeline
+from harness.runner.plan import uses_custom
 from harness.store.spreadsheet import write_csv
 from harness.study.design import (
     BACKBONES,
@@ -109,11 +110,12 @@ def alert_study(
 ) -> Study:
     """Rahman's study on two sources. By default it trains Faster R-CNNs on each of them."""
     check_names(
-        options, ["networks", "labels", "conditions", "seed", "workers", *options_in(SCORING)]
+        options,
+        ["networks", "labels", "conditions", "seed", "workers", "scheduler", *options_in(SCORING)],
     )
     job = Job.of({"frame_score": "coco"}, options)
     folder, sources = Path(out).expanduser(), (a, b) if a and b else DEFAULT_DOMAINS
-    scoring, seed, workers = job.scoring, job.seed, job.workers or all_cores()
+    scoring, seed = job.scoring, job.seed
     goal = AlertGoal(failure_percentile=failure_percentile)
     recipe = Recipe(steps=steps, resolution=resolution or Recipe.resolution)  # which checks both
     size = recipe.size if resolution else None
@@ -131,32 +133,34 @@ def alert_study(
         require_torch("Training the paper's detector, which --network avoids,")
     loaded = load_networks(job.networks, job.labels) if job.networks else []
     variants = parse_conditions(with_functions_loaded(job.conditions)) if job.conditions else None
-    opened = [
-        Domain.open(source, optional_path(found), variants, seed, workers, f"--images-{letter}")
-        for source, found, letter in zip(sources, images, "ab", strict=True)
-    ]
-    domains = distinct(*opened)
-    writer = Writer("study", [file for one in domains for file in one.files], overwrite)
-    for path in (folder / _PAGE_FILE, *folder.glob("figure-[345]*.png")):
-        writer.check(path)
-    known = {one.name: one.classes for one in loaded}
-    if depths:
-        known["Faster R-CNN"] = shared_classes(*domains, scoring)
-    scoring = scoring.telling_apart([*known.values(), *(one.classes for one in domains)])
-    check_classes(scoring, known, {one.name: one.classes for one in domains})
-    for network in loaded:
-        if network.card and not network.card.features:
-            raise InputError(
-                f"{network.name}: has no backbone layer to pool. Name one in its card's `features`."
-            )
-    files: list[PathLike] = listed(places365)
-    external = _external([*depths, *BACKBONES[: bool(loaded)]], files)
-    design = Design(domains, scoring, goal, depths, loaded, external, steps, size, seed, workers)
+    runs_user_code = uses_custom(variants or ()) or any(one.run_key for one in loaded)
+    with feature_pipeline(job, folder, progress, runs_user_code, a is None) as pipeline:
+        opened = [
+            Domain.open(source, optional_path(found), variants, pipeline, f"--images-{letter}")
+            for source, found, letter in zip(sources, images, "ab", strict=True)
+        ]
+        domains = distinct(*opened)
+        writer = Writer("study", [file for one in domains for file in one.files], overwrite)
+        for path in (folder / _PAGE_FILE, *folder.glob("figure-[345]*.png")):
+            writer.check(path)
+        known = {one.name: one.classes for one in loaded}
+        if depths:
+            known["Faster R-CNN"] = shared_classes(*domains, scoring)
+        scoring = scoring.telling_apart([*known.values(), *(one.classes for one in domains)])
+        check_classes(scoring, known, {one.name: one.classes for one in domains})
+        for network in loaded:
+            if network.card and not network.card.features:
+                raise InputError(
+                    f"{network.name}: has no backbone layer to pool. Name one in its card's `features`."
+                )
+        files: list[PathLike] = listed(places365)
+        external = _external([*depths, *BACKBONES[: bool(loaded)]], files)
+        design = Design(domains, scoring, goal, depths, loaded, external, steps, size, seed)
 
-    settings = run_experiments(design, folder / "detectors", progress)
+        settings = run_experiments(design, folder / "detectors", pipeline)
     table = findings(settings)
     page, pictures = Page(paper_tables(table), _notes(settings, design)), ""
-    for name, (title, content) in paper_figures(settings, table, seed, workers).items():
+    for name, (title, content) in paper_figures(settings, table, pipeline.local).items():
         writer.write(folder / name, content, Form.MEDIA)
         pictures += f"\n### {title}\n\n![{title}]({name})\n"
     writer.write(folder / _PAGE_FILE, (as_markdown(page) + pictures).encode(), Form.MARKUP)

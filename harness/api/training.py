@@ -5,12 +5,12 @@ from pathlib import Path
 
 from harness.core.errors import InputError
 from harness.core.progress import Progress, silent
-from harness.core.workers import all_cores
 from harness.core.writer import Writer
 from harness.inference.card import CARD_FILE
 from harness.metrics.scoring import Scoring
 from harness.networks.saved_rcnn import RCNN_FILE, require_torch
-from harness.runner.job import PathLike, optional_path
+from harness.runner.job import Job, PathLike, optional_path
+from harness.runner.pipeline import Pipeline
 from harness.runner.samples import each_frame_once
 from harness.sources.catalog import open_all
 from harness.training.class_index import ClassIndex
@@ -52,10 +52,11 @@ def _train_rcnn(recipe: Recipe, folder: Path, progress: Progress) -> None:
     from harness.training.rcnn_data import RcnnData
 
     sources = open_all([recipe.data or ""], optional_path(recipe.images))
-    samples = each_frame_once(sources, None, recipe.seed, all_cores())
+    pipeline = Pipeline(Job(seed=recipe.seed), progress)
+    samples = each_frame_once(sources, None, pipeline)
     classes = Scoring().scored(name for source in sources for name in source.classes)
     class_index = ClassIndex(tuple(classes.values()), Scoring())
-    data = RcnnData.of(samples, class_index, recipe.size, recipe.seed, all_cores(), progress)
+    data = RcnnData.of(samples, class_index, recipe.size, pipeline)
     start = None if recipe.start == Recipe.start else recipe.start
     depth = RCNN_DEPTHS[recipe.architecture]
     data.train(depth, folder, recipe.steps, recipe.seed, start, progress)

@@ -1,5 +1,7 @@
 """Shows progress on stderr: bars on a terminal, and a few lines in a log."""
 
+import logging
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -39,4 +41,11 @@ def shown_progress() -> Iterator[Progress]:
                 logged[stage] = done * _LOG_LINES // total
                 console.print(f"{stage}: {done:,} of {total:,}")
 
-        yield report
+        # The pipeline logs its estimate of the time.
+        logger, handler = logging.getLogger("eyechart"), logging.StreamHandler(sys.stderr)
+        logger.setLevel(logging.INFO)
+        logger.addHandler(handler)
+        try:
+            yield report
+        finally:
+            logger.removeHandler(handler)

@@ -94,7 +94,7 @@ def preview(
     echo(f"Wrote {out}")
 
 
-@o.job_options("sources", "images", "workers")
+@o.job_options("sources", "images", "workers", "simulator", "keys")
 def record(
     options: o.Options,
     out: Path = o.option(Path("recording.eyerec"), "FILE", "The recording to write."),
@@ -109,6 +109,8 @@ def record(
             images=job.images,
             overwrite=overwrite,
             workers=job.workers,
+            simulator=job.simulator,
+            keys=job.keys,
             progress=progress,
         )
     echo(f"Wrote {path} ({path.stat().st_size / 1e6:.1f} MB)")

@@ -19,7 +19,15 @@ _Percentile = Annotated[
     float | None,
     Option(metavar="K", help="Set λ to this percentile of the training frames' scores."),
 ]
-_STUDY_OPTIONS = ("networks", "labels", "conditions", *options_in(SCORING), "seed", "workers")
+_STUDY_OPTIONS = (
+    "networks",
+    "labels",
+    "conditions",
+    *options_in(SCORING),
+    "seed",
+    "workers",
+    "scheduler",
+)
 _IMAGES = Option(metavar="DIR", help="Where that source's images are.")
 
 

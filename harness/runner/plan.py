@@ -34,6 +34,10 @@ _UNITS_PER_WORKER = 4
 _LEAST_VARIANTS = 4
 
 
+def uses_custom(variants: Sequence[Variant]) -> bool:
+    return any(isinstance(one.condition, CustomCondition) for one in variants)
+
+
 @dataclass(frozen=True)
 class Plan:
     job: Job
@@ -59,12 +63,8 @@ class Plan:
         return [*files_of(self.sources), *of_networks, *self.job.alerts]
 
     @property
-    def _has_custom(self) -> bool:
-        return any(isinstance(one.condition, CustomCondition) for one in self.all_variants)
-
-    @property
     def runs_user_code(self) -> bool:
-        return self._has_custom or any(network.run_key for network in self.networks)
+        return uses_custom(self.all_variants) or any(network.run_key for network in self.networks)
 
     @property
     def renders(self) -> bool:
@@ -73,7 +73,11 @@ class Plan:
     def units(self, workers: int) -> list[Unit]:
         """A clip is one unit, or where there are few clips, several that share its variants."""
         shares = math.ceil(_UNITS_PER_WORKER * workers / len(self.clips))
-        hook = Hook(custom_pixels, keeps_detections=True).keyed() if self._has_custom else None
+        hook = (
+            Hook(custom_pixels, keeps_detections=True).keyed()
+            if uses_custom(self.all_variants)
+            else None
+        )
         units, networks = [], tuple(self.networks)
         for source in self.sources:
             variants = self.variants[source.name]

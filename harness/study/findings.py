@@ -16,7 +16,10 @@ from harness.metrics.figures import declared, figures
 from harness.metrics.matching import UNMATCHED
 from harness.reports.charts import Chart, colors
 from harness.reports.tables import UNDEFINED, TextTable, number
-from harness.runner.surveying import survey
+from harness.runner.pipeline import Pipeline
+from harness.runner.samples import units_of
+from harness.runner.tasks import image_of
+from harness.runner.units import Hook
 from harness.study.experiments import Experiment
 from harness.study.features import IN_ORDER, OURS, PAPERS_BEST
 
@@ -132,16 +135,12 @@ def _marks(evaluation: Evaluation, row: int) -> Iterator[Mark]:
     outcomes, matching = evaluation.outcomes, evaluation.matching
     for predicted, actual, detection, truth in np.transpose(outcomes[1:])[outcomes.frame == row]:
         if truth != UNMATCHED and predicted != actual:
-            yield Mark("missed", matching.truth.corners[truth])
+            yield Mark("missed", matching.truth.boxes[truth])
         if detection != UNMATCHED:
-            yield Mark("hit" if predicted == actual else "false", matching.found.corners[detection])
+            yield Mark("hit" if predicted == actual else "false", matching.found.boxes[detection])
 
 
-def _pixels(frame: object, variant: object, image: Array) -> Array:
-    return image
-
-
-def _examples(setting: Experiment, seed: int, workers: int) -> Iterator[Array]:
+def _examples(setting: Experiment, pipeline: Pipeline) -> Iterator[Array]:
     """Failures at even steps from the most to the least warned of, so none is hand-picked."""
     evaluation = setting.evaluations[OURS]
     failures = np.flatnonzero(evaluation.failure == 1)
@@ -149,7 +148,8 @@ def _examples(setting: Experiment, seed: int, workers: int) -> Iterator[Array]:
     rows = [part[len(part) // 2] for part in np.array_split(ranked, _EXAMPLES) if len(part)]
     pictures = [(sample, row) for sample in setting.samples for row in range(len(sample))]
     shown = [pictures[row][0].picture(pictures[row][1]) for row in rows]
-    for row, image in zip(rows, survey(_pixels, shown, seed, workers), strict=True):
+    results = pipeline.run(units_of(shown, Hook(image_of), pipeline.job.seed))
+    for row, image in zip(rows, (one.features[0]["image"] for one in results), strict=True):
         verdict = "WARNING" if evaluation.warning[row] else "silent"
         caption = f"{setting.name}: {verdict} {evaluation.alert[row]:.2f}"
         yield annotated(image, _marks(evaluation, row), caption, _TILE_WIDTH)
@@ -197,10 +197,10 @@ def _draw_declared(findings: pd.DataFrame, axes: Axes) -> None:
 
 
 def paper_figures(
-    settings: Sequence[Experiment], findings: pd.DataFrame, seed: int, workers: int
+    settings: Sequence[Experiment], findings: pd.DataFrame, pipeline: Pipeline
 ) -> dict[str, tuple[str, bytes]]:
     """Each file's name, title and PNG."""
-    tiles = [tile for setting in settings for tile in _examples(setting, seed, workers)]
+    tiles = [tile for setting in settings for tile in _examples(setting, pipeline)]
     sheet = cv2.cvtColor(contact_sheet(tiles, _EXAMPLES), cv2.COLOR_RGB2BGR)
     title = "Figure 3: failures, and our alert's output. Yellow was missed, and pink is false"
     files = {"figure-3.png": (title, cv2.imencode(".png", sheet)[1].tobytes())}

@@ -14,6 +14,7 @@ from harness.core.frames import EVERY_CLASS, Frame, FrameInfo, Truth
 from harness.fitting.goal import AlertGoal
 from harness.metrics.alerts import threshold_catching
 from harness.metrics.scoring import Scoring
+from harness.runner.pipeline import Pipeline
 from harness.runner.samples import Sample, split, thinned
 from harness.training.class_index import REGION, ClassIndex
 
@@ -170,3 +171,27 @@ def test_the_eyes_are_told_of_ignore_regions():
     frame = Frame(FrameInfo("s", "e", 0, "key", truth), np.zeros((4, 4, 3), np.uint8))
     rows = ClassIndex((None, "car"), Scoring()).truth(frame)
     assert rows[:, [0, 4, 5]].tolist() == [[0, 0, 1], [1, 1, REGION], [2, 1, REGION]]
+
+
+def test_an_interrupted_fit_resumes_to_the_same_alert(suite, tmp_path, monkeypatch):
+    job = {"networks": "signs-0.25", "features": "doubts", "latency": False}
+
+    def interrupt(stage, done, total):
+        if stage == "Frames" and done > total / 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        harness.fit_alert(suite, out=tmp_path / "a", progress=interrupt, **job)
+    computed, original = [], Pipeline.features
+
+    def watched(*arguments):
+        for result in original(*arguments):
+            computed.append(result.computed)
+            yield result
+
+    monkeypatch.setattr(Pipeline, "features", watched)
+    harness.fit_alert(suite, out=tmp_path / "a", **job)
+    assert 0 < np.count_nonzero(computed) <= len(computed) / 2
+    harness.fit_alert(suite, out=tmp_path / "b", **job)
+    (resumed,), (unbroken,) = (list((tmp_path / name).iterdir()) for name in "ab")
+    assert Alert.read(resumed).fingerprint == Alert.read(unbroken).fingerprint

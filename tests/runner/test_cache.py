@@ -1,11 +1,8 @@
 import pickle
 from dataclasses import fields, replace
-from pathlib import Path
 
-import grimp
 import numpy as np
 import pytest
-from harness.runner.pipeline import submit_lightly
 
 import harness
 from harness.conditions.catalog import CONDITIONS
@@ -15,6 +12,7 @@ from harness.inference.card import Card, Preprocessing
 from harness.networks.catalog import load_networks
 from harness.networks.network import Network
 from harness.runner import keys
+from harness.runner.pipeline import submit_lightly
 from harness.runner.units import Hook, Unit, run_unit, without_models
 from harness.sources.catalog import open_sources
 from harness.sources.scenarios.simulated import builtin_simulator

@@ -217,3 +217,17 @@ def test_tls_needs_a_scheduler_with_the_right_certificate(tmp_path):
             pass
         with trusting("ours"), connected(address) as client:
             assert client.nthreads() == {}
+
+
+def test_an_alert_is_fitted_on_the_cluster_as_it_is_here(cluster):
+    writers.write(
+        cluster.home / "fit.yaml",
+        "scenarios: [approach]\nseed: 7\nepisodes: 30\nframes: 4\n"
+        "conditions: [clean, 'defocus:1', 'noise:1', 'fog:5', 'noise:5', 'defocus:5']",
+    )
+    job = {"networks": "signs-0.25", "features": "doubts", "latency": False}
+    spread = harness.fit_alert("fit.yaml", out="spread", scheduler=cluster.address, **job)
+    alone = harness.fit_alert("fit.yaml", out="alone", **job)
+    pd.testing.assert_frame_equal(
+        spread.drop(columns="file"), alone.drop(columns="file"), check_exact=True
+    )

@@ -1,9 +1,13 @@
+from contextlib import closing
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import harness
 from harness.api.eyesim import export_eyesim
 from harness.sources.catalog import open_all
+from sim_bridge.builtin.simulator import BuiltinSimulator
 from sim_bridge.errors import SimulatorError
 from tests.servers import sim_server, stand_in
 
@@ -59,9 +63,33 @@ def test_a_killed_server_loses_no_finished_episode(scenario, scene_file, tmp_pat
     (kept,) = tmp_path.rglob("*.eyerec")
     written, seen = kept.stat().st_mtime_ns, []
     result = run(lambda doomed: seen.append(kept.stat().st_mtime_ns))
-    assert seen == [written, written]
+    assert seen == [written]
     assert_builtin_truth(result, scenario)
     assert not list(tmp_path.rglob("*.eyerec"))
+
+
+class Inverted(BuiltinSimulator):
+    """Any object with the protocol's methods will do."""
+
+    def observe(self, robot, props):
+        observation = super().observe(robot, props)
+        return replace(observation, image=~observation.image)
+
+
+def test_record_and_limits_take_any_simulator(scenario, tmp_path):
+    with closing(Inverted()) as simulator:
+        recording = harness.record(scenario, out=tmp_path / "a.eyerec", simulator=simulator)
+        found = harness.limits(
+            scenario,
+            simulator=simulator,
+            conditions="fog",
+            only="breaking",
+            out=tmp_path / "b",
+            **QUICKLY,
+        )
+    inverted, plain = (next(open_all([one])[0].clips[0].frames()) for one in (recording, scenario))
+    assert np.abs(inverted.image.astype(int) + plain.image - 255).mean() < 1
+    assert harness.load(found.path).overall["sensitivity"].item() < 0.5
 
 
 def test_commands_explain_their_mistakes(scenario, eyechart, tmp_path):

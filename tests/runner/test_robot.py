@@ -7,13 +7,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness.runner.accuracy import accuracy_pass
 
 import harness
 from harness.core.progress import silent
 from harness.inference.detections import Detections
+from harness.inference.monitor import Reading
 from harness.networks.catalog import builtin_networks, load_networks
-from harness.runner.robot import Reading, Robot, agreement
+from harness.runner.pipeline import Pipeline
+from harness.runner.robot import Robot, agreement
 from sim_bridge.errors import SimulatorError
 from tests.servers import robot_server
 
@@ -28,16 +29,17 @@ def test_a_killed_robot_costs_no_accuracy_work(scenario, tmp_path, monkeypatch):
     with robot_server() as server, pytest.raises(SimulatorError, match=r"robot server .* has gone"):
         run(server, lambda stage, done, total: (stage, done) == ("Latency", 1) and server.kill())
 
-    passes = []
+    computed, original = [], Pipeline.run
 
-    def watched(*arguments):
-        passes.append(accuracy_pass(*arguments))
-        return passes[-1]
+    def watched(self, units, stage=""):
+        results = list(original(self, units, stage))
+        computed.extend(result.computed for result in results if stage == "Frames")
+        return iter(results)
 
-    monkeypatch.setattr("harness.runner.run.accuracy_pass", watched)
+    monkeypatch.setattr(Pipeline, "run", watched)
     with robot_server() as server:
         result = run(server, silent)
-    assert [one.computed for one in passes[0].results] == [0, 0]
+    assert computed == [0, 0]
 
     timing, latency = harness.load(tmp_path).manifest.timing, result.latency
     assert timing["device"] == "robot"

@@ -225,3 +225,27 @@ def test_frames_that_are_never_degraded_leave_rpc_alone(scenario, tmp_path):
         for names in (["near"], ["near", "far"])
     )
     assert alone.overall["rpc"].iloc[0] == mixed.overall["rpc"].iloc[0]
+
+
+def test_a_sample_is_spread_seeded_and_part_of_the_whole(eyechart, scenario, tmp_path):
+    job = {"networks": "signs-0.25", "conditions": "fog:2", "latency": False}
+    whole = harness.run(scenario, out=tmp_path / "whole", **job)
+    words = [
+        "run",
+        scenario,
+        "-n",
+        "signs-0.25",
+        "--conditions",
+        "fog:2",
+        "--no-latency",
+        "--sample",
+        4,
+    ]
+    assert "Frames: 4 to do, which takes about" in eyechart(*words, "--out", "a").stderr
+    first, again = (
+        harness.load(tmp_path / "a"),
+        harness.run(scenario, sample=4, out=tmp_path / "b", **job),
+    )
+    assert first.frames["pixels"].tolist() == again.frames["pixels"].tolist()
+    assert (first.frames["frame"] // 2).tolist() == [0, 1, 0, 1]
+    assert harness.compare(whole, first).verdict == "same"
