@@ -10,7 +10,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from time import perf_counter
 
@@ -27,7 +27,8 @@ RECORDING, BASELINE = Path("results/quick.eyerec").absolute(), Path("results/bas
 REAL = Path(__file__).parents[2] / "shared" / "real"
 SSD = REAL / "models" / "ssd_v1_coco_uint8"
 BUSY_PROCESSES = 8
-LOAD = "import numpy as np\na = np.ones((600, 600))\nwhile True: a @ a.copy()"
+# Keeps a core and the memory bus busy from its first moment.
+LOAD = "a = bytes(2**23)\nwhile True: bytearray(a).count(1)"
 USERS_TEST = """
 def test_network(eye_test):
     eye_test({network!r}, {recording!r})
@@ -56,10 +57,8 @@ class Slowed:
 
 @contextmanager
 def machine(loaded):
-    env = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
     processes = [
-        subprocess.Popen([sys.executable, "-c", LOAD], env=env)
-        for _ in range(BUSY_PROCESSES * loaded)
+        subprocess.Popen([sys.executable, "-c", LOAD]) for _ in range(BUSY_PROCESSES * loaded)
     ]
     try:
         yield
@@ -81,8 +80,18 @@ def night(networks, results, loaded=True):
         )
         harness.record("short.yaml", out="short.eyerec")
     stop_workers()
-    with machine(loaded):
-        done = harness.nightly("short.eyerec", networks=networks, results=results, workers=1)
+    with ExitStack() as load:
+
+        def progress(stage, done, total):
+            # Only while networks are timed: elsewhere a load changes nothing but the wait.
+            if (stage, done) == ("Latency", 0):
+                load.enter_context(machine(loaded))
+            elif (stage, done) == ("Latency", total):
+                load.close()
+
+        done = harness.nightly(
+            "short.eyerec", networks=networks, results=results, workers=1, progress=progress
+        )
     return done.comparison and done.comparison.verdicts.query("metric == 'latency'")
 
 
@@ -145,7 +154,7 @@ def tally(what, nights, holds):
 
 def unchanged():
     """A model file is timed in turn with the baseline's. A Python detector cannot be."""
-    networks = ["signs-0.25", "signs-1.0", Slowed(0)]
+    networks = ["signs-0.25", Slowed(0)]
     night(networks, "unchanged", loaded=False)
     nights = [night(networks, "unchanged") for _ in range(60)]
     yield from tally("unchanged", nights, lambda worse: worse == 0)

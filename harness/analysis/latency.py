@@ -18,6 +18,9 @@ _QUIET = 0.25
 _UNTAMED = 0.6
 # The standard error between two runs of one network, which the rounds within a run cannot show.
 _BETWEEN_RUNS = 0.03
+# Busy neighbours slow the short reference job by up to this much, and a network by about half as
+# much. A larger change is one of the processor's own speed, which slows both alike.
+_BUSY_NEIGHBOURS = 0.25
 
 
 def busy_ms(samples: pd.DataFrame) -> "pd.Series[float]":
@@ -25,11 +28,11 @@ def busy_ms(samples: pd.DataFrame) -> "pd.Series[float]":
     return samples["total_ms"] - samples.get("waiting_ms", 0)
 
 
-def _rounds(samples: pd.DataFrame, yardstick: str = "reference_ms") -> Array:
+def _rounds(samples: pd.DataFrame, yardstick: str = "reference_ms", weight: float = 1) -> Array:
     """The log of each round's quiet time over that of the column `yardstick`."""
     times = pd.DataFrame({"own": busy_ms(samples), "yardstick": samples[yardstick]})
     quiet = np.log(times.groupby(samples["round"]).quantile(_QUIET).dropna().to_numpy())
-    return np.asarray(quiet[:, 0] - quiet[:, 1])
+    return np.asarray(quiet[:, 0] - weight * quiet[:, 1])
 
 
 def _tamed(values: Array) -> Array:
@@ -42,11 +45,18 @@ def relative_latency(samples: pd.DataFrame) -> float:
     return float(np.exp(_tamed(_rounds(samples)).mean()))
 
 
+def _machine_change(before: pd.DataFrame, after: pd.DataFrame) -> float:
+    """The log of how much slower the reference job ran."""
+    old, new = (samples["reference_ms"].quantile(_QUIET) for samples in (before, after))
+    return math.log(new / old)
+
+
 def latency_change(before: pd.DataFrame, after: pd.DataFrame) -> Estimate:
     """The log of the ratio between two runs."""
-    change = difference_of_means(*(_tamed(_rounds(samples)) for samples in (before, after)))
     if np.array_equal(before["total_ms"], after["total_ms"]):  # one run, scored twice
-        return change._replace(error=0)
+        return Estimate(0, 0, math.inf)
+    weight = 0.5 if abs(_machine_change(before, after)) < _BUSY_NEIGHBOURS else 1
+    change = difference_of_means(*(_tamed(_rounds(one, weight=weight)) for one in (before, after)))
     return change._replace(error=math.hypot(change.error / _UNTAMED, _BETWEEN_RUNS))
 
 

@@ -151,7 +151,8 @@ def alert_study(
         for network in loaded:
             if network.card and not network.card.features:
                 raise InputError(
-                    f"{network.name}: has no backbone layer to pool. Name one in its card's `features`."
+                    f"{network.name}: has no backbone layer to pool. "
+                    "Name one in its card's `features`."
                 )
         files: list[PathLike] = listed(places365)
         external = _external([*depths, *BACKBONES[: bool(loaded)]], files)

@@ -1,6 +1,5 @@
 """The latency pass: one network at a time, in interleaved rounds, with nothing else running."""
 
-import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -138,9 +137,10 @@ def latency_pass(
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     """The samples, and the cause for each network that failed. `baseline` is by their names."""
     rounds, broken = [pd.DataFrame(columns=list(LATENCY_TYPES))], dict[str, str]()
-    enough = time.monotonic() + seconds_each * (len(networks) + len(baseline))
+    # Counted without waiting, so that a busy machine gets as many rounds as an idle one.
+    left_ms = 1000 * seconds_each * len(networks)
     for number in range(_MOST_ROUNDS):
-        if number >= _LEAST_ROUNDS and time.monotonic() > enough:
+        if number >= _LEAST_ROUNDS and left_ms <= 0:
             break
         progress("Latency", number, _MOST_ROUNDS)
         # Each round starts with another network, so that none always follows the same one.
@@ -151,6 +151,7 @@ def latency_pass(
                     samples = _samples(
                         device, network, baseline.get(network.name), images, number % 2 == 1
                     )
+                    left_ms -= busy_ms(samples).sum()
                     rounds.append(
                         samples.assign(network=network.name, round=number, sample=samples.index)
                     )

@@ -52,7 +52,7 @@ def test_other_settings_empty_the_columns_and_print_the_refit_command(scenario, 
     )
     assert result.frames["alert"].isna().all()
     assert result.overall[["auroc", "points_with_alert"]].isna().all(axis=None)
-    assert "alert fit --network builtin:signs-0.25 --confidence 0.5" in result.manifest.notes[0]
+    assert "alert fit --network signs-0.25 --confidence 0.5" in result.manifest.notes[0]
 
 
 def test_another_networks_alert_is_not_used(scenario, tmp_path):

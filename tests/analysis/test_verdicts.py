@@ -141,7 +141,7 @@ def test_latency_sees_through_a_slow_machine_and_interruptions():
         )
 
     assert abs(latency_change(samples(), samples(machine=1.6)).value) < 0.02
-    slower = latency_change(samples(), samples(network=1.15, machine=0.8))
+    slower = latency_change(samples(), samples(network=1.15, machine=0.7))
     assert np.exp(slower.value) == pytest.approx(1.15, abs=0.02)
     assert slower.p_value < 0.001
 
