@@ -7,6 +7,8 @@ NAMES = ("peer", "limit", "memory", "large", "link", "verdicts", "alert")
 # These measure no speed, and take from minutes to an hour.
 BY_NAME_ONLY = (
     "kills",
+    "large_bag",
+    "large_photos",
     "installs",
     "alert_accuracy",
     "alert_photos",

@@ -46,6 +46,7 @@ from sim_bridge.protocol import Observation, Sighting
 from sim_bridge.scene import Camera, Pose, Scene, World
 from tests.networks import tiny_models
 from tests.networks.test_inferred import yolo_table
+from tests.sources import bag_files
 from tests.sources.datasets import writers
 
 PHOTOS = [(writers.image(n), [("stop", 5, 5, 30, 30), ("parking", 9, 2, 60, 20)]) for n in range(2)]
@@ -232,6 +233,19 @@ def recording(folder):
     return [folder / "a.eyerec"], _use_frames
 
 
+def bags(folder):
+    messages = [("/a", n, n, bag_files.raw(writers.image(n, 8, 6))) for n in range(2)]
+    paths = [bag_files.write_bag(folder / form, form, messages) for form in bag_files.FORMS]
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    return files, lambda path: _use_frames(path if path in paths else path.parent)
+
+
+def videos(folder):
+    cases = Path(__file__).parent / "sources" / "cases"
+    paths = (path for path in sorted(cases.glob("*/videos/*")) if path.suffix != ".txt")
+    return [Path(shutil.copy(path, folder)) for path in paths], _use_frames
+
+
 def manifest(folder):
     sample = min((Path(__file__).parent / "formats").rglob("manifest.json"))
     return [Path(shutil.copy(sample, folder))], lambda _: Manifest.read(folder)
@@ -278,6 +292,8 @@ TARGETS = {
         eyesim,
         link,
         recording,
+        bags,
+        videos,
         manifest,
         conditions,
         images,

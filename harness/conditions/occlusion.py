@@ -100,12 +100,13 @@ def occluder(frame: Frame, share: float, randomness: Randomness) -> Array:
     hidden, kept, done = np.zeros((3, *image.shape[:2]), bool)
     for inside in windows:
         kept[inside] = True
+    is_still = frame.info.pixel_key and not frame.info.footage_key
     # Small objects go first, so that a large one's occluder cannot swallow them.
     for rank, index in enumerate(np.lexsort((*boxes.T, area(boxes)))):
         inside, track = windows[index], objects[index].object_id
         np.logical_or(done[inside], hidden[inside], out=kept[inside])
-        # Only some formats give tracks, and a photo must degrade alike in all of them.
-        rng = randomness.keyed(rank if track < 0 or frame.info.pixel_key else track)
+        # Only some formats give tracks, and a still must degrade alike in all of them.
+        rng = randomness.keyed(rank if track < 0 or is_still else track)
         _cover(image, boxes[index], share, hidden, kept, rng)
         kept[inside] = done[inside] = True
     # One more hides nothing, or else an occluder would tell an alert that an object is there.

@@ -28,9 +28,13 @@ _NAMES = {CLEAN: [], "all": list(CONDITIONS)} | GROUPS | {name: [name] for name 
 _MOST_COMBINATIONS = 1000
 
 
-def _as_still(frame: Frame) -> Frame:
-    """Without what only some formats record, so that a photo degrades alike in all of them."""
-    info = frame.info._replace(episode_key=frame.info.pixel_key, frame=0, time_s=nan)
+def _keyed_by_pixels(frame: Frame) -> Frame:
+    """A camera's frame goes by its pixels, so that it degrades alike in every file format."""
+    info = frame.info
+    if info.footage_key:
+        info = info._replace(episode_key=info.footage_key)
+    elif info.pixel_key:
+        info = info._replace(episode_key=info.pixel_key, frame=0, time_s=nan)
     return Frame(info, frame.image, frame.depth)
 
 
@@ -63,7 +67,7 @@ class Variant:
             return frame.image
         for one in self.beneath:
             frame = replace(frame, image=one.apply(frame, seed))
-        frame = _as_still(frame) if frame.info.pixel_key else frame
+        frame = _keyed_by_pixels(frame)
         randomness = Randomness(seed, frame.info, self.condition.name)
         return self.condition.apply(frame, self.condition.quantity(self.severity), randomness)
 

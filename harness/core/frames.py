@@ -26,6 +26,7 @@ class Truth(NamedTuple):
     object_id: int = -1
     distance_m: float = nan
     visible_share: float = nan
+    occlusion: float = nan  # KITTI's level: 0 fully visible, 1 partly hidden, 2 largely, 3 unknown
 
 
 class FrameInfo(NamedTuple):
@@ -34,8 +35,8 @@ class FrameInfo(NamedTuple):
     scenario: str
     episode: str
     frame: int
-    # The same for an episode wherever it is stored and whatever it is called. It seeds the
-    # conditions, and tells whether an alert has seen the episode.
+    # The same for an episode wherever it is stored and whatever it is called. It seeds a
+    # simulated episode's conditions, and tells whether an alert has seen the episode.
     episode_key: str
     truth: tuple[Truth, ...]
     time_s: float = nan
@@ -47,8 +48,10 @@ class FrameInfo(NamedTuple):
     labelled: bool = True
     weather: str = ""  # as a data set's labels give them
     time_of_day: str = ""
-    # A camera frame's pixels. They alone seed its conditions, whatever format it came in.
+    # A camera frame's pixels. They alone seed a still's conditions, whatever format it came in.
     pixel_key: str = ""
+    # In real footage, the pixels of the first frame. They seed the conditions of all its frames.
+    footage_key: str = ""
 
 
 @dataclass(frozen=True)

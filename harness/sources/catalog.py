@@ -11,7 +11,8 @@ from typing import Any, cast
 from harness.core.errors import InputError
 from harness.core.frames import Source, as_text
 from harness.core.yaml_file import YAML_SUFFIXES, YamlFile
-from harness.sources.datasets.photo_clips import photo_source
+from harness.sources.bags import split_topic
+from harness.sources.datasets.photo_clips import PhotoClip, photo_source
 from harness.sources.datasets.recognise import read_data_set
 from harness.sources.datasets.yolo import is_yolo_config
 from harness.sources.names import DEFAULT_SUITE as DEFAULT_SUITE
@@ -23,7 +24,8 @@ _SUMMARY_NAME = "all"
 
 
 def is_script(path: Path) -> bool:
-    return path.suffix.lower() in YAML_SUFFIXES and not is_yolo_config(path)
+    is_bag = split_topic(path)[0] != path
+    return path.suffix.lower() in YAML_SUFFIXES and not (is_bag or is_yolo_config(path))
 
 
 def is_recording(path: Path) -> bool:
@@ -54,9 +56,11 @@ def _refuse_repeats(sources: Sequence[Source]) -> None:
     known: set[object] = set()
     for source in sources:
         keys: set[object] = {_place(source, os.path.realpath(source.files[0]))}
-        if not (is_script(source.files[0]) or is_recording(source.files[0])):
-            # A data set can be named by its folder or by its label file.
+        if clips := [clip for clip in source.clips if isinstance(clip, PhotoClip)]:
+            # A data set can be named by its folder or by its label file, and a bag by its topics.
             keys.add(frozenset(map(os.path.abspath, source.files[1:])))
+            sequences = frozenset(one.photo.sequence for clip in clips for one in clip.photos)
+            keys = {(key, sequences) for key in keys}
         if keys & known:
             raise InputError(f"the source '{source.name}' is given twice. Give each source once.")
         known |= keys

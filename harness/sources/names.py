@@ -7,6 +7,7 @@ from urllib.parse import quote, unquote
 from harness.core.errors import InputError, unknown_name
 from harness.core.frames import as_text
 from harness.core.locations import SCENARIOS, SUITES
+from harness.sources.bags import split_topic
 
 BUILTIN = "builtin:"
 # Starts a stored path whose bytes are not UTF-8, and so are percent-encoded.
@@ -47,9 +48,9 @@ def _path(name: str | Path) -> Path:
 
 
 def source_path(name: str | Path) -> Path:
-    """A `Path` is always a path. Text may also be a built-in name."""
+    """A `Path` is always a path. Text may also be a built-in name. A bag's may end in a topic."""
     path = _builtin(name) or _path(name)
-    if os.path.exists(path):
+    if os.path.exists(split_topic(path)[0]):
         return path
     if isinstance(name, Path) or os.sep in name or path.suffix:
         raise InputError(f"{path}: no such file or folder.")

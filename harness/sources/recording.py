@@ -63,11 +63,11 @@ def encode_clip(clip: Clip) -> list[EncodedFrame]:
 
 
 def _known(fields: dict[str, Any]) -> dict[str, Any]:
-    """JSON has no NaN; an unknown value is left out."""
+    """JSON has no NaN, so an unknown value is left out. So is an empty footage key."""
     return {
         name: value
         for name, value in fields.items()
-        if not (isinstance(value, float) and math.isnan(value))
+        if not (isinstance(value, float) and math.isnan(value)) and (value or name != "footage_key")
     }
 
 
@@ -117,7 +117,8 @@ def _reading(path: Path) -> Iterator[zipfile.ZipFile]:
         if isinstance(error, FileNotFoundError | PermissionError):
             raise InputError(f"{path}: {error.strerror}. Check the path.") from error
         raise InputError(
-            f"{path}: not a recording, or a damaged one ({error}). Copy or record it again."
+            f"{path}: not a recording, or a damaged one ({error}). Copy or record it again. "
+            "If it is a data set, unpack it."
         ) from error
 
 

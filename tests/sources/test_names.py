@@ -91,7 +91,7 @@ def test_any_format_reads_in_a_folder_whose_name_is_not_utf8(writer):
     infos = [frame.info for frame in frames_of(LATIN[0])]
     assert [len(info.truth) for info in infos] == [1, 1]
     assert json.dumps([source.name, infos], ensure_ascii=False).encode()
-    assert {labels.parent, labels} & {Path(os.path.relpath(one, LATIN[0])) for one in source.files}
+    assert labels in {Path(os.path.relpath(one, LATIN[0])) for one in source.files}
 
 
 def test_files_whose_names_are_not_utf8_stay_distinct(scenario):
@@ -119,3 +119,4 @@ def test_classes_that_differ_only_in_case_stay_two(writer, monkeypatch):
     writer(Path("set"), [(image(0), [("k", 3, 4, 20, 30), ("K", 5, 5, 30, 30)])])
     assert open_sources("set")[0].classes == ("K", "k")
     assert [box.label for box in frames_of("set")[0].info.truth] == ["k", "K"]
+    assert "'K' and 'k' are separate" in open_sources("set")[0].clips[0].notes[0]

@@ -1,6 +1,7 @@
 """BDD100K's JSON: the 2018 release, as one list or a file per image, and the later Scalabel."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -97,6 +98,13 @@ def read_list(file: LabelFile) -> DataSet:
 
 
 def read_per_image(file: LabelFile) -> DataSet:
-    entries = ((str(path), read_json(path)) for path in file.group)
-    top = file.path.parent if file.siblings else file.path
-    return _data_set(top, (one for one in entries if _is_one_image(one[1])))
+    files = []
+
+    def entries() -> Iterator[tuple[str, Any]]:
+        for path in file.group:
+            if _is_one_image(content := read_json(path)):
+                files.append(path)
+                yield str(path), content
+
+    data = _data_set(file.path.parent if file.siblings else file.path, entries())
+    return replace(data, files=tuple(files))

@@ -10,12 +10,15 @@ from typing import Any, NamedTuple
 from harness.core.errors import InputError
 from harness.core.frames import Truth
 from harness.sources.datasets.data_set import (
+    Box,
     DataSet,
     Photo,
     checked_box,
     class_name,
     expecting,
     is_set,
+    looks_normalised,
+    rotated,
     stated_size,
 )
 from harness.sources.datasets.label_file import LabelFile
@@ -31,7 +34,7 @@ class Result(NamedTuple):
     photo: int
     label: str
     confidence: float
-    box: tuple[float, float, float, float]
+    box: Box
 
 
 _reading = partial(expecting, "COCO")
@@ -52,9 +55,18 @@ def _by_id(path: Path, section: str, entries: list[dict[str, Any]]) -> dict[str,
     return found
 
 
+def _box(place: str, entry: dict[str, Any]) -> Box:
+    """Detectron2 adds `bbox_mode`, and CVAT a rotation."""
+    mode, attributes = _id(entry.get("bbox_mode", 1)), entry.get("attributes")
+    if mode not in ("0", "1"):
+        raise InputError(f"{place}: bbox_mode {mode:.20} is not read. Save boxes in mode 0 or 1.")
+    box = checked_box(place, entry["bbox"], sized=mode == "1")
+    return rotated(place, box, attributes.get("rotation")) if isinstance(attributes, dict) else box
+
+
 def _entries(
     path: Path, entries: Any, photo_of: dict[str, int], class_of: dict[str, str], what: str
-) -> Iterator[tuple[dict[str, Any], int, str, tuple[float, float, float, float]]]:
+) -> Iterator[tuple[dict[str, Any], int, str, Box]]:
     for number, entry in enumerate(entries, 1):
         place = f"{path}: {what} {number}"
         with _reading(place):
@@ -65,8 +77,7 @@ def _entries(
                 raise InputError(
                     f"{place}: category_id {category} is not among the truth's categories."
                 )
-            box = checked_box(place, entry["bbox"], sized=True)
-            yield entry, photo_of[image], class_of[category], box
+            yield entry, photo_of[image], class_of[category], _box(place, entry)
 
 
 def read_coco(path: Path, content: Any) -> Coco:
@@ -136,4 +147,11 @@ def read_results(path: Path, content: Any, truth: Coco) -> list[Result]:
                     f"{path}: detection {len(results) + 1}: its score is not a number."
                 )
             results.append(Result(photo, label, confidence, box))
+    boxes = [box[1:5] for photo in truth.data.photos for box in photo.truth]
+    found_fractions = looks_normalised([result.box for result in results])
+    if results and boxes and found_fractions != looks_normalised(boxes):
+        raise InputError(
+            f"{path if found_fractions else truth.data.path}: its boxes run from 0 to 1, but COCO "
+            "boxes are in pixels. Multiply them by the image's width and height."
+        )
     return results

@@ -1,6 +1,8 @@
 """Labelled photographs, whatever format described them, and the checks that formats share."""
 
 import math
+import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,8 +11,11 @@ from typing import NamedTuple
 
 from harness.core.errors import InputError
 from harness.core.frames import Truth
+from harness.sources.bags import Message
 
+Box = tuple[float, float, float, float]
 _NAMES_SHOWN = 5
+LARGEST_FRACTION = 1.5  # a normalised box may overhang its image, but not by this much
 
 
 class Photo(NamedTuple):
@@ -24,6 +29,8 @@ class Photo(NamedTuple):
     normalised: bool = False  # its boxes are fractions of the image's size, not pixels
     stated_size: tuple[float, float] = (0, 0)  # width and height, which are often wrong
     other_name: str = ""  # tried where `file` is not found
+    container: str = ""  # the path of a bag or a label file that holds the image
+    message: Message | None = None  # where in that bag
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,8 @@ class DataSet:
     labelled: bool = True
     notes: tuple[str, ...] = ()  # choices made in reading it, which the user should hear of
     parts: tuple["DataSet", ...] = ()  # where it joins several, each with its own folders
+    files: tuple[Path, ...] = ()  # all that were read to make it, apart from the images
+    image_paths: Sequence[str | None] = ()  # each photo's, once looked for; None where missing
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -59,6 +68,7 @@ def joined(path: Path, name: str, parts: Sequence[DataSet], notes: Sequence[str]
         all(part.labelled for part in parts),
         (*notes, *(note for part in parts for note in part.notes)),
         leaves,
+        tuple(dict.fromkeys(file for part in parts for file in part.files)),
     )
 
 
@@ -88,7 +98,7 @@ def stated_size(width: object, height: object) -> tuple[float, float]:
 def class_name(place: str, name: object) -> str:
     if name is None or not str(name).strip():
         raise InputError(f"{place}: the class has no name. Give it one.")
-    return str(name).strip()
+    return unicodedata.normalize("NFC", str(name).strip())  # macOS keeps accents apart
 
 
 def is_set(place: str, flag: object) -> bool:
@@ -99,9 +109,7 @@ def is_set(place: str, flag: object) -> bool:
     return word in ("1", "true", "yes")
 
 
-def checked_box(
-    place: str, corners: Sequence[object], sized: bool = False
-) -> tuple[float, float, float, float]:
+def checked_box(place: str, corners: Sequence[object], sized: bool = False) -> Box:
     """From x1, y1, x2, y2, or where `sized` from x, y, width, height."""
     try:
         x1, y1, x2, y2 = map(float, corners)  # type: ignore[arg-type]
@@ -116,3 +124,37 @@ def checked_box(
             f"{place}: the box {corners!r:.80} has a negative or undefined size. Correct it."
         )
     return x1, y1, x2, y2
+
+
+def box_around(place: str, points: Sequence[Sequence[object]]) -> Box:
+    corners = [checked_box(place, [*point, *point]) for point in points]
+    if len(corners) < 2:
+        raise InputError(f"{place}: an outline needs at least two points. Draw it again.")
+    xs, ys, *_ = zip(*corners, strict=True)
+    return min(xs), min(ys), max(xs), max(ys)
+
+
+def rotated(place: str, box: Box, degrees: object) -> Box:
+    """The upright box around one that is turned about its centre, as CVAT stores it."""
+    with expecting("a rotation in degrees", place):
+        angle = math.radians(float(str(degrees or 0)))
+        cos, sin = abs(math.cos(angle)), abs(math.sin(angle))
+    if not angle:
+        return box
+    x1, y1, x2, y2 = box
+    x, y, across, down = (x1 + x2) / 2, (y1 + y2) / 2, (x2 - x1) / 2, (y2 - y1) / 2
+    across, down = across * cos + down * sin, across * sin + down * cos
+    return checked_box(place, [round(v, 6) for v in (x - across, y - down, x + across, y + down)])
+
+
+def looks_normalised(boxes: Sequence[Sequence[float]]) -> bool:
+    """Whether boxes that should be in pixels are fractions of the image's size."""
+    if any(max(box) > LARGEST_FRACTION for box in boxes):
+        return False
+    return any(edge % 1 for box in boxes for edge in box)
+
+
+def skipped_shapes(path: Path, kinds: Sequence[str]) -> tuple[str, ...]:
+    """A note, if there are any."""
+    counts = ", ".join(f"{count} × {kind}" for kind, count in Counter(kinds).items())
+    return (f"{path}: these enclose no area, and are left out: {counts}.",) if kinds else ()

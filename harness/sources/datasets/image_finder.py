@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from harness.core.errors import InputError
@@ -43,49 +44,48 @@ class _Finder:
         return os.path.join(folder, names[0]) if names else None
 
     def find(self, file: str, folders: Sequence[str]) -> str | None:
-        paths = [os.path.join(folder, ending) for ending in endings(file) for folder in folders]
+        paths = [
+            os.path.normpath(os.path.join(folder, ending))
+            for ending in endings(file)
+            for folder in folders
+        ]
         exact = next(filter(os.path.isfile, paths + [file] * os.path.isabs(file)), None)
         return exact or next(filter(None, map(self._loosely, paths)), None)
 
 
-def locate_images(data: DataSet, images: Path | None) -> list[str | None]:
+def locate_images(data: DataSet, images: Path | None) -> Sequence[str | None]:
     """A path for each photo, or None where its image is missing."""
-    finder, paths = _Finder(), []
+    if data.image_paths:
+        return data.image_paths
+    find, paths = cache(_Finder().find), []  # cached, since a video is asked for at every frame
     for part in data.parts or [data]:
         wanted = [images] if images and images.is_dir() else part.image_folders
-        folders = [str(absolute(path)) for path in dict.fromkeys(wanted) if path.is_dir()]
+        folders = tuple(str(absolute(path)) for path in dict.fromkeys(wanted) if path.is_dir())
         paths += [
-            finder.find(photo.file, folders) or finder.find(photo.other_name, folders)
+            find(photo.file, folders) or find(photo.other_name, folders) or photo.container or None
             for photo in part.photos
         ]
     return paths
 
 
-def require_images(data: DataSet, images: Path | None, option: str) -> list[str]:
-    paths = locate_images(data, images)
-    missing = [photo.file for photo, path in zip(data.photos, paths, strict=True) if path is None]
-    if missing:
-        raise InputError(
-            f"{data.path}: {len(missing)} of its {len(paths)} images are missing: "
-            f"{first_few(missing)}. Give their folder with {option} DIR."
-        )
-    return [path for path in paths if path]
+def image_names(labels: Path, stated: str) -> tuple[str, str]:
+    """To try in turn. Tools pair files by name, and the stated one goes stale on renaming."""
+    is_current = any(stem_of(name) == stem_of(labels.name) for name in endings(stated)[-1:])
+    return (stated, "") if is_current else (labels.stem, stated)
 
 
 def _claimed(photos: Sequence[Photo], stems: Collection[str]) -> set[str]:
     """The stem of each photo's image. A photo's own name may or may not have an extension."""
     claimed = set()
     for photo in photos:
-        names = (photo.file, *endings(photo.other_name)[-1:])
+        names = (*endings(photo.file)[-1:], *endings(photo.other_name)[-1:])
         keys = (key for name in names for key in (folded(name), stem_of(name)))
         claimed.add(next((key for key in keys if key in stems), ""))
     return claimed
 
 
-def with_unlabelled_images(
-    data: DataSet, images: Path | None, are_empty: bool, listed: Sequence[str] = ()
-) -> DataSet:
-    """Accounts for the images that have no label file: as empty frames, or as left out."""
+def with_empty_frames(data: DataSet, images: Path | None, listed: Sequence[str] = ()) -> DataSet:
+    """Adds the images that have no label file, for formats that then mean an empty one."""
     listings = (
         names_in(path, IMAGE_SUFFIXES) for path in ([images] if images else data.image_folders)
     )
@@ -94,8 +94,10 @@ def with_unlabelled_images(
     extra = [name for name in names if stem_of(name) not in claimed]
     if not extra:
         return data
-    fate = "count as having no objects" if are_empty else "are left out"
-    note = f"{data.path}: {len(extra)} images have no label file, and {fate}: {first_few(extra)}."
-    photos = [*data.photos, *(Photo(name, ()) for name in extra if are_empty)]
+    note = (
+        f"{data.path}: {len(extra)} images have no label file, and count as having no objects: "
+        f"{first_few(extra)}."
+    )
+    photos = [*data.photos, *(Photo(name, ()) for name in extra)]
     photos.sort(key=lambda photo: counting_order(photo.file))
     return replace(data, photos=photos, notes=(*data.notes, note))

@@ -4,7 +4,7 @@ from xml.etree.ElementTree import Element
 
 from harness.core.errors import InputError
 from harness.core.frames import EVERY_CLASS, Truth
-from harness.sources.datasets.data_set import DataSet, Photo, checked_box, is_set
+from harness.sources.datasets.data_set import DataSet, Photo, checked_box, class_name, is_set
 from harness.sources.datasets.label_file import LabelFile
 
 # imglab leaves boxes unnamed in a set with only one class.
@@ -15,7 +15,8 @@ def _truth(place: str, box: Element) -> Truth:
     corners = checked_box(
         place, [box.get(name) for name in ("left", "top", "width", "height")], sized=True
     )
-    label = (box.findtext("label") or "").strip()
+    text = (box.findtext("label") or "").strip()
+    label = text and class_name(place, text)
     if is_set(f"{place}: ignore", box.get("ignore")):
         return Truth(label, *corners, True, label or EVERY_CLASS)
     return Truth(label or _UNNAMED, *corners)

@@ -1,5 +1,6 @@
 """KITTI's labels: for objects a text file per image, for tracking a text file per sequence."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -7,33 +8,53 @@ from pathlib import Path
 from harness.core.class_names import class_key
 from harness.core.errors import InputError
 from harness.core.frames import EVERY_CLASS, Truth
-from harness.sources.datasets.data_set import DataSet, Photo, checked_box
-from harness.sources.datasets.image_finder import with_unlabelled_images
+from harness.sources.datasets.data_set import DataSet, Photo, checked_box, class_name, expecting
 from harness.sources.datasets.label_file import LabelFile, is_number, rows, whole_number
 from harness.sources.datasets.listing import absolute
 from harness.sources.datasets.sequences import image_sequence, numbered_images
 
 # Near misses that KITTI's own evaluation forgives.
 _COVERS = {"van": "Car", "personsitting": "Pedestrian"}
+_CLASSES = ("Car", "Van", "Truck", "Pedestrian", "Person_sitting", "Cyclist", "Tram", "Misc")
+# The limits of the devkit's hardest level. Tracking labels give truncation as 0, 1 or 2.
+_LEAST_HEIGHT, _MOST_OCCLUSION, _MOST_TRUNCATION = 25, 2, 0.5
 # The longer of each has a score at its end.
 _OBJECT_COLUMNS, _TRACKING_COLUMNS = (15, 16), (17, 18)
 _FPS = 10
 
 
-def _truth(place: str, columns: Sequence[str], object_id: int = -1) -> Truth:
-    label, box = columns[0], checked_box(place, columns[4:8])
+def _truth(place: str, columns: Sequence[str], track: int | None = None) -> Truth:
+    label, box = class_name(place, columns[0]), checked_box(place, columns[4:8])
     if not columns[1].lstrip("+-")[:1].isdigit():
         raise InputError(f"{place}: a KITTI class is one word. Join '{label} {columns[1]}' with _.")
     if class_key(label) == "dontcare":
         return Truth("", *box, True, EVERY_CLASS)
-    return Truth(label, *box, False, _COVERS.get(class_key(label), ""), object_id)
+    with expecting("KITTI", place):
+        truncation, occlusion, x, z = (float(columns[n]) for n in (1, 2, 11, 13))
+    # Other data sets borrow this format, with zeros or -1000 for a position that they lack.
+    has_position = 0 < z < math.inf and math.isfinite(x)
+    if track is None:
+        is_small = (has_position or label in _CLASSES) and box[3] - box[1] < _LEAST_HEIGHT
+        too_hard = is_small or truncation > _MOST_TRUNCATION or occlusion > _MOST_OCCLUSION
+    else:
+        label = "Person_sitting" if label == "Person" else label
+        too_hard = truncation > 0 or occlusion > _MOST_OCCLUSION
+    return Truth(
+        label,
+        *box,
+        ignore=too_hard,
+        covers=_COVERS.get(class_key(label), label if too_hard else ""),
+        object_id=-1 if track is None else track,
+        distance_m=math.hypot(x, z) if has_position else math.nan,
+        occlusion=occlusion if 0 <= occlusion <= 3 else math.nan,
+    )
 
 
 def _rows(path: Path, counts: tuple[int, int]) -> Iterator[tuple[str, list[str]]]:
     for place, columns in rows(path):
         if len(columns) not in counts:
             raise InputError(
-                f"{place}: a line of these KITTI labels has {counts[0]} columns parted by spaces, "
+                f"{place}: a KITTI line here has {counts[0]} columns separated by spaces, "
                 f"and this one has {len(columns)}."
             )
         yield place, columns
@@ -60,8 +81,7 @@ def read_objects(file: LabelFile) -> DataSet:
     ]
     here = absolute(file.path.parent)
     folders = (here.parent / "image_2", here.parent / "images", here)
-    data = DataSet(file.path.parent, here.name, photos, folders)
-    return with_unlabelled_images(data, file.images, False) if file.siblings else data
+    return DataSet(file.path.parent, here.name, photos, folders, files=(*file.group,))
 
 
 def read_tracking(file: LabelFile) -> DataSet:

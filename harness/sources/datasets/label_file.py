@@ -14,13 +14,16 @@ from defusedxml.ElementTree import DefusedXMLParser
 
 from harness.core.errors import InputError
 from harness.core.files import MOST_TEXT_BYTES, read_bytes, read_json, read_text
+from harness.sources.datasets.data_set import class_name
 from harness.sources.datasets.listing import names_in
 
-# Text files that lie among labels and are none.
+# Names of text files that lie among labels. An image may have such a name too.
 _OTHER_FILES = re.compile(
-    r"(readme|licen[sc]e).*|classes|predefined_classes|labels|labelmap|notes|train|val|valid|trainval|test",
+    r"(readme|licen[sc]e|copying).*|(predefined_)?classes|labels|labelmap|notes"
+    r"|train|val|valid|validation|trainval|test",
     re.IGNORECASE,
 )
+_BOX_LINE = re.compile(rb"(\S+[ \t,;]+){1,3}(-?[0-9][-+0-9.e]*([ \t,;]+|\s*$)){4}", re.MULTILINE)
 _LARGEST = 10**9
 _DEEPEST = 1000
 
@@ -34,7 +37,7 @@ class LabelFile:
     # Where a whole folder is read, all of its files that have this one's suffix.
     siblings: Sequence[str] = ()
 
-    @property
+    @cached_property
     def group(self) -> list[Path]:
         """The files that make one data set, in a format that has a file for each image."""
         return [self.path.parent / name for name in self.siblings] or [self.path]
@@ -89,14 +92,25 @@ def read_xml(path: Path) -> ElementTree.Element:
         raise InputError(f"{path}: not valid XML ({error}).") from error
 
 
+def _is_other_file(path: Path) -> bool:
+    start = read_bytes(path, MOST_TEXT_BYTES).lstrip()[:200]
+    # An image without objects has an empty file, and images are numbered.
+    return not (_BOX_LINE.match(start) if start else any(map(str.isdigit, path.stem)))
+
+
 def label_files(folder: Path) -> list[str]:
-    return [name for name in names_in(folder, (".txt",)) if not _OTHER_FILES.fullmatch(name[:-4])]
+    """The text files that may hold labels."""
+    return [
+        name
+        for name in names_in(folder, (".txt",))
+        if not (_OTHER_FILES.fullmatch(name[:-4]) and _is_other_file(folder / name))
+    ]
 
 
 def cells(line: str) -> list[str]:
-    """As a script or a spreadsheet parts them. Beside semicolons, a comma is a decimal mark."""
+    """As a script or a spreadsheet separates them. Beside semicolons, a comma is a decimal mark."""
     separator = next((mark for mark in ";," if mark in line), None)
-    return [cell.strip().strip('"') for cell in line.split(separator)]
+    return [cell.strip().strip('"').replace(",", ".") for cell in line.split(separator)]
 
 
 def rows(
@@ -127,7 +141,7 @@ def class_names(path: Path) -> list[str]:
             f"{path}: a blank line among the classes makes their numbers uncertain. "
             "Remove it, or name that class."
         )
-    return names
+    return [class_name(str(path), name) for name in names]
 
 
 def is_number(text: str) -> bool:

@@ -39,14 +39,19 @@ _CLASSES = (
     "reflection",
     "crowd",
 )
-# Taking one of these for a pedestrian is forgiven.
-_LOOKALIKES = ("person_on_vehicle", "static_person", "distractor", "reflection", "crowd")
+# Taking one of these for a pedestrian is forgiven, as in TrackEval.
+_LOOKALIKES = ("person_on_vehicle", "static_person", "distractor", "reflection")
+_MOT20_LOOKALIKES = (*_LOOKALIKES, "non_motorized_vehicle")
 _NAME_FILES = ("labels.txt", "classes.txt")
-_FRAME_RATE = re.compile(r"^frameRate\s*=\s*([1-9][0-9]*(?:\.[0-9]+)?)", re.MULTILINE)
+_FRAME_RATE = re.compile(
+    r"^\s*frameRate\s*[=:]\s*\"?([1-9][0-9]*(?:\.[0-9]+)?)", re.MULTILINE | re.IGNORECASE
+)
 _TRUTH_FILE = "gt"
 
 
-def _truth(place: str, columns: Sequence[str], names: Sequence[str]) -> Truth:
+def _truth(
+    place: str, columns: Sequence[str], names: Sequence[str], lookalikes: Sequence[str]
+) -> Truth:
     box = checked_box(place, columns[2:6], sized=True)
     # The 2015 form has ten columns, and ends in a position where later ones have a class.
     has_class = len(columns) in (8, 9) or (len(columns) > 9 and names is not _CLASSES)
@@ -60,22 +65,29 @@ def _truth(place: str, columns: Sequence[str], names: Sequence[str]) -> Truth:
     ignore = (
         len(columns) > 6 and whole_number(place, "seventh column (0 to ignore)", columns[6]) == 0
     )
-    covers = "pedestrian" if names is _CLASSES and label in _LOOKALIKES else label if ignore else ""
-    return Truth(label, *box, ignore, covers, whole_number(place, "track id", columns[1]))
+    covers = "pedestrian" if label in lookalikes else label if ignore else ""
+    visible = float(columns[8]) if len(columns) == 9 and is_number(columns[8]) else -1
+    track = whole_number(place, "track id", columns[1])
+    share = visible if 0 <= visible <= 1 else math.nan
+    return Truth(label, *box, ignore, covers, track, visible_share=share)
 
 
-def _read_truth(path: Path) -> dict[int, list[Truth]]:
-    name_file = next(filter(Path.is_file, map(path.with_name, _NAME_FILES)), None)
+def _read_truth(path: Path, name_file: Path | None, is_mot20: bool) -> dict[int, list[Truth]]:
     names = class_names(name_file) if name_file else _CLASSES
-    truth = defaultdict(list)
-    for number, (place, columns) in enumerate(rows(path, cells)):
-        if number == 0 and columns[0].lower().startswith("frame") and len(columns) >= 6:
-            continue
+    lookalikes = () if name_file else _MOT20_LOOKALIKES if is_mot20 else _LOOKALIKES
+    truth = defaultdict[int, list[Truth]](list)
+    for place, columns in rows(path, cells):
+        if not truth and not any(map(is_number, columns)):
+            continue  # a title or a header
         if len(columns) < 6:
             raise InputError(
-                f"{place}: a MOT line is frame,id,left,top,width,height and more, parted by commas."
+                f"{place}: a MOT line is frame,id,left,top,width,height and more, with commas."
             )
-        truth[whole_number(place, "frame", columns[0])].append(_truth(place, columns, names))
+        truth[whole_number(place, "frame", columns[0])].append(
+            _truth(place, columns, names, lookalikes)
+        )
+    if not truth and 0 < max((len(row) for _, row in rows(path, cells)), default=0) < 6:
+        raise InputError(f"{path}: holds no MOT line, which is frame,id,left,top,width,height.")
     return truth
 
 
@@ -112,7 +124,11 @@ def is_mot(file: LabelFile) -> bool:
 
 def read(file: LabelFile) -> DataSet:
     path, images = file.path, file.images
-    truth, home = _read_truth(path), _sequence_folder(path)
+    home = _sequence_folder(path)
+    name_file = next(filter(Path.is_file, map(path.with_name, _NAME_FILES)), None)
+    info_file = next(filter(Path.is_file, [home / "seqinfo.ini"]), None)
+    info = "\n".join(read_text(info_file).splitlines()) if info_file else ""
+    truth = _read_truth(path, name_file, "MOT20" in home.name + info)
     name = home.name if path.stem.lower() == _TRUTH_FILE else path.stem
     folders = (images,) if images else (home / "img1", home / "images", home)
     files = next(filter(None, map(numbered_images, folders)), {})
@@ -129,9 +145,9 @@ def read(file: LabelFile) -> DataSet:
             files = {number + first: file for number, file in files.items()}
         elif files and not first:
             files = {number - 1: file for number, file in files.items()}
-        info = home / "seqinfo.ini"
-        rate = _FRAME_RATE.search(read_text(info)) if info.is_file() else None
+        rate = _FRAME_RATE.search(info)
         photos = image_sequence(
             path, name, truth, files, first, float(rate[1]) if rate else math.nan
         )
-    return DataSet(path, name, photos, folders, notes=notes)
+    used = tuple(filter(None, (name_file, info_file)))
+    return DataSet(path, name, photos, folders, notes=notes, files=used)

@@ -8,25 +8,39 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from harness.core.boxes import Array
 from harness.core.digests import digest, file_digest
 from harness.core.errors import InputError
 from harness.core.frames import Frame, FrameInfo, Source, as_text, clip_ranges
-from harness.core.images import read_image
-from harness.sources.datasets.data_set import DataSet, Photo
-from harness.sources.datasets.image_finder import require_images
-from harness.sources.datasets.placing import placed_truth
-from harness.sources.video import VIDEO_SUFFIXES, read_frame
+from harness.core.images import decode_image, read_image
+from harness.sources import bags, video
+from harness.sources.datasets.data_set import DataSet, Photo, first_few
+from harness.sources.datasets.labelme import embedded_image
+from harness.sources.datasets.placing import scaled
 
 
 class LocatedPhoto(NamedTuple):
     photo: Photo
     path: str
     episode: str
-    sequence_key: str  # of a video, or of a sequence's first image; empty for a still
+    # These are empty for a still.
+    sequence_key: str = ""  # of the video's file, or of the sequence's first image
+    footage_key: str = ""
 
     @property
-    def in_video(self) -> bool:
-        return os.path.splitext(self.path)[1].lower() in VIDEO_SUFFIXES
+    def is_in_stream(self) -> bool:
+        """Whether it shares its file with other frames."""
+        return bool(self.photo.message) or video.has_video_suffix(self.path)
+
+    def image(self) -> Array:
+        photo, path = self.photo, Path(self.path)
+        if photo.message:
+            return bags.read_image(path, photo.message, photo.frame)
+        if self.is_in_stream:
+            return video.read_frame(self.path, self.sequence_key, photo.frame)
+        if self.path == photo.container:
+            return decode_image(embedded_image(path), path)
+        return read_image(path)
 
 
 @dataclass(frozen=True)
@@ -43,35 +57,32 @@ class PhotoClip:
         return replace(self, scenario=scenario)
 
     def content_key(self) -> str:
-        return digest(
-            self.scenario,
-            self.labelled,
-            [
-                one._replace(path="" if one.in_video else file_digest(one.path))
-                for one in self.photos
-            ],
-        )
+        contents = [
+            one._replace(
+                photo=one.photo._replace(container=""),
+                path="" if one.is_in_stream else file_digest(one.path),
+            )
+            for one in self.photos
+        ]
+        return digest(self.scenario, self.labelled, contents)
 
     def _frame(self, one: LocatedPhoto) -> Frame:
-        photo = one.photo
-        if one.in_video:
-            image = read_frame(one.path, one.sequence_key, photo.frame)
-        else:
-            image = read_image(Path(one.path))
-        pixel_key = digest(image)
+        photo, image = one.photo, one.image()
+        pixel_key, (height, width) = digest(image), image.shape[:2]
         info = FrameInfo(
             self.scenario,
             one.episode,
             photo.frame,
             # A still photo is an episode of its own, known by its pixels.
-            one.sequence_key or pixel_key,
-            placed_truth(photo, image, one.path),
+            digest(one.sequence_key, one.footage_key) if photo.sequence else pixel_key,
+            scaled(photo.truth, width, height) if photo.normalised else photo.truth,
             photo.time_s,
             file=as_text(photo.file),
             labelled=self.labelled,
             weather=photo.weather,
             time_of_day=photo.time_of_day,
             pixel_key=pixel_key,
+            footage_key=one.footage_key,
         )
         return Frame(info, image)
 
@@ -80,44 +91,49 @@ class PhotoClip:
             yield self._frame(self.photos[place])
 
 
-def _located(data: DataSet, image_paths: Sequence[str]) -> list[LocatedPhoto]:
-    paths, file_key = iter(image_paths), cache(file_digest)
+def _episodes(data: DataSet) -> Iterator[str]:
+    """Each photo's. train/1.jpg and test/1.jpg are two episodes."""
     parts = data.parts or (data,)
-    # train/1.jpg and test/1.jpg are two episodes.
-    uses = Counter(
-        name for part in parts for name in {one.sequence or one.file for one in part.photos}
-    )
-    located = []
-    for part in parts:
-        firsts: dict[str, str] = {}
-        for photo, path in zip(part.photos, paths, strict=False):
-            name = photo.sequence or photo.file
-            episode = name if uses[name] == 1 else f"{os.path.relpath(part.path, data.path)}/{name}"
-            key = photo.sequence and file_key(firsts.setdefault(name, path))
-            located.append(LocatedPhoto(photo, path, as_text(episode), key))
-    return located
+    names = [[photo.sequence or photo.file for photo in part.photos] for part in parts]
+    uses = Counter(name for own in names for name in set(own))
+    for part, own in zip(parts, names, strict=True):
+        prefix = os.path.relpath(part.path, data.path)
+        yield from (name if uses[name] == 1 else f"{prefix}/{name.lstrip('/')}" for name in own)
 
 
-def _files(top: Path, data: DataSet, located: Sequence[LocatedPhoto]) -> list[Path]:
-    labels = (part.path for part in (data, *data.parts) if part.path not in top.parents)
-    return [*labels, *map(Path, dict.fromkeys(one.path for one in located))]
+def _located(data: DataSet) -> Iterator[LocatedPhoto]:
+    file_key, keys = cache(file_digest), dict[str, tuple[str, str]]()
+    for photo, path, episode in zip(data.photos, data.image_paths, _episodes(data), strict=True):
+        one = LocatedPhoto(photo, str(path), as_text(episode))
+        if photo.sequence and episode not in keys:
+            key = digest(photo.message) if photo.message else file_key(one.path)
+            keys[episode] = key, digest(one._replace(sequence_key=key).image())
+        yield LocatedPhoto(*one[:3], *keys[episode]) if photo.sequence else one
 
 
 def photo_source(top: Path, data: DataSet, images: Path | None, option: str) -> Source:
-    located = _located(data, require_images(data, images, option))
-    uses = Counter((one.path, one.in_video and one.photo.frame) for one in located)
+    paths = data.image_paths
+    if missing := [photo.file for photo, path in zip(data.photos, paths, strict=True) if not path]:
+        raise InputError(
+            f"{data.path}: {len(missing)} of its {len(paths)} images are missing: "
+            f"{first_few(missing)}. Give their folder with {option} DIR."
+        )
+    located = list(_located(data))
+    uses = Counter(
+        (one.path, one.is_in_stream and (one.photo.sequence, one.photo.frame)) for one in located
+    )
     (path, _), times = uses.most_common(1)[0]
     if times > 1:
         remedy = "Name the one label file to use" if len(data.parts) > 1 else "Merge its entries"
         raise InputError(f"{data.path}: lists {path} {times} times. {remedy}.")
     notes = data.notes
     if data.labelled and not any(photo.truth for photo in data.photos):
-        notes += (
-            as_text(f"{data.path}: its labels hold no box, so every detection counts as false."),
-        )
+        note = f"{data.path}: its labels hold no box, so every detection counts as false."
+        notes += (as_text(note),)
     clips = [
         PhotoClip(data.name, located[span.start : span.stop], data.labelled, notes)
         for span in clip_ranges(len(located))
     ]
-    files = (top, *_files(top, data, located), *filter(None, [images]))
+    image_files = map(Path, dict.fromkeys(one.path for one in located))
+    files = (bags.split_topic(top)[0], *data.files, *image_files, *filter(None, [images]))
     return Source(data.name, data.classes, clips, labelled=data.labelled, files=files)

@@ -9,12 +9,14 @@ from harness.sources.datasets.data_set import (
     DataSet,
     Photo,
     checked_box,
+    class_name,
     is_set,
+    rotated,
     stated_size,
 )
-from harness.sources.datasets.image_finder import with_unlabelled_images
+from harness.sources.datasets.image_finder import image_names, with_empty_frames
 from harness.sources.datasets.label_file import LabelFile, read_xml
-from harness.sources.datasets.listing import absolute, stem_of
+from harness.sources.datasets.listing import absolute
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
@@ -24,7 +26,10 @@ def _truth(place: str, element: Element) -> Truth:
     label, box = (element.findtext("name") or "").strip(), element.find("bndbox")
     if not label or box is None:
         raise InputError(f"{place}: needs a <name> and a <bndbox>. Add them, or remove the object.")
+    label = class_name(place, label)
     corners = checked_box(place, [box.findtext(corner) for corner in _CORNERS])
+    rotation = element.findtext("attributes/attribute[name='rotation']/value")  # CVAT's
+    corners = rotated(place, corners, rotation)
     difficult = is_set(f"{place}: <difficult>", element.findtext("difficult"))
     return Truth(label, *corners, difficult, label if difficult else "")
 
@@ -35,9 +40,7 @@ def _read_photo(path: Path) -> Photo:
         raise InputError(f"{path}: starts with <{root.tag}>, not VOC's <annotation>. Move it away.")
     objects = enumerate(root.findall("object"), 1)
     truth = tuple(_truth(f"{path}: object {number}", element) for number, element in objects)
-    # labelImg pairs files by their names; <filename> goes stale when both are renamed.
-    named = (root.findtext("filename") or "").strip()
-    file, other = (named, "") if stem_of(named) == stem_of(path.name) else (path.stem, named)
+    file, other = image_names(path, (root.findtext("filename") or "").strip())
     size = stated_size(root.findtext("size/width"), root.findtext("size/height"))
     return Photo(file, truth, stated_size=size, other_name=other)
 
@@ -55,8 +58,9 @@ def read(file: LabelFile) -> DataSet:
         here / "images",
         here.parent,
     )
-    data = DataSet(file.path.parent, here.name, list(map(_read_photo, file.group)), folders)
+    photos = list(map(_read_photo, file.group))
+    data = DataSet(file.path.parent, here.name, photos, folders, files=(*file.group,))
     # labelImg saves nothing for an image without objects; VOC itself keeps test images among the
     # labelled ones.
     is_devkit = (here.parent / "ImageSets").is_dir()
-    return with_unlabelled_images(data, file.images, not is_devkit) if file.siblings else data
+    return with_empty_frames(data, file.images) if file.siblings and not is_devkit else data

@@ -1,18 +1,25 @@
 """YOLO labels: a text file for each image, with boxes as fractions of its size."""
 
-import os
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from harness.core.errors import InputError
-from harness.core.files import read_text
 from harness.core.frames import Truth
 from harness.core.images import IMAGE_SUFFIXES
 from harness.core.yaml_file import YAML_SUFFIXES, YamlFile
-from harness.sources.datasets.data_set import DataSet, Photo, checked_box, joined
-from harness.sources.datasets.image_finder import with_unlabelled_images
+from harness.sources.datasets.data_set import (
+    LARGEST_FRACTION,
+    Box,
+    DataSet,
+    Photo,
+    box_around,
+    checked_box,
+    class_name,
+)
+from harness.sources.datasets.image_finder import with_empty_frames
 from harness.sources.datasets.label_file import (
     LabelFile,
     class_names,
@@ -21,18 +28,23 @@ from harness.sources.datasets.label_file import (
     rows,
     whole_number,
 )
-from harness.sources.datasets.listing import absolute, endings, folders_under, names_in, stem_of
+from harness.sources.datasets.listing import absolute, names_in, stem_of
 
 NAME = "YOLO"
-_SPLITS = ("val", "valid", "test", "train")
+# The first that a YAML has is scored.
+SPLITS = ("val", "valid", "validation", "eval", "test", "testing", "train", "training")
 _NAME_FILES = ("classes.txt", "labels.txt", "_darknet.labels")
-_LARGEST_SHARE = 1.5  # a box may overhang its image, but not by this much
+_CLIPPED = 0.02  # a detector's boxes overhang the image by no more than this
 
 
 class Names(NamedTuple):
     path: Path
     by_number: Mapping[int, str]
     has_keypoints: bool = False
+
+
+def by_lower_key(content: Mapping[object, Any]) -> dict[str, Any]:
+    return {str(key).lower(): value for key, value in content.items()}
 
 
 def is_yolo_config(path: Path) -> bool:
@@ -42,7 +54,7 @@ def is_yolo_config(path: Path) -> bool:
     return (
         isinstance(content, dict)
         and "names" in content
-        and bool(content.keys() & {*_SPLITS, "nc", "path"} or len(content) == 1)
+        and bool(by_lower_key(content).keys() & {*SPLITS, "nc", "path"} or len(content) == 1)
     )
 
 
@@ -58,7 +70,7 @@ def config_in(folder: Path) -> Path | None:
     return configs[0] if configs else None
 
 
-def _config_names(config: YamlFile) -> Names:
+def config_names(config: YamlFile) -> Names:
     content = config.as_written()
     names = content["names"]
     numbered = names if isinstance(names, dict) else dict(enumerate(names))
@@ -66,7 +78,8 @@ def _config_names(config: YamlFile) -> Names:
         raise config.error(["names"], "names: expected a list such as [ball, can].")
     place = f"{config.path}: names"
     by_number = {
-        whole_number(place, "class", str(key)): name.strip() for key, name in numbered.items()
+        whole_number(place, "class", str(key)): class_name(f"{place}: {key}", name)
+        for key, name in numbered.items()
     }
     return Names(config.path, by_number, "kpt_shape" in content)
 
@@ -78,31 +91,68 @@ def _names_near(folder: Path) -> Names:
             if (top / name).is_file():
                 return Names(top / name, dict(enumerate(class_names(top / name))))
         if config := config_in(top):
-            return _config_names(YamlFile(config))
+            return config_names(YamlFile(config))
     raise InputError(
         f"{folder}: these YOLO labels number their classes, and nothing names them. "
         "Put classes.txt beside them, with a name on each line."
     )
 
 
-def _truth(place: str, columns: Sequence[str], names: Names) -> Truth:
-    if len(columns) < 5 or not (len(columns) % 2 or names.has_keypoints):
+def _ends_in_confidence_and_id(paths: Sequence[Path]) -> bool:
+    """A tracker's lines are as long as an outline's, but every one ends in a whole number."""
+    ends = []
+    for _, columns in (row for path in paths for row in rows(path) if len(row[1]) > 6):
+        if not (columns[-1].isdecimal() and is_number(columns[-2]) and 0 < float(columns[-2]) <= 1):
+            return False
+        ends.append((len(columns), float(columns[-1])))
+    # An outline that ends on the image's edge may end in 0 or 1 too, but not all of them will.
+    return len(ends) > 2 or any(length == 7 or track > 1 for length, track in ends)
+
+
+def _has_keypoints(values: Sequence[str]) -> bool:
+    """After the box come two or more of x, y and a visibility of 0, 1 or 2."""
+    flags = [value.rstrip("0").rstrip(".") for value in values[6::3]]
+    is_flagged = len(flags) > 1 and set(flags) <= {"", "0", "1", "2"}
+    return len(values) % 3 == 1 and is_flagged and ("2" in flags or len(flags) > 2)
+
+
+def _extra_columns(values: Sequence[str], names: Names, is_tracked: Callable[[], bool]) -> int:
+    """How many of those after the class are a confidence or an id."""
+    if len(values) <= 4 or names.has_keypoints or _has_keypoints(values):
+        return 0
+    return 1 if len(values) == 5 else 2 * is_tracked()
+
+
+def _box(place: str, values: Sequence[str], names: Names, extras: int) -> Box:
+    """`values` follow the class: a box or an outline, and then keypoints or `extras`."""
+    is_box = len(values) == 4 or names.has_keypoints or _has_keypoints(values)
+    count = 4 if is_box else len(values) - extras
+    if len(values) < 4 or count % 2:
         raise InputError(
-            f"{place}: a YOLO line is class, centre x, centre y, width and height, parted by "
-            f"spaces, and this one has {len(columns)} columns."
+            f"{place}: a YOLO line is class, centre x, centre y, width and height, separated by "
+            f"spaces, and this one has {len(values) + 1} columns."
         )
+    if count > 4:
+        return box_around(place, [values[n : n + 2] for n in range(0, count, 2)])
+    x, y, right, bottom = checked_box(place, values[:4], sized=True)
+    box = (x - (right - x) / 2, y - (bottom - y) / 2, (x + right) / 2, (y + bottom) / 2)
+    last = float(values[-1]) if extras and is_number(values[-1]) else -1.0
+    is_extra = 0 <= last <= 1 or (last > 0 and last.is_integer())
+    if extras and not (is_extra and min(box) > -_CLIPPED and max(box) < 1 + _CLIPPED):
+        raise InputError(
+            f"{place}: has {len(values) + 1} columns, which do not read as a class and a box, and "
+            "then a confidence or an id. Keep only class, centre x, centre y, width and height."
+        )
+    return box
+
+
+def _truth(place: str, columns: Sequence[str], names: Names, extras: int) -> Truth:
+    box = _box(place, columns[1:], names, extras)
     number = whole_number(place, "class", columns[0])
     if number not in names.by_number:
         raise InputError(f"{place}: class {number} has no name in {names.path}. Add it there.")
-    if len(columns) == 5 or names.has_keypoints:
-        x, y, right, bottom = checked_box(place, columns[1:5], sized=True)
-        box = (x - (right - x) / 2, y - (bottom - y) / 2, (x + right) / 2, (y + bottom) / 2)
-    else:  # an outline
-        points = [checked_box(place, [*columns[n : n + 2]] * 2) for n in range(1, len(columns), 2)]
-        xs, ys, *_ = zip(*points, strict=True)
-        box = (min(xs), min(ys), max(xs), max(ys))
-    if max(map(abs, box)) > _LARGEST_SHARE:
-        raise InputError(f"{place}: YOLO boxes are shares from 0 to 1. Divide by the image's size.")
+    if max(map(abs, box)) > LARGEST_FRACTION:
+        raise InputError(f"{place}: YOLO boxes run from 0 to 1. Divide by the image's size.")
     return Truth(names.by_number[number], *box)
 
 
@@ -115,13 +165,20 @@ def _sibling(folder: Path, old: str, new: str) -> Path:
     return Path(*parts)
 
 
-def _data_set(labels: Path, paths: Iterable[Path], names: Names, *image_folders: Path) -> DataSet:
-    photos = [
-        Photo(path.stem, tuple(_truth(*row, names) for row in rows(path)), normalised=True)
-        for path in paths
-    ]
+def read_files(labels: Path, paths: Iterable[Path], names: Names, *image_folders: Path) -> DataSet:
+    files, photos, predicted = tuple(paths), [], 0
+    is_tracked = cache(lambda: _ends_in_confidence_and_id(files))
+    for path in files:
+        truth = []
+        for place, columns in rows(path):
+            extras = _extra_columns(columns[1:], names, is_tracked)
+            truth.append(_truth(place, columns, names, extras))
+            predicted += extras > 0
+        photos.append(Photo(path.stem, tuple(truth), normalised=True))
+    note = f"{labels}: {predicted} lines end in a confidence or an id, which is not used."
     classes = tuple(dict.fromkeys(names.by_number.values()))
-    return DataSet(labels, absolute(labels).name, photos, image_folders, classes, NAME)
+    data = DataSet(labels, absolute(labels).name, photos, image_folders, classes, NAME)
+    return replace(data, notes=(note,) if predicted else (), files=(*files, names.path))
 
 
 def is_yolo(file: LabelFile) -> bool:
@@ -143,79 +200,9 @@ def is_named_as_labels(file: LabelFile) -> bool:
 def read(file: LabelFile) -> DataSet:
     labels = file.path.parent
     folders = (labels, _sibling(labels, "labels", "images"), absolute(labels).parent / "images")
-    data = _data_set(labels, file.group, _names_near(labels), *folders)
-    return with_unlabelled_images(data, file.images, True) if file.siblings else data
+    data = read_files(labels, file.group, _names_near(labels), *folders)
+    return with_empty_frames(data, file.images) if file.siblings else data
 
 
 def labels_beside(images: Path) -> Path:
     return images if label_files(images) else _sibling(images, "images", "labels")
-
-
-def _existing(entry: str, tops: Sequence[Path], least: int = 1) -> Path | None:
-    """The longest ending of `entry` that exists, cut to no fewer than `least` parts."""
-    known = endings(entry)
-    least = 1 if entry.startswith(".") and len(known) == 2 else least
-    paths = [top / ending for ending in known[: max(1, len(known) + 1 - least)] for top in tops]
-    return next(filter(os.path.exists, [Path(entry)] * os.path.isabs(entry) + paths), None)
-
-
-def _read_listed(path: Path, tops: Sequence[Path], names: Names) -> list[DataSet]:
-    """A split that is a text file, with an image's path on each line."""
-    by_folder = defaultdict(list)
-    for line in filter(None, map(str.strip, read_text(path).splitlines())):
-        image = _existing(line, [path.parent, *tops])
-        if image is None:
-            raise InputError(f"{path}: lists {line}, which is missing. Restore it or take it out.")
-        by_folder[image.parent].append(image.name)
-    parts = []
-    for folder, images in by_folder.items():
-        labels = labels_beside(folder)
-        stems = set(map(stem_of, images))
-        paths = (labels / name for name in label_files(labels) if stem_of(name) in stems)
-        data = _data_set(labels, paths, names, folder)
-        parts.append(with_unlabelled_images(data, None, True, images))
-    return parts
-
-
-def _read_split(path: Path, names: Names) -> list[DataSet]:
-    parts = []
-    for folder in folders_under(path):
-        labels = labels_beside(folder)
-        if names_in(folder, IMAGE_SUFFIXES) or (labels != folder and label_files(labels)):
-            data = _data_set(labels, map(labels.joinpath, label_files(labels)), names, folder)
-            parts.append(with_unlabelled_images(data, None, True))
-    return parts
-
-
-def split_of(config: Path) -> str | None:
-    """The validation split, or failing that the test or the training split."""
-    content = YamlFile(config).content
-    return next((name for name in _SPLITS if content.get(name)), None)
-
-
-def read_yolo_config(path: Path) -> DataSet:
-    config = YamlFile(path)
-    names, content = _config_names(config), config.content
-    split = split_of(path)
-    if split is None:
-        raise InputError(
-            f"{path}: names no images. Add `val: images/val`, or give the labels' folder."
-        )
-    root = _existing(str(content.get("path") or "."), [path.parent]) or path.parent
-    entries, parts = content[split], []
-    for entry in map(str, entries if isinstance(entries, list) else [entries]):
-        # A bare `images`, left over from valid/images, could hold any split.
-        found = _existing(entry, [root, path.parent], least=2)
-        if found is None:
-            raise config.error([split], f"{split}: {entry} is not there. Correct the path.")
-        parts += (
-            _read_listed(found, [root], names) if found.is_file() else _read_split(found, names)
-        )
-    if not any(photo.normalised for part in parts for photo in part.photos):
-        raise config.error(
-            [split],
-            f"{split}: found no label files for {entries}. Put them in `labels`, beside `images`.",
-        )
-    others = [name for name in _SPLITS if name != split and content.get(name)]
-    notes = [f"{path}: only its `{split}` split is used. For another, give that split's folder."]
-    return joined(path, absolute(path).parent.name, parts, notes if others else ())

@@ -1,7 +1,7 @@
 """The oddities of each format, and of real images."""
 
+import base64
 import json
-import struct
 import unicodedata
 
 import cv2
@@ -10,6 +10,7 @@ import pytest
 
 import harness
 from harness.core.errors import InputError
+from harness.core.images import encode_image
 from harness.sources.catalog import open_sources
 from harness.sources.datasets.recognise import read_data_set
 from tests.sources.datasets import writers
@@ -33,40 +34,6 @@ def test_grey_transparent_and_deep_images_become_8_bit_rgb(tmp_path):
     assert np.array_equal(read, [rgb, rgb, rgb[..., [0, 0, 0]]])
 
 
-@pytest.mark.parametrize("orientation", [5, 6, 7, 8])
-def test_boxes_follow_an_exif_rotation_whichever_way_up_they_were_drawn(tmp_path, orientation):
-    stored = np.zeros((48, 64, 3), np.uint8)
-    stored[8:20, 4:24] = 255
-    jpeg = cv2.imencode(".jpg", stored)[1].tobytes()
-    exif = b"Exif\0\0II*\0" + struct.pack("<IHHHIII", 8, 1, 0x112, 3, 1, orientation, 0)
-    (tmp_path / "a.jpg").write_bytes(
-        jpeg[:2] + b"\xff\xe1" + struct.pack(">H", len(exif) + 2) + exif + jpeg[2:]
-    )
-    (frame,) = frames_of(tmp_path)
-    x, y, across, down = cv2.boundingRect((frame.image[..., 0] > 128).astype(np.uint8))
-    upright = ("stop", x, y, x + across, y + down)
-    assert frame.image.shape == (64, 48, 3)
-    for box, size in ((upright, (48, 64)), (BOX, (64, 48))):
-        write(tmp_path / "a.xml", voc_text([box], "a.jpg", size))
-        assert truth_of(tmp_path) == [[(*upright, False, "")]]
-
-
-@pytest.mark.parametrize("size", [(0, 0), (640, 480), (48, 64), ("", "")])
-def test_a_wrong_size_is_passed_over(tmp_path, size):
-    write(tmp_path / "a.png", image(0))
-    write(tmp_path / "a.xml", voc_text([BOX], "a.png", size))
-    assert truth_of(tmp_path) == [[(*BOX, False, "")]]
-
-
-def test_an_image_shrunk_after_labelling_is_refused(tmp_path):
-    write(tmp_path / "a.png", image(0))
-    write(tmp_path / "a.xml", voc_text([("stop", 40, 80, 240, 200)], "a.png", (640, 480)))
-    with pytest.raises(
-        InputError, match="is 64×48, but its boxes were drawn on an image of 640×480"
-    ):
-        frames_of(tmp_path)
-
-
 def test_voc_pairs_by_file_name_and_counts_images_without_xml(tmp_path):
     write(tmp_path / unicodedata.normalize("NFD", "é v1.2.png"), image(0))
     write(tmp_path / "other.png", image(1))
@@ -85,7 +52,7 @@ def test_the_voc_devkit_leaves_out_its_unlabelled_images(tmp_path):
         write(tmp_path / "JPEGImages" / f"{name}.png", image(0))
     write(tmp_path / "Annotations" / "renamed.xml", voc_text([BOX], "a.png"))
     assert len(frames_of(tmp_path)) == 1
-    assert "left out: b.png" in read_data_set(tmp_path).notes[0]
+    assert "in what was read: JPEGImages/b.png" in read_data_set(tmp_path).notes[0]
 
 
 def test_splits_with_the_same_file_names_stay_apart(tmp_path):
@@ -130,10 +97,12 @@ def test_a_yolo_config_finds_its_validation_split(tmp_path, val):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("0 32 24 10 10", "shares from 0 to 1"),
+        ("0 32 24 10 10", "run from 0 to 1"),
         ("2 .5 .5 .1 .1", "class 2 has no name"),
         ("0 0,5 0,5 0,1 0,1", "'.' for decimals"),
-        ("0 .5 .5 .1 .1 .9", "has 6 columns"),
+        ("0 .9 .5 .5 .4 .4", "has 6 columns"),
+        ("0 .5 .5 .1 .1 1.4", "has 6 columns"),
+        ("0 .5 .5 .1", "has 4 columns"),
         ("stop .5 .5 .1 .1", "whole number"),
     ],
 )
@@ -153,7 +122,7 @@ def test_yolo_labels_without_names_ask_for_them(tmp_path):
 
 
 def test_kitti_forgives_vans_and_dont_care(tmp_path):
-    boxes = [(name, *BOX[1:]) for name in ("Van", "DontCare")]
+    boxes = [(name, 4, 8, 24, 40) for name in ("Van", "DontCare")]
     writers.kitti(tmp_path, [(image(0), boxes)])
     assert [box[5:] for box in truth_of(tmp_path)[0]] == [(False, "Car"), (True, "*")]
 
@@ -230,4 +199,165 @@ def test_mot_labels_from_a_spreadsheet(tmp_path, separator):
 def test_a_folder_that_no_labels_speak_of_is_named(tmp_path):
     writers.voc(tmp_path / "done", FRAMES)
     write(tmp_path / "to do" / "a.png", image(2))
-    assert "left out for lack of labels: to do" in read_data_set(tmp_path).notes[0]
+    assert "for lack of labels in what was read: to do/a.png" in read_data_set(tmp_path).notes[0]
+
+
+@pytest.mark.parametrize("key", ["validation", "Val", "eval"])
+def test_a_yolo_config_never_takes_the_training_split_for_another(tmp_path, key):
+    writers.yolo(tmp_path, FRAMES)
+    write(tmp_path / "images" / "train" / "a.png", image(0))
+    write(tmp_path / "labels" / "train" / "a.txt", "1 .5 .5 1 1")
+    text = "train: images/train\n{}: images/val\nnames: [stop, parking]"
+    assert truth_of(write(tmp_path / "data.yaml", text.format(key))) == [[(*BOX, False, "")], []]
+    with pytest.raises(InputError, match="yaml:2: holdout: is not a known split"):
+        open_sources(write(tmp_path / "data.yaml", text.format("holdout")))
+
+
+@pytest.mark.parametrize("name", ["license_plate_1", "Licence", "readme_sign", "test", "train"])
+@pytest.mark.parametrize("writer", [writers.yolo, writers.kitti])
+def test_labels_with_the_name_of_another_kind_of_file_are_read(tmp_path, writer, name):
+    labels = writer(tmp_path, FRAMES)
+    for path in list(tmp_path.rglob("000000.*")):
+        path.rename(path.with_stem(name))
+    labels.with_name("LICENSE-2.0.txt").write_bytes(b"Copyright \xa9 2019, 2020")
+    assert truth_of(tmp_path) == [[], [(*BOX, False, "")]]
+    assert "LICENSE-2.0.txt" in read_data_set(tmp_path).notes[0]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "0 .5 .5 .5 .25 0.91",
+        "0 .5 .5 .5 .25 12",
+        "0 .5 .5 .5 .25 0.91 12",
+        "0 .25 .375 .75 .375 .5 .625",
+        "0 .25 .375 .75 .375 .5 .625 0.91 12",
+        "0 .5 .5 .5 .25 .3 .4 2.000000 0 0 0.000000",
+    ],
+)
+def test_yolo_lines_with_more_columns(tmp_path, line):
+    write(writers.yolo(tmp_path, FRAMES), line)
+    assert truth_of(tmp_path)[0] == [("stop", 16, 18, 48, 30, False, "")]
+
+
+def test_an_outline_that_ends_on_the_edge_is_no_track(tmp_path):
+    write(writers.yolo(tmp_path, FRAMES), "0 .25 .5 .75 .5 .5 1\n0 .25 .5 .75 .5 .5 .75")
+    assert [box[1:5] for box in truth_of(tmp_path)[0]] == [(16, 24, 48, 48), (16, 24, 48, 36)]
+
+
+def test_detectron2_boxes_as_corners(tmp_path):
+    content = json.loads((path := writers.coco(tmp_path, FRAMES)).read_text())
+    content["annotations"][0] |= {"bbox": BOX[1:], "bbox_mode": 0}
+    assert truth_of(write(path, content))[0] == [(*BOX, False, "")]
+
+
+def test_results_as_fractions_of_the_image_are_refused(tmp_path):
+    found = [{"image_id": 0, "category_id": 0, "bbox": [0.1, 0.2, 0.3, 0.2], "score": 0.9}]
+    files = writers.coco(tmp_path, FRAMES), write(tmp_path / "found.json", found)
+    with pytest.raises(InputError, match=r"found\.json: its boxes run from 0 to 1"):
+        harness.score(*files, out=tmp_path / "out")
+
+
+def test_kitti_objects_beyond_the_hardest_level_are_ignore_regions(tmp_path):
+    line = "Car {} {} 0 4 8 24 {} 1.5 1.6 4 3 1.7 4 0\n"
+    levels = [(0.5, 2, 33), (0.51, 0, 40), (0, 3, 40), (0, 0, 32.9)]
+    write(writers.kitti(tmp_path, FRAMES), "".join(line.format(*level) for level in levels))
+    truth = frames_of(tmp_path)[0].info.truth
+    assert [box[5:7] for box in truth] == [(False, ""), *[(True, "Car")] * 3]
+    assert [(box.distance_m, box.occlusion) for box in truth] == [(5, 2), (5, 0), (5, 3), (5, 0)]
+
+
+def test_kitti_tracking_has_its_own_names_and_limits(tmp_path):
+    starts = ("Person 0 0", "Car 0 2", "Car 1 0", "Car 0 3")
+    lines = (f"0 {n} {start} 0 4 8 24 20 1.5 1.6 4 3 1.7 4 0\n" for n, start in enumerate(starts))
+    write(writers.kitti_tracking(tmp_path, FRAMES), "".join(lines))
+    assert [(box[0], *box[5:]) for box in truth_of(tmp_path)[0]] == [
+        ("Person_sitting", False, "Pedestrian"),
+        ("Car", False, ""),
+        *[("Car", True, "Car")] * 2,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "forgiven"), [("MOT17-02", [2, 7, 8, 12]), ("MOT20-01", [2, 6, 7, 8, 12])]
+)
+def test_mot_forgives_the_classes_that_trackeval_does(tmp_path, name, forgiven):
+    labels = writers.mot_images(tmp_path / name, FRAMES)
+    labels.with_name("labels.txt").unlink()
+    write(labels, "".join(f"1,{n},4,8,20,12,{int(n == 1)},{n},0.25\n" for n in range(1, 14)))
+    truth = frames_of(tmp_path / name)[0].info.truth
+    assert [box.object_id for box in truth if box.covers == "pedestrian"] == forgiven
+    assert truth[0].visible_share == 0.25
+
+
+def test_labelme_shapes_become_boxes(tmp_path):
+    shapes = [
+        ("ball", "circle", [[20, 20], [23, 24]]),
+        ("can", "polygon", [[1, 2], [9, 2], [5, 8]], 3),
+        ("can", "polygon", [[11, 4], [19, 4], [15, 12]], 3),
+        ("lane", "linestrip", [[0, 0], [9, 9]]),
+        ("__ignore__", "rectangle", [[30, 30], [40, 40]]),
+    ]
+    write(tmp_path / "photos" / "a.png", image(0))
+    write(tmp_path / "json" / "a.json", writers.labelme_content(shapes, "..\\photos\\a.png"))
+    assert truth_of(tmp_path) == [
+        [
+            ("ball", 15, 15, 25, 25, False, ""),
+            ("can", 1, 2, 19, 12, False, ""),
+            ("", 30, 30, 40, 40, True, "*"),
+        ]
+    ]
+    assert read_data_set(tmp_path).notes == (
+        f"{tmp_path / 'json'}: these enclose no area, and are left out: 1 × linestrip.",
+    )
+
+
+def test_labelme_files_that_hold_their_image(tmp_path):
+    pixels = base64.b64encode(encode_image(image(0), ".png")).decode()
+    content = writers.labelme_content([("stop", "rectangle", [BOX[1:3], BOX[3:]])])
+    (frame,) = frames_of(write(tmp_path / "a.json", content | {"imageData": pixels}))
+    assert np.array_equal(frame.image, image(0))
+    assert frame.info.truth[0][:5] == BOX
+
+
+def test_edge_impulse_info_files(tmp_path):
+    writers.edge_impulse(tmp_path, FRAMES).unlink()
+    assert truth_of(tmp_path) == truth_of(tmp_path / "info.labels") == [[(*BOX, False, "")], []]
+
+
+def test_cvat_shapes_become_boxes(tmp_path):
+    shapes = (
+        writers.cvat_box(10, 20, 30, 24, label="stop", rotation=270)
+        + '<polygon label="stop" points="1,2;9,2;5,8"/><polyline label="stop" points="1,2;9,2"/>'
+        + '<ellipse label="stop" cx="20" cy="20" rx="10" ry="5" rotation="90"/>'
+        + '<mask label="stop" rle="0, 4" left="3" top="4" width="2" height="2"/>'
+    )
+    write(tmp_path / "images" / "test" / "a.png", image(0))
+    body = f'<image id="0" name="a.png" subset="test" width="64" height="48">{shapes}</image>'
+    (truth,) = truth_of(write(tmp_path / "annotations.xml", writers.cvat_text(body)))
+    expected = [(18, 12, 22, 32), (1, 2, 9, 8), (15, 10, 25, 30), (3, 4, 5, 6)]
+    assert np.allclose([box[1:5] for box in truth], expected)
+    assert "1 × polyline" in read_data_set(tmp_path).notes[0]
+
+
+def test_cvat_tracks_on_a_stretch_of_a_video(tmp_path):
+    video = write_video(tmp_path / "drive.mkv", [image(n) for n in range(12)])
+    boxes = "".join(
+        writers.cvat_box(x, 8, x + 9, 20, frame=frame, outside=outside)
+        for frame, x, outside in ((2, 0, 0), (6, 20, 0), (8, 20, 1))
+    )
+    task = "<start_frame>2</start_frame><stop_frame>8</stop_frame>"
+    task += "<frame_filter>step=2</frame_filter><source>drive.mkv</source>"
+    body = f'<track id="7" label="stop">{boxes}</track>'
+    write(tmp_path / "annotations.xml", writers.cvat_text(body, task))
+    for source in (tmp_path, video):
+        frames = frames_of(source)
+        assert [one.info.frame for one in frames] == [2, 4, 6, 8]
+        assert [[box.x1 for box in one.info.truth] for one in frames] == [[0], [10], [20], []]
+    assert np.array_equal(frames[1].image, image(4))
+    assert "8 frames lie outside its task" in read_data_set(tmp_path).notes[0]
+
+
+def test_mot_labels_under_a_title_and_with_decimal_commas(tmp_path):
+    write(writers.mot_images(tmp_path, FRAMES), "sep=;\nOur drive;;\n\n1;1;4,5;8;20;12;1;1;1,0\n")
+    assert truth_of(tmp_path) == [[("stop", 4.5, 8, 24.5, 20, False, "")], []]

@@ -14,6 +14,7 @@ import harness
 from harness.core.errors import InputError
 from harness.networks.catalog import load_networks
 from harness.sources.catalog import open_all
+from harness.sources.datasets.recognise import read_data_set
 from tests.sources.datasets import writers
 from tests.sources.datasets.writers import CLASSES, WRITERS, bdd_2018, frames_of, image, mot_video
 
@@ -39,7 +40,7 @@ def assert_reads_back(path, frames):
 _boxes = st.builds(
     lambda name, x, y, across, down: (name, x / 4, y / 4, (x + across) / 4, (y + down) / 4),
     st.sampled_from(CLASSES),
-    *(st.integers(1, 90) for _ in range(4)),
+    *(st.integers(4, 90) for _ in range(4)),
 )
 
 
@@ -107,22 +108,26 @@ def test_one_set_of_frames_gives_one_summary_in_every_format(tmp_path, scenario)
     }
     for writer in WRITERS:
         writer(tmp_path / writer.__name__, frames)
-    summaries = [
-        harness.run(
+    summaries = {
+        writer: harness.run(
             tmp_path / writer.__name__,
             networks="signs-0.25",
             map=renames,
-            conditions="clean,occluder:3,lens_dirt:4,rain:3,noise:4",
+            conditions="clean,lens_dirt:4,rain:3,noise:4"
+            + ",occluder:3" * (writer not in writers.SEQUENCE_WRITERS),
             latency=False,
             workers=1,
             out=tmp_path / "out" / writer.__name__,
         ).summary.drop(columns="scenario")
         for writer in WRITERS
-    ]
-    assert summaries[0]["hits"].iloc[0] > 0
-    assert summaries[0]["ap"].nunique() > 2
-    for summary in summaries[1:]:
-        pd.testing.assert_frame_equal(summary, summaries[0])
+    }
+    assert summaries[writers.coco]["hits"].iloc[0] > 0
+    assert summaries[writers.coco]["ap"].nunique() > 2
+    # Stills are degraded one by one, and footage as a whole.
+    for writer, summary in summaries.items():
+        alike = mot_video if writer in writers.SEQUENCE_WRITERS else writers.coco
+        pd.testing.assert_frame_equal(summary, summaries[alike])
+        pd.testing.assert_frame_equal(summary[:1], summaries[writers.coco][:1])
 
 
 def test_weather_and_time_of_day_become_slices(tmp_path):
@@ -154,3 +159,40 @@ def test_an_error_names_the_option_that_gave_the_images(tmp_path):
     for images in (tmp_path / "gone", tmp_path / "annotations"):
         with pytest.raises(InputError, match="--images-b "):
             open_all([labels], images, "--images-b")
+
+
+@each_format
+def test_every_file_is_used_or_counted(tmp_path, writer):
+    writer(tmp_path, FRAMES)
+    before = read_data_set(tmp_path).notes
+    assert all("info.labels" in note for note in before)
+    writers.write(tmp_path / "more" / "notes.odt", "")
+    writers.write(tmp_path / "more" / "a.jpg", image(0))
+    media, others = read_data_set(tmp_path).notes
+    assert "1 image or video is left out" in media
+    assert "more/a.jpg" in media
+    assert "more/notes.odt" in others
+
+
+@each_format
+def test_a_box_outside_its_image_is_counted_and_left_out(tmp_path, writer):
+    writer(tmp_path, [*FRAMES[:3], (image(3), [("stop", 66, 10, 80, 20)])])
+    assert_reads_back(tmp_path, FRAMES)
+    assert "1 of its 4 boxes lie wholly outside" in " ".join(read_data_set(tmp_path).notes)
+    writer(tmp_path, [(pixels, [("stop", 66, 10, 80, 20)]) for pixels, _ in FRAMES])
+    with pytest.raises(InputError, match="4 of its 4 boxes lie wholly outside"):
+        read_data_set(tmp_path)
+
+
+@pytest.mark.parametrize("writer", [one for one in WRITERS if one is not writers.yolo])
+def test_fractions_in_a_pixel_format_are_refused(tmp_path, writer):
+    writer(tmp_path, [(image(0), [("stop", 0.1, 0.2, 0.5, 1)])])
+    with pytest.raises(InputError, match="run from 0 to 1"):
+        read_data_set(tmp_path)
+
+
+@each_format
+def test_accents_are_the_same_however_they_are_stored(tmp_path, writer, monkeypatch):
+    monkeypatch.setattr(writers, "CLASSES", ("arre\u0302t",))
+    writer(tmp_path, [(image(0), [("arre\u0302t", 3, 4, 20, 30)])])
+    assert read_data_set(tmp_path).classes == ("arr\xeat",)

@@ -188,17 +188,78 @@ def mot_video(top, frames):
     return _mot_labels(top, frames)
 
 
+def labelme_content(shapes, file="a.png", size=(64, 48)):
+    """A shape is its label, type and points, and perhaps its group."""
+    entries = [
+        dict(zip(("label", "shape_type", "points", "group_id"), (*shape, None), strict=False))
+        for shape in shapes
+    ]
+    sides = {"imageWidth": size[0], "imageHeight": size[1]}
+    return {"version": "5.4.1", "shapes": entries, "imagePath": file, "imageData": None} | sides
+
+
+def labelme(top, frames):
+    _images(top, frames)
+    for n, (pixels, boxes) in enumerate(frames):
+        # Drawn from the bottom right corner.
+        shapes = [(name, "rectangle", [box[2:], box[:2]]) for name, *box in boxes]
+        write(top / f"{n:06}.json", labelme_content(shapes, f"{n:06}.png", pixels.shape[1::-1]))
+    return top / "000000.json"
+
+
+def edge_impulse(top, frames):
+    """A Studio export, which holds the labels three times."""
+    _images(top / "testing", frames)
+    boxes = {
+        f"{n:06}.png": [
+            {"label": name, "x": x, "y": y, "width": x2 - x, "height": y2 - y}
+            for name, x, y, x2, y2 in own
+        ]
+        for n, (_, own) in enumerate(frames)
+    }
+    for folder, prefix in ((top, "testing/"), (top / "testing", "")):
+        files = [{"path": prefix + name, "boundingBoxes": own} for name, own in boxes.items()]
+        write(folder / "info.labels", {"version": 1, "files": files})
+    content = {"version": 1, "type": "bounding-box-labels", "boundingBoxes": boxes}
+    return write(top / "testing" / "bounding_boxes.labels", content)
+
+
+def cvat_text(body, task=""):
+    labels = "".join(f"<label><name>{name}</name></label>" for name in CLASSES)
+    meta = f"<meta><task>{task}<labels>{labels}</labels></task></meta>"
+    return f"<annotations>\n<version>1.1</version>\n{meta}\n{body}</annotations>\n"
+
+
+def cvat_box(x, y, x2, y2, **more):
+    fields = more | {"xtl": x, "ytl": y, "xbr": x2, "ybr": y2}
+    return "<box " + " ".join(f'{key}="{value}"' for key, value in fields.items()) + "></box>\n"
+
+
+def cvat_images(top, frames):
+    _images(top / "images", frames)
+    entries = (
+        f'<image id="{n}" name="{n:06}.png" width="{pixels.shape[1]}" height="{len(pixels)}">\n'
+        + "".join(cvat_box(*box, label=name) for name, *box in boxes)
+        + "</image>\n"
+        for n, (pixels, boxes) in enumerate(frames)
+    )
+    return write(top / "annotations.xml", cvat_text("".join(entries)))
+
+
+def cvat_video(top, frames):
+    for n, (pixels, _) in enumerate(frames):
+        write(top / "images" / f"frame_{n:06}.png", pixels)
+    tracks = (
+        f'<track id="{number}" label="{name}">\n{cvat_box(*box, frame=n, outside=0)}'
+        f"{cvat_box(*box, frame=n + 1, outside=1)}</track>\n"
+        for number, (n, _, name, *box) in enumerate(_boxes(frames))
+    )
+    return write(top / "annotations.xml", cvat_text("".join(tracks), "<mode>interpolation</mode>"))
+
+
+SEQUENCE_WRITERS = (kitti_tracking, scalabel, mot_images, mot_video, cvat_video)
 # Each returns its first label file.
 WRITERS = (
-    coco,
-    voc,
-    imglab,
-    yolo,
-    kitti,
-    kitti_tracking,
-    bdd_2018,
-    bdd_per_image,
-    scalabel,
-    mot_images,
-    mot_video,
+    *(coco, voc, imglab, yolo, kitti, bdd_2018, bdd_per_image, labelme, edge_impulse, cvat_images),
+    *SEQUENCE_WRITERS,
 )
