@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-NAMES = ("peer", "limit", "memory", "large", "link", "verdicts", "alert")
+NAMES = ("peer", "limit", "memory", "large", "link", "runtimes", "verdicts", "alert")
 # These measure no speed, and take from minutes to an hour.
 BY_NAME_ONLY = (
     "kills",
@@ -16,6 +16,7 @@ BY_NAME_ONLY = (
     "silent",
     "replay",
     "realism",
+    "detectors",
 )
 
 

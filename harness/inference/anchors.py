@@ -1,4 +1,4 @@
-"""SSD anchors, shared by training and decoding."""
+"""Anchors and grids, shared by training and decoding."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -12,6 +12,25 @@ from harness.core.boxes import Array
 Levels = Sequence[tuple[int, Sequence[float]]]
 Anchors = Iterator[list[float]]  # centre x, centre y, width and height, normalised
 _LOWEST_LAYER_SCALE = 0.1
+_USUAL_STRIDES = ((8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32), (16, 32))
+
+
+def strides_with(cells: float, size: tuple[int, int]) -> tuple[int, ...]:
+    """The usual strides whose grids have this many cells in all, if there are any."""
+    for strides in _USUAL_STRIDES:
+        if cells == sum(math.prod(math.ceil(side / n) for side in size) for n in strides):
+            return strides
+    return ()
+
+
+def grid_cells(strides: Sequence[int], size: tuple[int, int]) -> Array:
+    """Rows of each cell's left, top and stride, in pixels."""
+    cells = (
+        (left, top, stride)
+        for stride in strides
+        for top, left in product(range(0, size[1], stride), range(0, size[0], stride))
+    )
+    return np.array(list(cells), np.float32)
 
 
 def grid_anchors(levels: Levels, width: int, height: int) -> Array:

@@ -1,7 +1,7 @@
 """A card: everything about a network that its model file does not say."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 from harness.core.class_names import class_key
 from harness.core.digests import digest
@@ -9,6 +9,8 @@ from harness.core.digests import digest
 CARD_VERSION = 1
 CARD_FILE = "card.json"
 ALERT_FILE = "alert.npz"
+CHANNELS = ("rgb", "bgr", "grey")
+RESIZES = ("stretch", "letterbox", "letterbox_top_left", "letterbox_black", "crop")
 
 
 @dataclass(frozen=True)
@@ -19,8 +21,8 @@ class Preprocessing:
     height: int
     mean: tuple[float, ...] | None = None
     std: tuple[float, ...] | None = None
-    channels: Literal["rgb", "bgr"] = "rgb"
-    resize: Literal["stretch", "letterbox"] = "stretch"
+    channels: str = "rgb"  # one of CHANNELS
+    resize: str = "stretch"  # one of RESIZES
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class Card:
     multiply_adds: int | None = None
     rebuild: str | None = None
     format_version: int = CARD_VERSION
+    runtime: str | None = None  # without it, the default for the model's suffix
     output_names: tuple[str, ...] = ()  # in order, for a runtime that asks for them by name
 
     def fingerprint(self, model: bytes) -> str:

@@ -7,8 +7,9 @@ from typing import Any
 from harness.core.errors import InputError
 from harness.core.files import check_version
 from harness.inference import card_values as values
-from harness.inference.card import CARD_VERSION, Card, Decoding, Preprocessing
+from harness.inference.card import CARD_VERSION, CHANNELS, RESIZES, Card, Decoding, Preprocessing
 from harness.inference.decoders import decoders
+from harness.inference.runtimes import runtimes
 
 
 @dataclass(frozen=True)
@@ -38,13 +39,18 @@ def _preprocessing(content: Any) -> dict[str, Any]:
         height=values.whole(1, 4096),
         mean=values.list_of(values.number),
         std=values.list_of(values.positive),
-        channels=values.one_of("rgb", "bgr"),
-        resize=values.one_of("stretch", "letterbox"),
+        channels=values.one_of(*CHANNELS),
+        resize=values.one_of(*RESIZES),
     )(content)
     if ("mean" in found) != ("std" in found):
         raise ValueError("give both mean and std")
     if any(len(found.get(key, [0])) not in (1, 3) for key in ("mean", "std")):
         raise ValueError("mean and std are each one number, or one for each of three channels")
+    if (
+        found.get("channels") == "grey"
+        and len(found.get("mean", ())) + len(found.get("std", ())) > 2
+    ):
+        raise ValueError("mean and std are each one number for a grey input")
     return _with_tuples(found)
 
 
@@ -75,6 +81,7 @@ _CARD = values.section(
     multiply_adds=values.whole(0),
     rebuild=values.text,
     format_version=values.whole(1),
+    runtime=values.one_of(*runtimes()),
     output_names=values.list_of(values.text),
     resolved=values.section(
         fingerprint=values.text, most_boxes=values.whole(0), inferred=values.texts

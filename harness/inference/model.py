@@ -7,14 +7,15 @@ from harness.inference.card import Card
 from harness.inference.decoders import decoders
 from harness.inference.detections import Detections
 from harness.inference.prepare import Preparer
-from harness.inference.runtimes import runtime_for
+from harness.inference.runtimes import runtime_for, runtime_name
 
 
 class ModelDetector:
     def __init__(self, card: Card, model: bytes, threads: int = 1) -> None:
         self.classes = card.classes
-        self.runtime = runtime_for(card.model).open(model, threads, card.output_names)
-        self.prepare = Preparer(card.preprocessing, self.runtime.input)
+        runtime_name(card.model, card.runtime)  # says what to install, if it is missing
+        self.runtime = runtime_for(card.model, card.runtime).open(model, threads, card.output_names)
+        self.prepare = Preparer(card.preprocessing, self.runtime.input, self.runtime.channels_first)
         self._decode = decoders()[card.decoding.kind].build(card)
         self._features = card.features
         # Seconds that the last call spent preparing, invoking and decoding.

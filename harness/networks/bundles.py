@@ -6,6 +6,7 @@ from pathlib import Path
 
 from harness.core.files import read_bytes
 from harness.inference.card import ALERT_FILE, CARD_FILE
+from harness.inference.runtimes import model_as_files
 from harness.networks.network import Network
 from harness.networks.saved_rcnn import RCNN_FILE, SavedRcnn
 
@@ -30,4 +31,4 @@ def network_as_files(network: Network) -> dict[str, bytes] | None:
         "inferred": network.inferred,
     }
     text = json.dumps(asdict(card) | {"resolved": resolved}, indent=2) + "\n"
-    return files | {CARD_FILE: text.encode(), model_name: network.model}
+    return files | {CARD_FILE: text.encode(), **model_as_files(model_name, network.model)}

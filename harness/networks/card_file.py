@@ -1,5 +1,6 @@
 """Which files belong together: a card, its model and its alert."""
 
+import shlex
 from pathlib import Path
 
 from harness.core.errors import InputError
@@ -10,6 +11,7 @@ from harness.inference.runtimes import runtimes
 from harness.sources.datasets.listing import names_in
 
 MODEL_SUFFIXES = tuple(dict.fromkeys(runtime.suffix for runtime in runtimes().values()))
+_PYTORCH_SUFFIXES = (".pt", ".pth", ".ckpt", ".torchscript")
 
 
 def is_card(path: Path) -> bool:
@@ -26,18 +28,31 @@ def read_card_file(path: Path) -> PartialCard:
     return parse_card(read_json(path), path)
 
 
+def _refuse_pytorch(path: Path) -> Path:
+    if path.suffix.lower() in _PYTORCH_SUFFIXES:
+        raise InputError(
+            f"{path}: a PyTorch checkpoint, which can run any code when it is opened. Export it, "
+            "and give the result. For Ultralytics: "
+            f"yolo export model={shlex.quote(str(path))} format=onnx (or format=ncnn, or tflite)"
+        )
+    return path
+
+
 def model_file(card_path: Path, stated: PartialCard) -> Path:
     """The one that the card names, or that has the card's name, or the only one there."""
+    folder = card_path.parent
     if stated.keys.get("model"):
-        return card_path.parent / str(stated.keys["model"])
-    names = names_in(card_path.parent, MODEL_SUFFIXES)
+        return _refuse_pytorch(folder / stated.keys["model"])
+    # pnnx leaves a graph in a format of its own beside NCNN's.
+    names = [name for name in names_in(folder, MODEL_SUFFIXES) if ".pnnx." not in name]
     names = [name for name in names if Path(name).stem == card_path.stem] or names
+    names = names or names_in(folder, _PYTORCH_SUFFIXES)[:1]
     if len(names) != 1:
         raise InputError(
-            f"{card_path.parent}: holds {len(names)} model files ({', '.join(MODEL_SUFFIXES)}). "
+            f"{folder}: holds {len(names)} model files ({', '.join(names[:5] or MODEL_SUFFIXES)}). "
             "Give the path of one, or name it in a card's `model`."
         )
-    return card_path.with_name(names[0])
+    return _refuse_pytorch(folder / names[0])
 
 
 def card_beside(model: Path) -> Path | None:

@@ -1,37 +1,42 @@
 """Turns what a user names into networks."""
 
 import glob
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import NamedTuple
 
 from harness.alert.model import Alert
 from harness.core.errors import InputError, unknown_name
-from harness.core.files import read_bytes
 from harness.core.locations import NETWORKS
-from harness.inference.card import CARD_FILE, Card
-from harness.inference.card_parser import PartialCard
+from harness.inference.card import ALERT_FILE, CARD_FILE, Card
 from harness.inference.detections import Detector
-from harness.networks.card_file import (
-    MODEL_SUFFIXES,
-    alert_beside,
-    card_beside,
-    model_file,
-    read_card_file,
-)
-from harness.networks.network import Network
-from harness.networks.saved_rcnn import RCNN_FILE, SavedRcnn
+from harness.networks.card_file import MODEL_SUFFIXES
+from harness.networks.labels import WrongCount
+from harness.networks.loading import load_path, needs_labels, takes_any_size
+from harness.networks.network import Network, Size
+from harness.networks.own_code import CODE_NAME, load_code
+from harness.networks.saved_rcnn import RCNN_FILE
 
 NetworkLike = str | Path | Network | Detector
+SizeLike = int | str | Size
 BUILTIN = "builtin:"
 DEFAULT_NETWORKS = (f"{BUILTIN}signs-*",)
+_SIZE = re.compile(r"([0-9]{1,9})(?:\s*[xX×]\s*([0-9]{1,9}))?")
+_LEAST_SIDE, _MOST_SIDE = 16, 4096
+
+
+class _UsersPath(NamedTuple):
+    path: Path
+    size: Size | None = None  # from `model.onnx@320`
 
 
 def read_card(path: Path) -> Card:
     """With whatever it leaves out inferred from its model."""
-    return _from_card(path, read_card_file(path), None).card  # type: ignore[return-value]
+    return load_path(path).card  # type: ignore[return-value]
 
 
 def builtin_networks() -> dict[str, Path]:
@@ -40,75 +45,25 @@ def builtin_networks() -> dict[str, Path]:
     return {folder.name: folder for folder in folders}
 
 
-def _as_written(stated: PartialCard, model: bytes) -> Network | None:
-    """For a card that eyechart wrote in full, whose model needs no trial."""
-    card = stated.complete()
-    if card is None or not card.classes:
-        return None
-    if stated.resolved is None:
-        is_trained_here = (
-            card.rebuild and {"levels", "variances", "logits"} <= card.decoding.options.keys()
+def _size(written: SizeLike) -> Size:
+    text = "x".join(map(str, written)) if isinstance(written, tuple) else str(written).strip()
+    match = _SIZE.fullmatch(text)
+    size = (int(match[1]), int(match[2] or match[1])) if match else (0, 0)
+    if not _LEAST_SIDE <= min(size) <= max(size) <= _MOST_SIDE:
+        raise InputError(
+            f"input size '{text}': give a side from {_LEAST_SIDE} to {_MOST_SIDE}, such as 320, "
+            "or a width and a height, such as 320x192."
         )
-        is_tflite = card.model.endswith(".tflite")
-        return Network.of_model(card, model) if is_trained_here and is_tflite else None
-    facts = dict(stated.resolved)
-    fingerprint = facts.pop("fingerprint", None)
-    network = Network.of_model(card, model, **facts)
-    return network if network.fingerprint == fingerprint else None
-
-
-def _from_card(path: Path, stated: PartialCard, labels: Path | None) -> Network:
-    """`path` is the card's, or that of a model which has none."""
-    file = model_file(path, stated)
-    model = read_bytes(file)
-    if model.startswith(b"version https://git-lfs"):
-        raise InputError(f"{file}: a Git LFS pointer, not the model. Run `git lfs pull`.")
-    network = _as_written(stated, model)
-    if network is None:
-        from harness.networks.inferred import infer_network
-
-        network = infer_network(path, file, model, stated, labels)
-    files = tuple(dict.fromkeys((file, path, *network.files)))
-    return replace(network, files=files, alert_file=alert_beside(path))
-
-
-def _with_alert(network: Network) -> Network:
-    file = network.alert_file
-    if file is None or not file.is_file():
-        return network
-    try:
-        return replace(network, alert=Alert.read(file), files=(*network.files, file))
-    except InputError as error:
-        raise InputError(f"{error} Or run without it, with --no-alert.") from error
-
-
-def _load(path: Path, labels: Path | None) -> Network:
-    weights = path / RCNN_FILE if path.is_dir() else path
-    if weights.suffix.lower() == Path(RCNN_FILE).suffix and weights.is_file():
-        network = Network.of_rcnn(SavedRcnn.read(weights))
-        return replace(network, alert_file=alert_beside(weights), files=(weights,))
-    if path.is_dir() and (path / CARD_FILE).exists():
-        path /= CARD_FILE
-    elif path.is_dir():
-        path = model_file(path / CARD_FILE, PartialCard())
-    if path.suffix.lower() == ".json":
-        return _from_card(path, read_card_file(path), labels)
-    card = card_beside(path)
-    stated = read_card_file(card) if card else PartialCard({"model": path.name})
-    if labels:  # where the model itself is named, they come before its card's
-        keys = {key: value for key, value in stated.keys.items() if key != "classes"}
-        stated = replace(stated, keys=keys, labels=None)
-    return _from_card(card or path, stated, labels)
-
-
-def path_origin(path: Path) -> str:
-    """A spelling that cannot be taken for a built-in's name."""
-    return str(path) if path.is_absolute() or path.parts[:1] == ("..",) else f"./{path}"
+    return size
 
 
 def _matching_paths(name: str | Path) -> list[Path]:
     path = Path(name).expanduser()
-    return [path] if path.exists() else sorted(map(Path, glob.glob(str(path))))
+    if path.exists():
+        return [path]
+    paths = sorted(map(Path, glob.glob(str(path))))
+    # An NCNN model is two files, and a pattern may match both.
+    return [one for one in paths if one.suffix != ".bin" or one.with_suffix(".param") not in paths]
 
 
 def _competes(path: Path, builtin: dict[str, Path]) -> bool:
@@ -133,18 +88,99 @@ def _builtins_named(name: str) -> dict[str, Path]:
     return found
 
 
-def _find(name: str | Path, labels: Path | None) -> list[Network]:
-    if isinstance(name, str) and (found := _builtins_named(name)):
-        return [replace(_load(found[known], None), origin=BUILTIN + known) for known in found]
-    if paths := _matching_paths(name):
-        return [replace(_load(path, labels), origin=path_origin(path)) for path in paths]
-    path = Path(name).expanduser()
-    if len(path.parts) > 1 or path.suffix[1:].isalpha() or str(name).startswith("./"):
+def _find(entry: NetworkLike) -> Sequence[Network | _UsersPath]:
+    """A user's files are loaded later, once it is known which labels go with them."""
+    if not isinstance(entry, str | Path):
+        return [entry if isinstance(entry, Network) else Network.of_detector(entry)]
+    if isinstance(entry, str) and (found := _builtins_named(entry)):
+        return [replace(load_path(found[name]), origin=BUILTIN + name) for name in found]
+    if str(entry).endswith(".py"):
+        raise InputError(f"{entry}: add the name of the detector in it, as in {entry}:Detector.")
+    if paths := _matching_paths(entry):
+        return list(map(_UsersPath, paths))
+    if code := CODE_NAME.fullmatch(str(entry)):
+        return [load_code(*code.groups())]
+    name, _, size = str(entry).rpartition("@")
+    if name and _SIZE.fullmatch(size) and (paths := _matching_paths(name)):
+        return [_UsersPath(path, _size(size)) for path in paths]
+    path = Path(entry).expanduser()
+    if len(path.parts) > 1 or path.suffix[1:].isalpha() or str(entry).startswith("./"):
         raise InputError(f"{path}: no such file or folder.")
-    raise InputError(
-        unknown_name("network", str(name), builtin_networks())
-        + " Or give the path of a model file."
+    problem = unknown_name("network", str(entry), builtin_networks())
+    raise InputError(f"{problem} Or give the path of a model file.")
+
+
+def _label_files(paths: Sequence[Path], labels: Sequence[Path]) -> list[Path | None]:
+    """One for each of `paths`."""
+    if len(labels) <= 1:
+        return [labels[0] if labels else None] * len(paths)
+    if len(labels) == len(paths):
+        return list(labels)
+    needy = list(map(needs_labels, paths))
+    if len(labels) != sum(needy):
+        names = ", ".join(str(path) for path, needs in zip(paths, needy, strict=True) if needs)
+        raise InputError(
+            f"{len(labels)} label files were given, and the networks that need one are: "
+            f"{names or 'none'}. Give --labels once for all, or once for each of those, in order."
+        )
+    remaining = iter(labels)
+    return [next(remaining) if needs else None for needs in needy]
+
+
+def path_origin(path: Path) -> str:
+    """A spelling that cannot be taken for a built-in's name."""
+    return str(path) if path.is_absolute() or path.parts[:1] == ("..",) else f"./{path}"
+
+
+def _load(path: Path, labels: Path | None, size: Size | None) -> Network:
+    origin = path_origin(path)
+    network = replace(load_path(path, labels, size), origin=origin)
+    if size is None:
+        return network
+    suffix = f"@{size[0]}" if size[0] == size[1] else f"@{size[0]}x{size[1]}"
+    assert network.alert_file
+    stem = network.alert_file.name.removesuffix(ALERT_FILE).removesuffix(".")
+    alert_file = network.alert_file.with_name(f"{stem or 'card'}{suffix}.{ALERT_FILE}")
+    return replace(
+        network, name=network.name + suffix, origin=origin + suffix, alert_file=alert_file
     )
+
+
+def _at_sizes(entry: _UsersPath, labels: Path | None, sizes: Sequence[Size]) -> list[Network]:
+    """A model that takes only its own size runs once, at that size."""
+    if sizes and not entry.size and takes_any_size(entry.path):
+        return [_load(entry.path, labels, size) for size in sizes]
+    return [_load(entry.path, labels, entry.size)]
+
+
+def _load_all(
+    entries: Sequence[_UsersPath], labels: Sequence[Path], sizes: Sequence[Size]
+) -> list[list[Network]]:
+    paths, loaded = [entry.path for entry in entries], []
+    if sizes and not any(map(takes_any_size, paths)):
+        raise InputError(
+            "--input-size needs a model that takes any size, and each of these takes only its own. "
+            "Export one that does: for Ultralytics, with format=onnx dynamic=True."
+        )
+    for entry, file in zip(entries, _label_files(paths, labels), strict=True):
+        try:
+            loaded.append(_at_sizes(entry, file, sizes))
+        except WrongCount:
+            # A lone label file may be meant only for the models that cannot name their classes.
+            if len(labels) != 1 or needs_labels(entry.path) or not any(map(needs_labels, paths)):
+                raise
+            loaded.append(_at_sizes(entry, None, sizes))
+    return loaded
+
+
+def _with_alert(network: Network) -> Network:
+    file = network.alert_file
+    if file is None or not file.is_file():
+        return network
+    try:
+        return replace(network, alert=Alert.read(file), files=(*network.files, file))
+    except InputError as error:
+        raise InputError(f"{error} Or run without it, with --no-alert.") from error
 
 
 def _name_by_origin(network: Network) -> str:
@@ -155,11 +191,7 @@ def _name_by_origin(network: Network) -> str:
 
 def _distinct(networks: Sequence[Network]) -> list[Network]:
     """Files are all called detect.tflite; where names clash, paths tell them apart."""
-    unique = list(
-        {
-            (network.origin, network.name, network.fingerprint): network for network in networks
-        }.values()
-    )
+    unique = {(one.origin, one.name, one.fingerprint): one for one in networks}.values()
     uses = Counter(network.name for network in unique)
     renamed = [
         replace(one, name=_name_by_origin(one)) if uses[one.name] > 1 else one for one in unique
@@ -171,14 +203,22 @@ def _distinct(networks: Sequence[Network]) -> list[Network]:
 
 
 def load_networks(
-    wanted: Sequence[NetworkLike], labels: Path | None = None, alerts: bool = True
+    wanted: Sequence[NetworkLike],
+    labels: str | Path | Sequence[str | Path] | None = None,
+    alerts: bool = True,
+    input_sizes: Sequence[SizeLike] = (),
 ) -> list[Network]:
-    """With `alerts` false, no alert file is read."""
+    """`labels` is one file for all, or one for each network that needs one, in order.
+
+    With `alerts` false, no alert file is read. A model that takes any size is loaded once for each
+    of `input_sizes`.
+    """
+    files = [Path(one) for one in ([labels] if isinstance(labels, str | Path) else labels or ())]
+    found = [(entry, one) for entry in wanted for one in _find(entry)]
+    paths = [one for _, one in found if isinstance(one, _UsersPath)]
+    loaded = iter(_load_all(paths, files, list(dict.fromkeys(map(_size, input_sizes)))))
     networks: list[Network] = []
-    for entry in wanted:
-        if isinstance(entry, str | Path):
-            found = _find(entry, labels)
-            networks += map(_with_alert, found) if alerts else found
-        else:
-            networks.append(entry if isinstance(entry, Network) else Network.of_detector(entry))
+    for entry, one in found:
+        own = next(loaded) if isinstance(one, _UsersPath) else [one]
+        networks += map(_with_alert, own) if alerts and one is not entry else own
     return _distinct(networks)

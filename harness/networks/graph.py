@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from harness.core.errors import InputError
@@ -25,6 +26,9 @@ _LAYER_NAMES = (
     "HARD_SWISH",
 )
 _LAYERS = {getattr(_OPERATORS, name) for name in _LAYER_NAMES}
+_INTEGER_TYPES = {
+    getattr(schema.TensorType, name.upper()): name for name in ("uint8", "int8", "int16", "int32")
+}
 _CONVOLUTIONS = (_OPERATORS.CONV_2D, _OPERATORS.DEPTHWISE_CONV_2D)
 # Offsets into the vtables of SubGraph and Operator.
 _OUTPUTS_FIELD, _OPTIONS_FIELD = 8, 14
@@ -60,7 +64,9 @@ class Graph:
 
     def __init__(self, path: Path, content: bytes) -> None:
         if content[4:8] != b"TFL3":
-            raise InputError(f"{path}: not a TFLite model. Give a .tflite or an .onnx file.")
+            raise InputError(
+                f"{path}: not a TFLite model. Give a .tflite, .onnx or NCNN .param file."
+            )
         self.content, self.model = content, schema.Model.GetRootAs(content, 0)
         try:
             self._main = main = self.model.Subgraphs(0)
@@ -87,8 +93,13 @@ class Graph:
     def name(self, tensor: int) -> str:
         return bytes(self.tensor(tensor).Name() or b"").decode()
 
-    def is_float(self, tensor: int) -> bool:
-        return bool(self.tensor(tensor).Type() == schema.TensorType.FLOAT32)
+    def declared_shape(self, tensor: int) -> tuple[int, ...]:
+        """With 0 where a side is free."""
+        signature = _integers(self.tensor(tensor).ShapeSignatureAsNumpy())
+        return tuple(max(0, side) for side in signature or self.shape(tensor))
+
+    def dtype(self, tensor: int) -> np.dtype[Any]:
+        return np.dtype(_INTEGER_TYPES.get(self.tensor(tensor).Type(), "float32"))
 
     def custom_operator(self, name: str) -> Operator | None:
         return next((one for one in self.operators if one.custom_name == name.encode()), None)
@@ -153,13 +164,22 @@ class Graph:
         return {self.name(tensor): tensor for tensor in made if len(self.shape(tensor)) == 4}
 
     def input_range(self) -> tuple[float, float] | None:
-        """What a float input was calibrated for, where the model starts by quantizing it."""
-        for operator in self.operators:
-            if operator.code == _OPERATORS.QUANTIZE and operator.inputs[0] == self.inputs[0]:
-                tensor = self.tensor(operator.outputs[0])
-                scale, zero = tensor.Quantization().Scale(0), tensor.Quantization().ZeroPoint(0)
-                low = (-128 if tensor.Type() == schema.TensorType.INT8 else 0) - zero
-                return low * scale, (low + 255) * scale
+        """What the input can hold, where it is quantized or the model starts by quantizing it."""
+        first = self.inputs[0]
+        quantized = (
+            operator.outputs[0]
+            for operator in self.operators
+            if operator.code == _OPERATORS.QUANTIZE and operator.inputs[0] == first
+        )
+        for tensor in (first, *quantized):
+            steps = self.tensor(tensor).Quantization()
+            if self.dtype(tensor).kind != "f" and steps and steps.ScaleLength() and steps.Scale(0):
+                limits, scale, zero = (
+                    np.iinfo(self.dtype(tensor)),
+                    steps.Scale(0),
+                    steps.ZeroPoint(0),
+                )
+                return (limits.min - zero) * scale, (limits.max - zero) * scale
         return None
 
     def tapped(self, tensors: Sequence[int]) -> tuple[bytes, tuple[int, ...]]:

@@ -2,6 +2,8 @@
 
 import struct
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -11,17 +13,28 @@ import cv2
 
 from harness.core.digests import digest
 from harness.core.errors import InputError
+from harness.core.workers import Crashed
 from harness.inference.card import CARD_FILE, Card, Decoding, Preprocessing
 from harness.inference.card_parser import PartialCard
 from harness.inference.decoders import Family, Inferred, MissingKey, Trial, decoders
+from harness.inference.decoders.steps import ZERO_TO_ONE
+from harness.inference.detections import Tensor
+from harness.inference.runtimes import default_runtime, read_model, runtime_name
+from harness.networks.input_size import input_shape
 from harness.networks.labels import Classes, fitted_labels, parse_labels, read_labels
-from harness.networks.model_files import ModelFile, Tapped, TfliteFile, read_model_file
-from harness.networks.network import Network, UnnamedClasses
-from harness.networks.trial import Crashed, trial_outputs
+from harness.networks.model_files import ModelFile, Tapped, read_model_file
+from harness.networks.network import Network, Size, UnnamedClasses
+from harness.networks.normalisation import infer_normalisation
+from harness.networks.trial import trial_outputs
 
 # How a damaged model shows itself, in our readers and in the runtimes.
 _BUILTIN_FAULTS = (ValueError, RuntimeError, LookupError, TypeError, ArithmeticError)
 _FAULTS = (*_BUILTIN_FAULTS, struct.error, zipfile.BadZipFile, cv2.error)
+_TRIAL_SIDE = 320
+_ASK_FOR_SIZE = (
+    "does not show its input's size. Give --input-size, "
+    "or `preprocessing.width` and `preprocessing.height`"
+)
 
 
 class _Broken(Network):
@@ -39,41 +52,29 @@ class _CardBuilder:
         self.labels = card_path.parent / stated.labels if stated.labels else labels
         if "classes" in stated.keys:
             self.labels = None
-        is_named_card = card_path not in (file.path, card_path.with_name(CARD_FILE))
-        self.name = stated.keys.get("name") or (card_path if is_named_card else file.path).stem
+        self.runtime = stated.keys.get("runtime") or default_runtime(file.path.name)
+        self.shape = input_shape(
+            file, [stated.preprocessing.get(key) for key in ("width", "height")]
+        )
         self.inferred: dict[str, str] = {}  # what was worked out, and from what
 
-    def _size(self) -> tuple[int, int]:
-        shapes, stated = self.file.input_shapes, self.stated.preprocessing
-        shape = shapes[0] if len(shapes) == 1 and len(shapes[0]) == 4 else (0, 0, 0, 0)
-        channels_last = shape[3] == 3 and isinstance(self.file, TfliteFile)
-        if shape[0] > 1 or not (channels_last or shape[1] == 3):
-            raise InputError(
-                f"{self.file.path}: its input is {', '.join(str(list(one)) for one in shapes)}. "
-                "Export it for one colour image: [1, 3, height, width], or for TFLite also "
-                "[1, height, width, 3]."
-            )
-        height, width = shape[1:3] if channels_last else shape[2:]
-        size = stated.get("width", width), stated.get("height", height)
-        if not all(size):
-            raise MissingKey(
-                "takes any size. Give `preprocessing.width` and `preprocessing.height`"
-            )
-        if width and height and size != (width, height):
-            raise InputError(
-                f"{self.card_path}: preprocessing: the model's input is {width}×{height}. "
-                "Give that size, or none."
-            )
-        return size
+    @property
+    def _name(self) -> str:
+        path = self.file.path
+        if self.card_path not in (path, self.card_path.with_name(CARD_FILE)):
+            path = self.card_path
+        # Ultralytics gives every NCNN model this one name, in a folder named after it.
+        name = path.absolute().parent.name if path.name == "model.ncnn.param" else path.stem
+        return str(self.stated.keys.get("name") or name.removesuffix(".ncnn"))
 
     def _layer(self, name: str) -> str:
-        layers = self.file.layers
+        layers = self.file.embedded.layers
         found = [name] if name in layers else [layer for layer in layers if layer.endswith(name)]
         if len(found) != 1:
             near = found[:3] or get_close_matches(name, layers, 3, 0)
             raise InputError(
                 f"{self.card_path}: features: {len(found)} layers are called '{name}'. "
-                f"Give one, such as: {', '.join(near)}."
+                + (f"Give one, such as: {', '.join(near)}." if near else "Take the key out.")
             )
         return found[0]
 
@@ -93,15 +94,15 @@ class _CardBuilder:
         if kind := self.stated.decoding.get("kind"):
             return str(kind)
         kinds = [kind for kind, decoder in decoders().items() if decoder.recognises(trial)]
-        if len(kinds) != 1:
+        if not kinds:
             shapes = ", ".join(str([1, *output.values.shape]) for output in trial.outputs)
             raise MissingKey(
                 f"has outputs of {shapes}, which are those of no detector that eyechart knows. "
                 f"If it is one, give `decoding.kind` ({', '.join(decoders())})"
             )
-        has_metadata = trial.embedded.ssd_options
+        has_metadata = trial.embedded.ssd_options or trial.embedded.is_ultralytics
         self.inferred["decoding"] = "embedded metadata" if has_metadata else "the graph's outputs"
-        return kinds[0]
+        return max(kinds, key=lambda kind: decoders()[kind].precedence)
 
     def _decoding(self, trial: Trial) -> tuple[Decoding, Inferred]:
         kind, stated = self._kind(trial), self.stated.decoding
@@ -117,60 +118,73 @@ class _CardBuilder:
         inferred = decoder.infer(trial, outputs, stated.get("options", {}))
         return Decoding(kind, indices, inferred.options), inferred
 
-    def _normalisation(self, family: Family) -> dict[str, Any]:
-        if not self.file.is_float:
-            self.inferred["normalisation"] = "the pixels themselves, since the input is quantized"
-            return {"mean": None, "std": None}
-        if known := self.file.normalisation():
-            (mean, std), self.inferred["normalisation"] = known
-            return {"mean": mean, "std": std}
-        if "mean" not in family.preprocessing:
-            raise MissingKey(
-                "takes floats, and does not say how pixels are scaled. Give `preprocessing.mean` "
-                "and `preprocessing.std`: 127.5 and 127.5 for -1 to 1, 0 and 255 for 0 to 1"
-            )
-        self.inferred["normalisation"] = f"{family.name}'s rule"
-        return {}
-
-    def _preprocessing(self, size: tuple[int, int], family: Family) -> Preprocessing:
-        stated = self.stated.preprocessing
-        parts = dict(family.preprocessing) | (
-            {} if "mean" in stated else self._normalisation(family)
-        )
-        parts["width"], parts["height"] = size
-        return Preprocessing(**parts | stated)
+    def _preprocessing(self, size: Size, family: Family) -> tuple[Preprocessing, dict[str, str]]:
+        """And where each part of it that the card does not give came from."""
+        stated, makers = self.stated.preprocessing, f"{family.name}'s rule"
+        parts: dict[str, Any] = {**family.preprocessing, "width": size[0], "height": size[1]}
+        sources = {key: makers if key in parts else "the default" for key in ("resize", "channels")}
+        if self.shape.channels == 1:
+            parts["channels"], sources["channels"] = "grey", "the input's shape"
+        if "mean" not in stated:
+            scaling, sources["normalisation"] = infer_normalisation(self.file, family)
+            parts["mean"], parts["std"] = scaling or (None, None)
+        return Preprocessing(**parts | stated), {
+            key: sources[key] for key in sources if key not in stated
+        }
 
     def _classes(self, count: int | None) -> Classes:
         if "classes" in self.stated.keys:
             return fitted_labels(f"{self.card_path}: classes", self.stated.keys["classes"], count)
         if self.labels:
             return read_labels(self.labels, count)
-        if (embedded := self.file.embedded.labels) is None:
+        if self.file.labels is None:
             return ()
         self.inferred["classes"] = "embedded metadata"
-        return parse_labels(f"{self.file.path}: its embedded label file", embedded, count)
+        return parse_labels(f"{self.file.path}: its embedded label file", self.file.labels, count)
 
-    def _working(self) -> Network:
-        file, size, tapped = self.file, self._size(), self._tapped()
-        outputs = trial_outputs(file.path.name, tapped.model, tapped.output_names, size)
+    def _tried(self, tapped: Tapped, size: Size) -> tuple[list[Tensor], Decoding, Inferred]:
+        spec = Preprocessing(*size, channels="grey" if self.shape.channels == 1 else "rgb")
+        with suppress(MissingKey):  # the family is not known yet, and most take 0 to 1
+            spec, _ = self._preprocessing(size, Family(normalisation=ZERO_TO_ONE))
+        outputs = trial_outputs(self.runtime, tapped.model, tapped.output_names, spec)
         for index in tapped.indices:
             if index >= len(outputs) or outputs[index].values.ndim != 3:
                 raise InputError(
                     f"{self.card_path}: features: output {index} is no layer. Give a layer's name."
                 )
-        decoding, inferred = self._decoding(
-            Trial(file.embedded, size, outputs[: len(file.output_names)])
-        )
+        named = sum(map(bool, self._classes(None))) or None
+        own = outputs[: len(self.file.embedded.output_names)]
+        return outputs, *self._decoding(Trial(self.file.embedded, size, own, named))
+
+    def _family_size(self, tapped: Tapped) -> Size:
+        """For a model that takes any size, and does not say which it was made for."""
+        try:
+            family = self._tried(tapped, (_TRIAL_SIDE, _TRIAL_SIDE))[2].family
+        except (MissingKey, Crashed, RuntimeError) as error:
+            raise MissingKey(_ASK_FOR_SIZE) from error
+        if family.side is None:
+            raise MissingKey(_ASK_FOR_SIZE)
+        self.inferred["size"] = f"{family.name}'s usual size, since the model takes any"
+        return family.side, family.side
+
+    def _working(self) -> Network:
+        file, tapped = self.file, self._tapped()
+        size = self.shape.size or self._family_size(tapped)
+        outputs, decoding, inferred = self._tried(tapped, size)
+        preprocessing, sources = self._preprocessing(size, inferred.family)
+        sources |= {"size": self.shape.source or "", "family": inferred.family.name}
         defaults: dict[str, Any] = {"model": file.path.name, "nms_iou": inferred.family.nms_iou}
         resolved: dict[str, Any] = {
-            "name": self.name,
-            "preprocessing": self._preprocessing(size, inferred.family),
+            "name": self._name,
+            "preprocessing": preprocessing,
             "classes": self._classes(inferred.classes),
             "decoding": decoding,
             "features": tapped.indices,
+            "runtime": self.runtime,
             "output_names": tapped.output_names,
         }
         card = Card(**defaults | self.stated.keys | resolved)
+        self.inferred |= {key: source for key, source in sources.items() if source}
         most_boxes = (file.embedded.postprocess | decoding.options).get("max_detections")
         network = Network.of_model(
             card, tapped.model, most_boxes=most_boxes, inferred=self.inferred
@@ -186,6 +200,11 @@ class _CardBuilder:
         return network
 
     def network(self) -> Network:
+        runtime_name(self.file.path.name, self.runtime)  # says what to install, if it is missing
+        if (task := self.file.embedded.exporter.get("task", "detect")) != "detect":
+            raise InputError(
+                f"{self.file.path}: its task is '{task}'. Export a model whose task is 'detect'."
+            )
         try:
             network = self._working()
         except Crashed as crash:
@@ -195,21 +214,34 @@ class _CardBuilder:
             confidence = self.stated.keys.get("confidence", Card.confidence)
             fingerprint = digest(self.file.content)
             network = _Broken(
-                self.name, classes, fingerprint, confidence, inferred={"fault": fault}
+                self._name, classes, fingerprint, confidence, inferred={"fault": fault}
             )
-        return replace(network, files=(self.labels,)) if self.labels else network
+        return replace(network, files=tuple(filter(None, (*self.file.other_files, self.labels))))
 
 
-def infer_network(
-    card_path: Path, path: Path, content: bytes, stated: PartialCard, labels: Path | None
-) -> Network:
-    """`card_path` is the model's own `path` where it has no card."""
+@contextmanager
+def _explained(card_path: Path, path: Path, stated: PartialCard) -> Iterator[None]:
     try:
-        return _CardBuilder(card_path, read_model_file(path, content), stated, labels).network()
+        yield
     except MissingKey as missing:
         where = f"a card, {path.with_suffix('.json')}" if card_path == path else card_path
         raise InputError(f"{path}: {missing}, in {where}.") from missing
     except _FAULTS as error:
         cause = " ".join(str(error).split()).rstrip(".")
         remedy = "Export or copy it again" if card_path == path else f"Check {card_path} against it"
+        if any(stated.preprocessing.get(side, 0) % 32 for side in ("width", "height")):
+            remedy += ", or try an input size that is a multiple of 32"
         raise InputError(f"{path}: cannot be run: {cause:.300}. {remedy}.") from error
+
+
+def open_model_file(path: Path) -> ModelFile:
+    with _explained(path, path, PartialCard()):
+        return read_model_file(path, read_model(path))
+
+
+def infer_network(
+    card_path: Path, path: Path, content: bytes, stated: PartialCard, labels: Path | None
+) -> Network:
+    """`card_path` is the model's own `path` where it has no card."""
+    with _explained(card_path, path, stated):
+        return _CardBuilder(card_path, read_model_file(path, content), stated, labels).network()

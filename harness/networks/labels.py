@@ -16,11 +16,16 @@ MOST_LABEL_BYTES = 1_000_000
 _MOST_CLASSES = 100_000
 _PLACEHOLDERS = {"", "???", "na", "background", "unlabeled", "unlabelled"}
 _INDEX = re.compile(r"[0-9]{1,100}")
-_INDEXED = re.compile(r"([0-9]{1,9})(?:\s*[:,;]\s*|\s+)(\S.*)")
+# As a spreadsheet saves them too: in quotes, or with the number as 1.0.
+_INDEXED = re.compile(r'"?(\d{1,9})(?:\.0*|[eE]\+?0+)?"?(?:\s*([:,;\t])\s*|\s+)(.*)')
 _ITEM = re.compile(r"\bitem\s*:?\s*\{")
 _TOKEN = re.compile(
     r"""#[^\n]*|([{}])|\b(id|name|display_name)\s*:\s*(?:"([^"\n]*)"|'([^'\n]*)'|([0-9]{1,9}))"""
 )
+
+
+class WrongCount(InputError):
+    """The labels are those of a model with another number of classes."""
 
 
 def _label_map(place: str, text: str) -> dict[int, str]:
@@ -59,17 +64,32 @@ def _numbered(place: str, content: Any) -> dict[int, str]:
 def _spread(place: str, names: dict[int, str], classes: int | None) -> list[str]:
     """A name for each row, with "" in the gaps."""
     if max(names) > (classes or _MOST_CLASSES):
-        raise InputError(
+        raise WrongCount(
             f"{place}: has class {max(names)}, but the model has {classes or 'fewer'} classes. "
             "Give this model's own labels."
         )
     return [names.get(index, "") for index in range(max(names) + 1)]
 
 
+def _by_number(place: str, lines: list[str]) -> dict[int, str] | None:
+    """None where the lines are plain names, of which some may start with a number."""
+    matches = [match for line in lines if (match := _INDEXED.fullmatch(line))]
+    if len(matches) < len(lines) < 2 * sum(bool(match[2]) for match in matches):
+        line = next(line for line in lines if not _INDEXED.fullmatch(line))
+        raise InputError(
+            f"{place}: '{line:.60}' has no number, but the others do. Mend or remove it."
+        )
+    if not 0 < len(matches) == len(lines) or min(int(match[1]) for match in matches) > 1:
+        return None
+    names = {int(match[1]): match[3].strip("\"',;") for match in matches}
+    if len(names) < len(matches):
+        raise InputError(f"{place}: two classes have the same number. Give each its own.")
+    return names
+
+
 def _rows(place: str, text: str, classes: int | None) -> list[str]:
     every = [line.strip() for line in text.strip().splitlines() if not line.startswith("#")]
-    lines = list(filter(None, every))
-    indexed = [match for line in lines if (match := _INDEXED.fullmatch(line))]
+    lines = [line for line in every if line.strip(",;")]
     if _ITEM.search(text):
         return _spread(place, _label_map(place, text), classes)
     if text.lstrip().startswith("{"):  # as Ultralytics embeds them
@@ -80,24 +100,23 @@ def _rows(place: str, text: str, classes: int | None) -> list[str]:
             )
         except (SyntaxError, ValueError, TypeError, RecursionError) as error:
             raise InputError(f"{place}: its names cannot be read. Give one a line.") from error
-    if len(indexed) == len(lines) > 0 and min(int(match[1]) for match in indexed) <= 1:
-        numbered = {int(match[1]): match[2].strip("\"'") for match in indexed}
-        if len(numbered) < len(indexed):
-            raise InputError(f"{place}: two classes have the same number. Give each its own.")
+    if numbered := _by_number(place, lines):
         return _spread(place, numbered, classes)
     # Blank lines stand for unused classes only where the count needs them.
-    return every if classes and len(lines) < classes <= len(every) <= classes + 1 else lines
+    rows = every if classes and len(lines) < classes <= len(every) <= classes + 1 else lines
+    return [row.strip("\"',;") for row in rows]
 
 
 def fitted_labels(place: str, names: Sequence[str | None], classes: int | None) -> Classes:
     """One entry for each of the model's classes; the count tells whether a first row is spare."""
-    rows = [None if class_key(name or "") in _PLACEHOLDERS else name for name in names]
+    tidy = (" ".join((name or "").replace("\0", " ").split()) for name in names)
+    rows = [None if class_key(name) in _PLACEHOLDERS else name for name in tidy]
     if not any(rows):
         raise InputError(f"{place}: names no class. Give one name a line.")
     if classes and len(rows) == classes + 1 and rows[0] is None:
         rows = rows[1:]
     if classes and len(rows) != classes:
-        raise InputError(
+        raise WrongCount(
             f"{place}: has {len(rows)} rows, but the model has {classes} classes. Give this "
             "model's own labels, one a line, with ??? for the background and each unused class."
         )

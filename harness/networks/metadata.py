@@ -1,10 +1,14 @@
-"""What a TFLite file says about itself in its embedded metadata.
+"""What a model says about itself in its metadata.
 
-LiteRT ships no reader for these flatbuffers; the field numbers are those of their schemas.
+LiteRT ships no reader for a TFLite file's flatbuffers. Field numbers are from their schemas.
 """
 
+import ast
 import io
+import json
 import zipfile
+from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import flatbuffers
@@ -15,7 +19,22 @@ from harness.networks.labels import MOST_LABEL_BYTES
 
 _NORMALIZATION = 1
 _LABEL_FILE_TYPES = (2, 3)
-_ULTRALYTICS_FILES = ("metadata.json", "TFLITE_ULTRALYTICS_METADATA.json", "temp_meta.txt")
+_ULTRALYTICS_FILES = (
+    "metadata.json",
+    "TFLITE_ULTRALYTICS_METADATA.json",
+    "temp_meta.txt",
+    "meta.txt",
+)
+_EXPORTER_TYPES: dict[str, Any] = {
+    "task": str,
+    "head": str,
+    "description": str,
+    "end2end": bool,
+    "channels": int,
+    "args": dict,
+    "imgsz": list,
+    "names": dict | list,
+}
 
 
 class Table:
@@ -109,3 +128,28 @@ def ssd_options(graph: Graph) -> dict[str, Any]:
                     "order": "yx",
                 }
     return {}
+
+
+def _literal(text: str) -> Any:
+    """Ultralytics writes JSON in some places, and Python's own notation in others."""
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+            return parse(text[:MOST_LABEL_BYTES])
+    return text
+
+
+def exporter_of(notes: Mapping[Any, Any]) -> dict[str, Any]:
+    """The parts of Ultralytics' metadata that are of use. In an ONNX file, each is text."""
+    found = {}
+    for key in notes.keys() & _EXPORTER_TYPES:
+        kind, value = _EXPORTER_TYPES[key], notes[key]
+        value = _literal(value) if isinstance(value, str) and kind is not str else value
+        if isinstance(value, kind):
+            found[key] = value
+    return found
+
+
+def exporter_in(label_file: str | None) -> dict[str, Any]:
+    """In a TFLite file, the file that holds the labels holds the rest too."""
+    notes = _literal(label_file) if label_file and label_file.lstrip().startswith("{") else None
+    return exporter_of(notes) if isinstance(notes, dict) else {}

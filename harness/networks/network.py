@@ -17,6 +17,8 @@ from harness.inference.monitor import Monitor
 from harness.inference.runtimes import runtime_name
 from harness.networks.saved_rcnn import RCNN_FILE, SavedRcnn
 
+Size = tuple[int, int]  # width and height
+
 
 @dataclass(frozen=True)
 class Network:
@@ -74,10 +76,15 @@ class Network:
         return self.card.nms_iou
 
     @property
+    def matching(self) -> str:
+        """Is "point" where a box's centre is all that the network claims, and otherwise "box"."""
+        return decoders()[self.card.decoding.kind].matching if self.card else "box"
+
+    @property
     def runtime(self) -> str:
         if isinstance(self.detector, SavedRcnn):
             return self.detector.runtime
-        return runtime_name(self.card.model) if self.card else "Python"
+        return runtime_name(self.card.model, self.card.runtime) if self.card else "Python"
 
     @property
     def size(self) -> dict[str, Any]:

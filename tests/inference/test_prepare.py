@@ -3,14 +3,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.inference.card import Preprocessing
+from harness.inference.card import CHANNELS, RESIZES, Preprocessing
 from harness.inference.detections import Tensor
 from harness.inference.prepare import Preparer
 
 FLOAT = Tensor(np.empty(0, np.float32))
 
 
-@given(st.integers(40, 300), st.integers(40, 300), st.sampled_from(["stretch", "letterbox"]))
+@given(st.integers(40, 300), st.integers(40, 300), st.sampled_from(RESIZES[:-1]))
 def test_a_box_in_the_input_maps_back_to_where_it_was(width, height, resize):
     image = np.zeros((height, width, 3), np.uint8)
     box = (width // 4, height // 2, width // 2, height)
@@ -41,3 +41,18 @@ def test_nothing_of_an_earlier_frame_stays_in_the_padding(dtype):
         image = np.full(shape, 7, np.uint8)
         assert np.array_equal(prepare(image), Preparer(spec, wanted)(image))
         assert (prepare(image) == prepare(image).min()).sum() == image.size
+
+
+@pytest.mark.parametrize("resize", RESIZES)
+@pytest.mark.parametrize("channels", CHANNELS)
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.int16, np.int8])
+def test_planes_hold_what_interleaved_channels_do(resize, channels, dtype):
+    image = np.random.default_rng(0).integers(0, 256, (9, 16, 3), np.uint8)
+    spec = Preprocessing(8, 6, (0,), (255,), channels, resize)
+    wanted = Tensor(np.empty(0, dtype), 0.01 if np.dtype(dtype).kind == "i" else 1)
+    planes, interleaved = (Preparer(spec, wanted, first)(image) for first in (True, False))
+    assert planes.transpose(2, 0, 1).flags.c_contiguous
+    assert np.array_equal(planes, interleaved)
+    assert wanted._replace(values=planes).real() == pytest.approx(
+        Preparer(spec, FLOAT)(image), abs=0.006
+    )

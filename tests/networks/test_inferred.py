@@ -13,7 +13,15 @@ import harness
 from harness.core.errors import InputError
 from harness.core.locations import NETWORKS
 from harness.networks.catalog import load_networks, read_card
-from tests.networks.tiny_models import SIDE, colour_model, found, onnx_model, plain, tflite_model
+from tests.networks.tiny_models import (
+    SIDE,
+    colour_model,
+    found,
+    onnx_model,
+    plain,
+    tflite_model,
+    yolo_table,
+)
 
 COLOURS = ["red", "green", "blue"]
 RED, BLUE = plain((255, 0, 0)), plain((0, 0, 255))
@@ -70,6 +78,8 @@ def test_a_card_names_another_feature_layer_without_changing_detections(tmp_path
         ({"features": [0]}, "output 0 is no layer"),
         ({"classes": ["red"]}, "has 1 rows, but the model has 3"),
         ({"confidence": 70}, "confidence"),
+        ({"runtime": "opencv"}, "opencv runs only .onnx"),
+        ({"runtime": "tensorrt"}, "runtime: expected"),
         ({"format_version": 2}, "Upgrade eyechart"),
     ],
 )
@@ -97,23 +107,15 @@ def test_a_folder_holds_several_cards_each_with_its_alert(tmp_path):
 def test_a_shipped_card_reads_as_it_was_written_and_can_be_inferred_again(tmp_path, load):
     folder = NETWORKS / "signs-0.25"
     written, card = json.loads((folder / "card.json").read_text()), read_card(folder / "card.json")
-    assert json.loads(json.dumps(asdict(card))) == written | {"output_names": []}
+    assert json.loads(json.dumps(asdict(card))) == written | {"runtime": None, "output_names": []}
     model = Path(shutil.copy(folder / card.model, tmp_path))
     inferred = load(model, classes=card.classes, decoding={"options": card.decoding.options})
     assert inferred.fingerprint == card.fingerprint(model.read_bytes())
 
 
-def yolo_table(anchors=1, objectness=False):
-    """A grid of faint boxes, of which one is class 1 and, less surely, class 0."""
-    cells = [((x + 0.5) / n, (y + 0.5) / n) for n in (4, 2, 1) for y in range(n) for x in range(n)]
-    table = np.array([[x, y, 0.25, 0.25, *[0.5] * objectness, 0, 0] for x, y in cells * anchors])
-    table[5, -2:] = (0.4, 0.8)
-    return table
-
-
 @pytest.mark.parametrize("unit", [1, SIDE])
 @pytest.mark.parametrize("objectness", [False, True])
-def test_yolo_outputs_are_recognised_and_letterboxed(tmp_path, unit, objectness):
+def test_yolo_outputs_are_recognised_and_letterboxed(tmp_path, load, unit, objectness):
     table = yolo_table(3, True) if objectness else yolo_table()
     table[:, :4] *= unit
     model = tflite_model(
@@ -122,10 +124,12 @@ def test_yolo_outputs_are_recognised_and_letterboxed(tmp_path, unit, objectness)
         embedded={"names": {"0": "a", "1": "b"}},
     )
     gain = 0.5 if objectness else 1
-    assert found(load_networks([model])[0], plain(0, 128, 64)) == [
-        ("b", 0.8 * gain, 32, 0, 64, 32),
-        ("a", 0.4 * gain, 32, 0, 64, 32),
-    ]
+    best, second = ("b", 0.8 * gain, 32, 0, 64, 32), ("a", 0.4 * gain, 32, 0, 64, 32)
+    network = load_networks([model])[0]
+    assert found(network, plain(0, 128, 64)) == [best]
+    assert network.nms_iou == (0.45 if objectness else 0.7)
+    both = load(model, decoding={"options": {"multi_label": True}})
+    assert found(both, plain(0, 128, 64)) == [best, second]
 
 
 def test_a_yolo_with_its_own_suppression_is_recognised(tmp_path):
@@ -138,7 +142,7 @@ def test_outputs_that_could_mean_two_things_are_not_guessed(tmp_path, load):
     corners = yolo_table()
     corners[:, 2:4] += corners[:, :2]
     for table, key in (
-        (yolo_table(1, True), "options.objectness"),
+        (np.pad(yolo_table(1, True), ((0, 0), (0, 1))), "options.objectness"),
         (corners.T, "options.units"),
         (np.ones((7, 9)), "kind"),
     ):
@@ -160,7 +164,8 @@ def test_raw_ssd_outputs_take_anchors_from_a_card_and_the_background_hides_nothi
         load(model, classes=["background", "a"], decoding={"options": {"ssd_anchors": {}}})
 
 
-def test_onnx_runs_on_opencv_with_features_and_its_thread_count(tmp_path, load):
+@pytest.mark.parametrize("runtime", [None, "opencv"])
+def test_onnx_runs_on_either_runtime_with_features(tmp_path, load, runtime):
     model = onnx_model(tmp_path / "n.onnx", ([[0] * 4], [[0] * 4]), ([[0, -9]], [[2.2, 0]]))
     options = {"levels": [[32, [16]]], "variances": [1] * 4, "logits": True}
     network = load(
@@ -169,15 +174,16 @@ def test_onnx_runs_on_opencv_with_features_and_its_thread_count(tmp_path, load):
         preprocessing={"mean": 127.5, "std": 127.5},
         decoding={"options": options},
         features="halved",
+        runtime=runtime,
     )
-    assert network.runtime == f"opencv-dnn {cv2.__version__}"
+    assert network.runtime.split()[0] == ("opencv-dnn" if runtime else "onnxruntime")
     assert (found(network, RED), found(network, BLUE)) == (
         [("a", 0.9, 16, 16, 48, 48)],
         [("a", 0.1, 16, 16, 48, 48)],
     )
     before = cv2.getNumThreads()
     (layer,) = network.open(3).detector.detect(RED).features
-    assert cv2.getNumThreads() == 3
+    assert cv2.getNumThreads() == (3 if runtime else before)
     cv2.setNumThreads(before)
     assert layer.values.shape == (16, 16, 3)
     assert layer.values[3, 5] == pytest.approx([1, -1, -1])

@@ -8,7 +8,9 @@ from harness.core.errors import InputError
 from harness.networks.labels import parse_labels, read_labels
 
 _names = st.lists(
-    st.from_regex(r"[b-mé][a-z0-9 ]{0,6}[x-z]", fullmatch=True), min_size=1, max_size=6
+    st.from_regex(r"[b-mé][a-z0-9]{0,3} ?[a-z0-9]{0,3}[x-z]", fullmatch=True),
+    min_size=1,
+    max_size=6,
 )
 
 
@@ -27,6 +29,8 @@ def test_every_form_gives_the_same_classes(names, end):
             " keypoints { id: 0 } }"
             for n, name in numbered
         ],
+        [f'"{n}.0","{name}",' for n, name in numbered],
+        [name.replace(" ", "\xa0") + "," for name in names],
         [str({"stride": 32, "names": dict(numbered)})],
     ]
     assert {parse_labels("f", end.join(form) + end, len(names)) for form in forms} == {tuple(names)}
@@ -49,6 +53,7 @@ def test_names_that_start_with_a_number_are_names():
         ("a\nb", "has 2 rows, but the model has 3"),
         ("a\nb\nc\nd", "has 4 rows"),
         ("", "names no class"),
+        ("id,name\n0,a\n1,b", "'id,name' has no number"),
         ("0 a\n1 b\n1 c", "same number"),
         ("0 a\n900000000 b", "has class 900000000"),
         ("item { name: 'a' }", "an id of its own"),

@@ -11,6 +11,7 @@ def test_a_model_that_crashes_its_runtime_as_it_loads_is_broken(tmp_path):
     model = onnx.load(path)
     model.graph.node[0].attribute[1].ints[0] = 0  # a stride, which OpenCV divides by
     onnx.save(model, path)
+    writers.write(tmp_path / "faulty.json", '{"model": "faulty.onnx", "runtime": "opencv"}')
     photos = writers.coco(tmp_path, [(writers.image(0), [("stop", 5, 5, 30, 30)])])
     job = {"networks": [path, "signs-0.25"], "latency": False, "out": tmp_path / "out"}
 

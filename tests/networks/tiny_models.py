@@ -10,12 +10,13 @@ import zipfile
 
 import flatbuffers
 import numpy as np
+import yaml
 from ai_edge_litert import schema_py_generated as schema
 from flatbuffers import flexbuffers
 from onnx import TensorProto, helper, numpy_helper
 
 SIDE = 32
-_TYPES = {"float32": 0, "int32": 2, "uint8": 3, "int8": 9}
+_TYPES = {"float32": 0, "int32": 2, "uint8": 3, "int16": 7, "int8": 9}
 _OP = schema.BuiltinOperator
 
 
@@ -26,9 +27,9 @@ def _made(kind, **fields):
 
 
 class Tflite:
-    """A quantized input stands for -1 to 1."""
+    """A quantized input stands for -1 to 1, unless its scale and zero point are given."""
 
-    def __init__(self, dtype="float32", backbone="mobilenet"):
+    def __init__(self, dtype="float32", backbone="mobilenet", quantization=None):
         self.graph = _made(schema.SubGraphT, tensors=[], operators=[], inputs=[0])
         self.model = _made(
             schema.ModelT,
@@ -39,9 +40,9 @@ class Tflite:
         )
         image = self.tensor((1, SIDE, SIDE, 3), dtype)
         if dtype != "float32":
-            zero = 128 if dtype == "uint8" else 0
+            scale, zero = quantization or (1 / 128, 128 if dtype == "uint8" else 0)
             self.graph.tensors[0].quantization = _made(
-                schema.QuantizationParametersT, scale=[1 / 128], zeroPoint=[zero]
+                schema.QuantizationParametersT, scale=[scale], zeroPoint=[zero]
             )
             image = self.step(_OP.DEQUANTIZE, [image], (1, SIDE, SIDE, 3))
         options = _made(
@@ -173,11 +174,53 @@ def onnx_model(path, *tables, names=None, side=SIDE):
     model = helper.make_model(
         helper.make_graph(nodes, "tiny", [image], outputs, weights),
         opset_imports=[helper.make_opsetid("", 13)],
+        ir_version=8,
     )
     if names:
         helper.set_model_props(model, {"names": str(dict(enumerate(names)))})
     path.write_bytes(model.SerializeToString())
     return path
+
+
+def constant_onnx(path, outputs, shape=(1, 3, SIDE, SIDE), takes_size=False, **metadata):
+    """Gives the same `outputs`, by name and without their batch axis, whatever it is shown."""
+    inputs = [helper.make_tensor_value_info("image", TensorProto.FLOAT, shape)]
+    if takes_size:
+        inputs.append(helper.make_tensor_value_info("size", TensorProto.INT64, [1, 2]))
+    nodes, declared = [], []
+    for name, values in outputs.items():
+        array = np.asarray(values)[None]
+        tensor = numpy_helper.from_array(array.astype("f4") if array.dtype.kind == "f" else array)
+        nodes.append(helper.make_node("Constant", [], [name], value=tensor))
+        declared.append(helper.make_tensor_value_info(name, tensor.data_type, array.shape))
+    graph = helper.make_graph(nodes, "constant", inputs, declared)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8)
+    helper.set_model_props(model, {key: str(value) for key, value in metadata.items()})
+    path.write_bytes(model.SerializeToString())
+    return path
+
+
+def ncnn_folder(folder, table, **metadata):
+    """As Ultralytics lays one out. It gives `table` times the mean of the red channel."""
+    folder.mkdir()
+    rows, columns = table.shape
+    (folder / "model.ncnn.param").write_text(
+        "7767517\n4 4\nInput in0 0 1 in0\nPooling pool 1 1 in0 mean 0=1 4=1\n"
+        f"InnerProduct head 1 1 mean flat 0={table.size} 1=0 2={3 * table.size}\n"
+        f"Reshape shape 1 1 flat out0 0={columns} 1={rows}\n"
+    )
+    weights = np.outer(table, (1, 0, 0)).astype("f4")
+    (folder / "model.ncnn.bin").write_bytes(bytes(4) + weights.tobytes())
+    (folder / "metadata.yaml").write_text(yaml.safe_dump(metadata))
+    return folder
+
+
+def yolo_table(anchors=1, objectness=False):
+    """A grid of faint boxes, of which one is class 1 and, less surely, class 0."""
+    cells = [((x + 0.5) / n, (y + 0.5) / n) for n in (4, 2, 1) for y in range(n) for x in range(n)]
+    table = np.array([[x, y, 0.25, 0.25, *[0.5] * objectness, 0, 0] for x, y in cells * anchors])
+    table[5, -2:] = (0.4, 0.8)
+    return table
 
 
 def plain(colour, width=64, height=64):

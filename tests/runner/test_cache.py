@@ -134,6 +134,7 @@ def test_all_of_a_card_is_in_the_key_but_what_changes_no_answer():
         "confidence",
         "rebuild",
         "format_version",
+        "runtime",  # the key holds the name and version of the runtime that this leads to
         "output_names",
         *network.size,
     }

@@ -14,6 +14,7 @@ from harness.inference.detections import Tensor
 
 # Boxes in normalised coordinates of the input, confidences (the highest first), and labels.
 Decoded = tuple[Array, Array, Array]
+Normalisation = tuple[tuple[float, ...], tuple[float, ...]]  # mean and standard deviation
 Decode = Callable[[Sequence[Tensor]], Decoded]
 
 
@@ -25,10 +26,29 @@ class MissingKey(Exception):
 class Embedded:
     """What a model file says about how to decode it."""
 
-    labels: str | None = None  # the text of its label file
+    output_names: Sequence[str] = ()
+    layers: Sequence[str] = ()
+    exporter: dict[str, Any] = field(default_factory=dict)  # Ultralytics' or YOLOv5's metadata
+    exported_units: str = "pixels"  # of a YOLO's boxes, as Ultralytics exports this kind of file
+    classes: int | None = None  # how many, where the graph shows it
+    takes_size: bool = False  # as a second input
     ssd_options: dict[str, Any] = field(default_factory=dict)
     postprocess: dict[str, Any] = field(default_factory=dict)  # that operator's options
     postprocess_outputs: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def is_ultralytics(self) -> bool:
+        return "task" in self.exporter
+
+    @property
+    def is_end_to_end(self) -> bool:
+        return bool(self.exporter.get("end2end") or self.exporter.get("args", {}).get("nms"))
+
+    @property
+    def is_rt_detr(self) -> bool:
+        # Older exports name it only in "Ultralytics rtdetr-l model trained on ...".
+        model = self.exporter.get("head") or self.exporter.get("description", "").split(" model")[0]
+        return "rtdetr" in model.lower().replace("-", "")
 
 
 class Trial(NamedTuple):
@@ -37,6 +57,7 @@ class Trial(NamedTuple):
     embedded: Embedded
     size: tuple[int, int]
     outputs: Sequence[Tensor]
+    named_classes: int | None = None  # how many its labels name
 
     @property
     def tables(self) -> dict[int, tuple[int, ...]]:
@@ -44,13 +65,20 @@ class Trial(NamedTuple):
         shapes = (output.values.shape for output in self.outputs)
         return {index: shape for index, shape in enumerate(shapes) if len(shape) == 2}
 
+    @property
+    def only_table(self) -> tuple[int, ...]:
+        """The shape of the output, if there is only one and it has two axes."""
+        return self.tables.get(0, ()) if len(self.outputs) == 1 else ()
+
 
 class Family(NamedTuple):
     """What the makers' own tools do with their models."""
 
     name: str = ""
-    preprocessing: Mapping[str, Any] = {}
+    normalisation: Normalisation | None = None
+    preprocessing: Mapping[str, str] = {}  # its `resize` and `channels`
     nms_iou: float = Card.nms_iou
+    side: int | None = None  # of the input, for a model that takes any size
 
 
 class Inferred(NamedTuple):
@@ -69,6 +97,8 @@ class Decoder:
     infer: Callable[[Trial, dict[str, Tensor], dict[str, Any]], Inferred]
     build: Callable[[Card], Decode]
     needs_nms: bool = True
+    matching: str = "box"  # or "point", where only the centre of a box means anything
+    precedence: int = 0  # of several decoders that recognise a model, the highest is taken
 
     def check(self, kind: str, decoding: Mapping[str, Any]) -> None:
         """That a card's `decoding` holds nothing of another decoder's."""

@@ -13,6 +13,7 @@ from harness.inference.decoders import Decoded, MissingKey, Trial
 from harness.inference.detections import LOWEST_CONFIDENCE, MOST_DETECTIONS, Tensor
 
 NOTHING: Decoded = (np.zeros((0, 4), np.float32), np.zeros(0, np.float32), np.zeros(0, np.int64))
+ZERO_TO_ONE = ((0.0,), (255.0,))
 Y_FIRST = [1, 0, 3, 2]
 _LOWEST_LOGIT = math.log(LOWEST_CONFIDENCE / (1 - LOWEST_CONFIDENCE))
 _CLASS_SPACING = 1000
@@ -29,13 +30,24 @@ def only_table(trial: Trial) -> dict[str, int]:
 
 
 def are_probabilities(values: Array) -> bool:
-    return bool(values.min() >= -0.01 and values.max() <= 1.01)
+    return bool(((values >= -0.01) & (values <= 1.01)).all())
 
 
-def units_of(boxes: Array) -> dict[str, str]:
-    if not boxes.any():
-        return {}
-    return {"units": "pixels" if np.median(boxes.max(axis=1)) > _LARGEST_NORMALISED else "shares"}
+def are_whole(values: Array) -> bool:
+    return bool((values == values.round()).all())
+
+
+def units_of(boxes: Array, trial: Trial) -> dict[str, str]:
+    """By the boxes that the trial found, or where it found none by the exporter's rule."""
+    extents = boxes.max(axis=1)[boxes.any(axis=1)]
+    if len(extents):
+        return {"units": "pixels" if np.median(extents) > _LARGEST_NORMALISED else "shares"}
+    return {"units": trial.embedded.exported_units} if trial.embedded.is_ultralytics else {}
+
+
+def as_corners(boxes: Array) -> Array:
+    """From centre and size."""
+    return np.hstack([boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, :2] + boxes[:, 2:] / 2])
 
 
 def input_size(card: Card) -> Array:
@@ -63,6 +75,14 @@ def candidates(scores: Tensor, logits: bool = False) -> tuple[Array, Array, Arra
     values = Tensor(flat, scores.scale, scores.zero_point).real(indices)
     rows, labels = np.divmod(indices, scores.values.shape[1])
     return rows, labels, 1 / (1 + np.exp(-values)) if logits else values
+
+
+def best_candidates(scores: Tensor) -> tuple[Array, Array, Array]:
+    """As `candidates`, but with only the best class of each row."""
+    values = scores.real()
+    labels, best = values.argmax(axis=1), values.max(axis=1)
+    (rows,) = (best >= LOWEST_CONFIDENCE).nonzero()
+    return rows, labels[rows], best[rows]
 
 
 def named_only(card: Card) -> Callable[[Array, Array, Array], tuple[Array, Array, Array]]:

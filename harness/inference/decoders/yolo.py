@@ -1,13 +1,14 @@
-"""YOLOv5, v8 and their like: a box and its class scores for each cell of a grid."""
+"""YOLOv5, v8, YOLOX and their like: a box and its class scores for each cell of a grid."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from harness.core.boxes import Array
+from harness.inference.anchors import grid_cells, strides_with
 from harness.inference.card import Card
-from harness.inference.card_values import flag, one_of
+from harness.inference.card_values import flag, list_of, one_of, whole
 from harness.inference.decoders import (
     Decode,
     Decoded,
@@ -20,23 +21,24 @@ from harness.inference.decoders import (
 )
 from harness.inference.detections import LOWEST_CONFIDENCE, Tensor
 
-YOLO = Family("YOLO", {"resize": "letterbox", "mean": (0.0,), "std": (255.0,)}, 0.45)
-_STRIDES = ((8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32), (16, 32))
-_ANCHORS_IN_A_CELL = 3  # in the YOLOs that have an objectness column
+_LETTERBOXED = {"resize": "letterbox"}
+ULTRALYTICS = Family("Ultralytics YOLO", steps.ZERO_TO_ONE, _LETTERBOXED, nms_iou=0.7, side=640)
+_YOLOV5 = ULTRALYTICS._replace(name="YOLOv5", nms_iou=0.45)
+_YOLOV6 = _YOLOV5._replace(name="YOLOv6")
+_YOLOX = Family(
+    "YOLOX", ((0.0,), (1.0,)), {"resize": "letterbox_top_left", "channels": "bgr"}, 0.45
+)
+_ANCHORS_IN_A_CELL = 3  # in YOLOv5
 
 
-def _cell_counts(size: tuple[int, int]) -> set[int]:
-    return {
-        sum(math.ceil(size[0] / stride) * math.ceil(size[1] / stride) for stride in strides)
-        for strides in _STRIDES
-    }
+def _has_anchors(rows: int, size: tuple[int, int]) -> bool:
+    return bool(strides_with(rows / _ANCHORS_IN_A_CELL, size))
 
 
-def recognises(trial: Trial) -> bool:
-    if not (len(trial.outputs) == len(trial.tables) == 1 and min(trial.tables[0]) > 4):
+def _recognises(trial: Trial) -> bool:
+    if not (trial.only_table and min(trial.only_table) > 4):
         return False
-    rows = max(trial.tables[0])
-    return bool({rows, rows / _ANCHORS_IN_A_CELL} & _cell_counts(trial.size))
+    return any(strides_with(n, trial.size) or _has_anchors(n, trial.size) for n in trial.only_table)
 
 
 def _as_rows(output: Tensor, transposed: bool) -> Tensor:
@@ -44,44 +46,93 @@ def _as_rows(output: Tensor, transposed: bool) -> Tensor:
     return output._replace(values=output.values.T) if transposed else output
 
 
-def _infer(trial: Trial, outputs: dict[str, Tensor], stated: dict[str, Any]) -> Inferred:
-    shape = outputs["predictions"].values.shape
-    options = {"transposed": shape[0] < shape[1], "per_class": True} | stated
-    rows = _as_rows(outputs["predictions"], options["transposed"]).real()
-    if len(rows) / _ANCHORS_IN_A_CELL in _cell_counts(trial.size):
-        options.setdefault("objectness", True)
-    elif options["transposed"]:
-        options.setdefault("objectness", False)
-    steps.require(options, "objectness", "whether its fifth column is objectness or a class")
-    # Finished boxes have centres all over the input, and sizes that do not follow them.
+def _is_transposed(shape: tuple[int, ...], size: tuple[int, int]) -> bool:
+    first, second = (bool(strides_with(n, size)) or _has_anchors(n, size) for n in shape)
+    return shape[0] < shape[1] if first == second else second
+
+
+def _are_offsets(rows: Array) -> bool:
+    """YOLOX gives each centre from its own cell's corner, in cells, and each size's logarithm."""
+    centres = rows[:, :2]
+    return bool(
+        rows[:, :4].min() < 0 and np.median(abs(centres)) < 2 and not _follow_cells(rows[:, 1])
+    )
+
+
+def _follow_cells(y: Array) -> bool:
+    """Whether boxes move down the input with their cells, as over the first level they must."""
+    first = y[: len(y) * 2 // 3]
+    return bool(first.std() > 0 and np.corrcoef(first, np.arange(len(first)))[0, 1] > 0.8)
+
+
+def _are_centres_and_sizes(rows: Array) -> bool:
+    """Such boxes have centres all over the input, and sizes that do not follow them."""
     x, width = rows[:, 0], rows[:, 2]
-    spread = x.std() > 0.25 * abs(x.mean()) and width.min() >= 0
-    if spread and (width.std() == 0 or np.corrcoef(x, width)[0, 1] < 0.9):
-        options = steps.units_of(rows[:, :4]) | options
-    steps.require(options, "units", 'that its boxes are centre and size, in "pixels" or "shares"')
+    is_spread = x.std() > 0.25 * abs(x.mean()) and np.median(width) >= 0
+    return bool(is_spread and (width.std() == 0 or np.corrcoef(x, width)[0, 1] < 0.9))
+
+
+def _objectness(trial: Trial, rows: Array, transposed: bool) -> dict[str, bool]:
+    if _has_anchors(len(rows), trial.size) or (rows[:, 4] == 1).all():
+        return {"objectness": True}
+    if trial.embedded.is_ultralytics or transposed:
+        return {"objectness": False}
+    spare_columns = rows.shape[1] - 4 - (trial.named_classes or 0)
+    return {"objectness": spare_columns == 1} if spare_columns in (0, 1) else {}
+
+
+def _family(trial: Trial, rows: Array, objectness: bool) -> Family:
+    if not objectness or trial.embedded.is_ultralytics:
+        return ULTRALYTICS
+    if not strides_with(len(rows), trial.size):
+        return _YOLOV5
+    return _YOLOV6 if (rows[:, 4] == 1).all() else _YOLOX
+
+
+def _infer(trial: Trial, outputs: dict[str, Tensor], stated: dict[str, Any]) -> Inferred:
+    transposed = _is_transposed(outputs["predictions"].values.shape, trial.size)
+    options = {"transposed": transposed, "per_class": True, "multi_label": False} | stated
+    rows = _as_rows(outputs["predictions"], options["transposed"]).real()
     if not steps.are_probabilities(rows[:, 4:]):
         raise MissingKey(
             "has scores outside 0 to 1, as a pose, segmentation or undecoded YOLO does. Export it "
             "for detection, or if it is another kind of model give `decoding.kind`"
         )
-    return Inferred(options, rows.shape[1] - 4 - options["objectness"], YOLO)
+    strides = strides_with(len(rows), trial.size)
+    if strides and not trial.embedded.is_ultralytics and _are_offsets(rows):
+        options = {"strides": list(strides), "objectness": True, "units": "pixels"} | options
+    options = _objectness(trial, rows, options["transposed"]) | options
+    steps.require(options, "objectness", "whether its fifth column is objectness or a class")
+    if trial.embedded.is_ultralytics or _are_centres_and_sizes(rows):
+        options = steps.units_of(rows[:, :4], trial) | options
+    steps.require(options, "units", 'that its boxes are centre and size, in "pixels" or "shares"')
+    classes = rows.shape[1] - 4 - options["objectness"]
+    return Inferred(options, classes, _family(trial, rows, options["objectness"]))
 
 
 def _build(card: Card) -> Decode:
     options, unit, named = card.decoding.options, steps.box_unit(card), steps.named_only(card)
-    first_class = 4 + options["objectness"]
+    first_class, spec = 4 + options["objectness"], card.preprocessing
+    cells = grid_cells(options.get("strides", ()), (spec.width, spec.height))
+    choose = steps.candidates if options.get("multi_label") else steps.best_candidates
 
     def decode(tensors: Sequence[Tensor]) -> Decoded:
         table = _as_rows(tensors[card.decoding.outputs["predictions"]], options["transposed"])
-        steps.check_shape("rows", table.values.shape[1:], (first_class + len(card.classes),))
+        wanted = len(cells) or len(table.values), first_class + len(card.classes)
+        steps.check_shape("rows", table.values.shape, wanted)
         # No box scores more than this, so the rest need not be looked at.
         ceiling = table.values[:, 4] if options["objectness"] else table.values[:, 4:].max(axis=1)
-        likely = table.real(table._replace(values=ceiling).real() >= LOWEST_CONFIDENCE)
-        scores = likely[:, first_class:] * (likely[:, 4:5] if options["objectness"] else 1)
-        rows, labels, confidences = named(*steps.candidates(Tensor(scores)))
+        (likely,) = (table._replace(values=ceiling).real() >= LOWEST_CONFIDENCE).nonzero()
+        values = table.real(likely)
+        scores = values[:, first_class:] * (values[:, 4:5] if options["objectness"] else 1)
+        rows, labels, confidences = named(*choose(Tensor(scores)))
         if not len(rows):
             return steps.NOTHING
-        boxes = likely[rows, :4] / unit
+        boxes = values[rows, :4]
+        if len(cells):
+            corners, strides = np.split(cells[likely[rows]], [2], axis=1)
+            boxes = np.hstack([corners + boxes[:, :2] * strides, np.exp(boxes[:, 2:]) * strides])
+        boxes = boxes / unit
         return steps.suppress(boxes[:, :2], boxes[:, 2:], confidences, labels, card)
 
     return decode
@@ -93,9 +144,11 @@ DECODER = Decoder(
         "units": one_of("shares", "pixels"),
         "objectness": flag,
         "transposed": flag,
+        "strides": list_of(whole(4), 1, 16),
         "per_class": flag,
+        "multi_label": flag,
     },
-    recognises=recognises,
+    recognises=_recognises,
     locate=steps.only_table,
     infer=_infer,
     build=_build,

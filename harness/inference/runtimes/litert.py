@@ -47,8 +47,8 @@ class TfliteRuntime:
             )
             self._interpreter.allocate_tensors()
         details = self._interpreter.get_input_details()[0]
-        self._channels_first = details["shape"][-1] != 3
-        self._input_index = details["index"]
+        self.channels_first = details["shape_signature"][-1] not in (1, 3)
+        self._input_index, self._shape = details["index"], tuple(details["shape"][1:])
         scale, zero_point = details["quantization"]
         self.input = Tensor(np.empty(0, details["dtype"]), scale or 1.0, zero_point)
         self._outputs = [
@@ -57,11 +57,23 @@ class TfliteRuntime:
         ]
 
     def invoke(self, image: Array) -> list[Tensor]:
-        layout = image.transpose(2, 0, 1) if self._channels_first else image
+        layout = image.transpose(2, 0, 1) if self.channels_first else image
+        if layout.shape != self._shape:  # a model whose sides are free
+            self._interpreter.resize_tensor_input(
+                self._input_index, (1, *layout.shape), strict=True
+            )
+            with _without_banner():
+                self._interpreter.allocate_tensors()
+            self._shape = layout.shape
         self._interpreter.set_tensor(self._input_index, layout[None])
         self._interpreter.invoke()
         read = self._interpreter.get_tensor
         return [Tensor(read(index)[0], scale, zero) for index, scale, zero in self._outputs]
 
 
-RUNTIME = Runtime(".tflite", _version, TfliteRuntime)
+RUNTIME = Runtime(
+    suffix=".tflite",
+    version=_version,
+    open=TfliteRuntime,
+    install="pip install ai-edge-litert (on a 32-bit Pi, tflite-runtime)",
+)

@@ -11,6 +11,8 @@ from harness.inference.runtimes import Runtime
 
 
 class OpenCvRuntime:
+    channels_first = True
+
     def __init__(self, model: bytes, threads: int, names: Sequence[str]) -> None:
         # OpenCV's own list of outputs is in another order from one version to the next.
         if not names:
@@ -25,10 +27,14 @@ class OpenCvRuntime:
         # would add their start to every frame's latency.
         if cv2.getNumThreads() != self._threads:
             cv2.setNumThreads(self._threads)
-        planes = np.empty((1, 3, *image.shape[:2]), np.float32)
-        cv2.split(image, list(planes[0]))
-        self._net.setInput(planes)
+        self._net.setInput(np.ascontiguousarray(image.transpose(2, 0, 1))[None])
         return [Tensor(output[0]) for output in self._net.forward(self._outputs)]
 
 
-RUNTIME = Runtime(".onnx", lambda: f"opencv-dnn {cv2.__version__}", OpenCvRuntime)
+RUNTIME = Runtime(
+    suffix=".onnx",
+    version=lambda: f"opencv-dnn {cv2.__version__}",
+    open=OpenCvRuntime,
+    install="pip install opencv-python-headless",
+    is_default=False,
+)
