@@ -95,7 +95,7 @@ def _found_here(options: dict[str, Any]) -> dict[str, Any]:
         "networks": [*map(path_origin, models)],
     }
     if models and not options.get("labels"):
-        found["labels"] = next(filter(None, map(_labels, models)), None)
+        found["labels"] = list(filter(None, map(_labels, models)))
     return {name: value for name, value in found.items() if value}
 
 

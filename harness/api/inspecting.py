@@ -24,7 +24,7 @@ from harness.core.images import encode_image
 from harness.core.writer import Form, Writer
 from harness.core.yaml_file import YamlFile
 from harness.inference.card import CARD_FILE
-from harness.networks.card_file import MODEL_SUFFIXES, is_card
+from harness.networks.card_file import MODEL_SUFFIXES, PYTORCH_SUFFIXES, is_card
 from harness.networks.catalog import builtin_networks, load_networks
 from harness.networks.network import UnnamedClasses
 from harness.runner.job import PathLike, listed, optional_path
@@ -96,7 +96,7 @@ def _recording(path: Path) -> dict[str, Any]:
     }
 
 
-def _network(name: PathLike, labels: Path | None) -> dict[str, Any]:
+def _network(name: PathLike, labels: PathLike | Sequence[PathLike] | None) -> dict[str, Any]:
     try:
         (network,), needs = load_networks([name], labels), None
     except UnnamedClasses as error:
@@ -122,15 +122,18 @@ def _network(name: PathLike, labels: Path | None) -> dict[str, Any]:
 
 
 def inspect(
-    path: PathLike, *, images: PathLike | None = None, labels: PathLike | None = None
+    path: PathLike,
+    *,
+    images: PathLike | None = None,
+    labels: PathLike | Sequence[PathLike] | None = None,
 ) -> dict[str, Any]:
     """Takes a data set, scenario, suite or network, by path or built-in name."""
     if isinstance(path, str) and path in builtin_networks():
         return _network(path, None)
     found = source_path(path)
-    has_model = found.suffix.lower() in MODEL_SUFFIXES or names_in(found, MODEL_SUFFIXES)
-    if has_model or is_card(found) or is_card(found / CARD_FILE):
-        return _network(found, optional_path(labels))
+    is_model = found.suffix.lower() in (*MODEL_SUFFIXES, *PYTORCH_SUFFIXES)
+    if is_model or names_in(found, MODEL_SUFFIXES) or is_card(found) or is_card(found / CARD_FILE):
+        return _network(found, labels)
     if is_script(found):
         return _scripts(found)
     if is_eyesim_file(found):

@@ -54,6 +54,8 @@ def _checked(path: Path, key: str, name: str, value: Any) -> Any:
     if name in _TABLES and isinstance(value, dict):
         return value
     accepted = {float: (int, float), Path: (str,)}.get(option.kind, (option.kind,))
+    if name == "input_sizes":
+        accepted = (int, str)
     values = listed(value) if option.many else [value]
     for one in values:
         if type(one) not in accepted:

@@ -11,7 +11,7 @@ from harness.inference.runtimes import runtimes
 from harness.sources.datasets.listing import names_in
 
 MODEL_SUFFIXES = tuple(dict.fromkeys(runtime.suffix for runtime in runtimes().values()))
-_PYTORCH_SUFFIXES = (".pt", ".pth", ".ckpt", ".torchscript")
+PYTORCH_SUFFIXES = (".pt", ".pth", ".ckpt", ".torchscript")
 
 
 def is_card(path: Path) -> bool:
@@ -29,7 +29,7 @@ def read_card_file(path: Path) -> PartialCard:
 
 
 def _refuse_pytorch(path: Path) -> Path:
-    if path.suffix.lower() in _PYTORCH_SUFFIXES:
+    if path.suffix.lower() in PYTORCH_SUFFIXES:
         raise InputError(
             f"{path}: a PyTorch checkpoint, which can run any code when it is opened. Export it, "
             "and give the result. For Ultralytics: "
@@ -46,7 +46,7 @@ def model_file(card_path: Path, stated: PartialCard) -> Path:
     # pnnx leaves a graph in a format of its own beside NCNN's.
     names = [name for name in names_in(folder, MODEL_SUFFIXES) if ".pnnx." not in name]
     names = [name for name in names if Path(name).stem == card_path.stem] or names
-    names = names or names_in(folder, _PYTORCH_SUFFIXES)[:1]
+    names = names or names_in(folder, PYTORCH_SUFFIXES)[:1]
     if len(names) != 1:
         raise InputError(
             f"{folder}: holds {len(names)} model files ({', '.join(names[:5] or MODEL_SUFFIXES)}). "

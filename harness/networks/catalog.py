@@ -22,7 +22,7 @@ from harness.networks.own_code import CODE_NAME, load_code
 from harness.networks.saved_rcnn import RCNN_FILE
 
 NetworkLike = str | Path | Network | Detector
-SizeLike = int | str | Size
+SizeLike = int | str  # 320, "320x192", or several with commas between them
 BUILTIN = "builtin:"
 DEFAULT_NETWORKS = (f"{BUILTIN}signs-*",)
 _SIZE = re.compile(r"([0-9]{1,9})(?:\s*[xX×]\s*([0-9]{1,9}))?")
@@ -45,9 +45,8 @@ def builtin_networks() -> dict[str, Path]:
     return {folder.name: folder for folder in folders}
 
 
-def _size(written: SizeLike) -> Size:
-    text = "x".join(map(str, written)) if isinstance(written, tuple) else str(written).strip()
-    match = _SIZE.fullmatch(text)
+def _size(text: str) -> Size:
+    match = _SIZE.fullmatch(text.strip())
     size = (int(match[1]), int(match[2] or match[1])) if match else (0, 0)
     if not _LEAST_SIDE <= min(size) <= max(size) <= _MOST_SIDE:
         raise InputError(
@@ -110,21 +109,17 @@ def _find(entry: NetworkLike) -> Sequence[Network | _UsersPath]:
     raise InputError(f"{problem} Or give the path of a model file.")
 
 
-def _label_files(paths: Sequence[Path], labels: Sequence[Path]) -> list[Path | None]:
-    """One for each of `paths`."""
+def _label_files(paths: Sequence[Path], labels: Sequence[Path]) -> dict[Path, Path]:
     if len(labels) <= 1:
-        return [labels[0] if labels else None] * len(paths)
-    if len(labels) == len(paths):
-        return list(labels)
-    needy = list(map(needs_labels, paths))
-    if len(labels) != sum(needy):
-        names = ", ".join(str(path) for path, needs in zip(paths, needy, strict=True) if needs)
+        return {path: file for path in paths for file in labels}
+    needy = paths if len(labels) == len(paths) else list(filter(needs_labels, paths))
+    if len(labels) != len(needy):
         raise InputError(
             f"{len(labels)} label files were given, and the networks that need one are: "
-            f"{names or 'none'}. Give --labels once for all, or once for each of those, in order."
+            f"{', '.join(map(str, needy)) or 'none'}. "
+            "Give --labels once for all, or once for each of those, in order."
         )
-    remaining = iter(labels)
-    return [next(remaining) if needs else None for needs in needy]
+    return dict(zip(needy, labels, strict=True))
 
 
 def path_origin(path: Path) -> str:
@@ -134,15 +129,15 @@ def path_origin(path: Path) -> str:
 
 def _load(path: Path, labels: Path | None, size: Size | None) -> Network:
     origin = path_origin(path)
-    network = replace(load_path(path, labels, size), origin=origin)
+    network = replace(load_path(path, labels, size), origin=origin, labels=labels)
     if size is None:
         return network
-    suffix = f"@{size[0]}" if size[0] == size[1] else f"@{size[0]}x{size[1]}"
+    text = str(size[0]) if size[0] == size[1] else f"{size[0]}x{size[1]}"
     assert network.alert_file
     stem = network.alert_file.name.removesuffix(ALERT_FILE).removesuffix(".")
-    alert_file = network.alert_file.with_name(f"{stem or 'card'}{suffix}.{ALERT_FILE}")
+    alert_file = network.alert_file.with_name(f"{stem or 'card'}-{text}.{ALERT_FILE}")
     return replace(
-        network, name=network.name + suffix, origin=origin + suffix, alert_file=alert_file
+        network, name=f"{network.name}-{text}", origin=f"{origin}@{text}", alert_file=alert_file
     )
 
 
@@ -156,15 +151,16 @@ def _at_sizes(entry: _UsersPath, labels: Path | None, sizes: Sequence[Size]) -> 
 def _load_all(
     entries: Sequence[_UsersPath], labels: Sequence[Path], sizes: Sequence[Size]
 ) -> list[list[Network]]:
-    paths, loaded = [entry.path for entry in entries], []
+    paths, loaded = list(dict.fromkeys(entry.path for entry in entries)), []
     if sizes and not any(map(takes_any_size, paths)):
         raise InputError(
             "--input-size needs a model that takes any size, and each of these takes only its own. "
             "Export one that does: for Ultralytics, with format=onnx dynamic=True."
         )
-    for entry, file in zip(entries, _label_files(paths, labels), strict=True):
+    label_files = _label_files(paths, labels)
+    for entry in entries:
         try:
-            loaded.append(_at_sizes(entry, file, sizes))
+            loaded.append(_at_sizes(entry, label_files.get(entry.path), sizes))
         except WrongCount:
             # A lone label file may be meant only for the models that cannot name their classes.
             if len(labels) != 1 or needs_labels(entry.path) or not any(map(needs_labels, paths)):
@@ -213,10 +209,12 @@ def load_networks(
     With `alerts` false, no alert file is read. A model that takes any size is loaded once for each
     of `input_sizes`.
     """
-    files = [Path(one) for one in ([labels] if isinstance(labels, str | Path) else labels or ())]
+    listed = [labels] if isinstance(labels, str | Path) else labels or ()
+    files = [Path(one).expanduser() for one in listed]
     found = [(entry, one) for entry in wanted for one in _find(entry)]
     paths = [one for _, one in found if isinstance(one, _UsersPath)]
-    loaded = iter(_load_all(paths, files, list(dict.fromkeys(map(_size, input_sizes)))))
+    sizes = [_size(text) for one in input_sizes for text in str(one).split(",")]
+    loaded = iter(_load_all(paths, files, list(dict.fromkeys(sizes))))
     networks: list[Network] = []
     for entry, one in found:
         own = next(loaded) if isinstance(one, _UsersPath) else [one]

@@ -32,6 +32,7 @@ class Network:
     alert: Alert | None = None
     origin: str = ""  # what to type to get it again
     alert_file: Path | None = None
+    labels: Path | None = None  # the file that the user gave for it
     files: tuple[Path, ...] = ()  # all that were read for it
     most_boxes: int | None = None  # the cap that the model itself puts on a frame's detections
     inferred: dict[str, str] = field(default_factory=dict)  # what was worked out, and from what

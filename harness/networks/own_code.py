@@ -14,19 +14,19 @@ from harness.core.user_code import load_named
 from harness.inference.detections import Detections, Detector
 from harness.networks.network import Network
 
-CODE_NAME = re.compile(r"(.+\.py|[^\W\d][\w.]+):([^\W\d]\w*)")
+CODE_NAME = re.compile(r"(.+\.py):([^\W\d]\w*)")
 
 
-def _made(module: str, name: str) -> Any:
+def _made(file: str, name: str) -> Any:
     """The name may be that of a detector, of its class, or of a function that returns one."""
-    found = load_named(module, name)
+    found = load_named(file, name)
     if not (isinstance(found, type) or (callable(found) and not hasattr(found, "detect"))):
         return found
     try:
         return found()
     except Exception as error:  # the user's code may raise anything
         raise InputError(
-            f"{module}: {name}() failed ({type(error).__name__}: {error}). "
+            f"{file}: {name}() failed ({type(error).__name__}: {error}). "
             "It is called with no arguments, and must give a detector."
         ) from error
 
@@ -35,7 +35,7 @@ def _made(module: str, name: str) -> Any:
 class _MadeInWorker:
     """For a detector that cannot be copied, such as one that holds an open model."""
 
-    module: str
+    file: str
     name: str
     classes: Sequence[str | None]
     _detector: Detector | None = field(default=None, repr=False)
@@ -44,26 +44,20 @@ class _MadeInWorker:
         return vars(self) | {"_detector": None}
 
     def detect(self, image: Array) -> Detections:
-        self._detector = self._detector or _made(self.module, self.name)
+        self._detector = self._detector or _made(self.file, self.name)
         return self._detector.detect(image)
 
 
-def load_code(module: str, name: str) -> Network:
-    path = Path(module).expanduser()
-    if is_file := module.endswith(".py"):
-        if not path.is_file():
-            raise InputError(f"{path}: no such file.")
-        module = str(path)
-    detector = _made(module, name)
+def load_code(file: str, name: str) -> Network:
+    path = Path(file).expanduser()
+    if not path.is_file():
+        raise InputError(f"{path}: no such file.")
+    detector = _made(str(path), name)
     network = Network.of_detector(detector)
     try:
         cloudpickle.dumps(detector)
     except Exception:  # each library refuses in its own way
-        where = str(path.absolute()) if is_file else module
-        network = replace(network, detector=_MadeInWorker(where, name, network.classes))
-    return replace(
-        network,
-        name=getattr(detector, "name", name),
-        origin=f"{module}:{name}",
-        files=(path,) if is_file else (),
-    )
+        remade = _MadeInWorker(str(path.absolute()), name, network.classes)
+        network = replace(network, detector=remade)
+    own_name = getattr(detector, "name", name)
+    return replace(network, name=own_name, origin=f"{path}:{name}", files=(path,))

@@ -92,9 +92,10 @@ def _found_again(manifest: Manifest) -> Iterator[Network]:
     """Those of a result set's model files that are still where they were."""
     for record in manifest.networks:
         if record.runtime not in ("", "Python") and ".py:" not in record.origin:
-            with suppress(InputError):
-                labels = Job.of({"labels": (manifest.job or {}).get("labels")}).labels
-                yield from load_networks([record.origin], labels, alerts=bool(record.alert))
+            # The fingerprint shows later which of the label files was its own.
+            for labels in (*Job.of({"labels": (manifest.job or {}).get("labels")}).labels, None):
+                with suppress(InputError):
+                    yield from load_networks([record.origin], labels, alerts=bool(record.alert))
 
 
 def files_to_keep(manifest: Manifest, networks: Sequence[Network] = ()) -> dict[str, bytes]:

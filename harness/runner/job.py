@@ -15,7 +15,7 @@ from harness.metrics.scoring import Scoring, parse_map, split_list
 if TYPE_CHECKING:
     from harness.conditions.variants import ConditionLike
     from harness.core.frames import Source
-    from harness.networks.catalog import NetworkLike
+    from harness.networks.catalog import NetworkLike, SizeLike
     from sim_bridge.protocol import Simulator
 
 PathLike = str | Path
@@ -54,11 +54,14 @@ class Job:
         (), FRAMES, "--source", str, "SOURCE",
         "Suites, scenarios, recordings or data sets.")
     networks: "Sequence[NetworkLike]" = option(
-        (), FRAMES, "--network -n", str, "NAME|PATH",
+        (), FRAMES, "--network -n", str, "NAME|PATH|FILE.py:NAME",
         "A network to run. Repeatable. Globs such as 'signs-*' work.")
-    labels: Path | None = option(
-        None, FRAMES, "--labels", Path, "FILE",
-        "Class names for a model file.")
+    labels: Sequence[Path] = option(
+        (), FRAMES, "--labels", Path, "FILE",
+        "Class names: once for all model files, or once for each that needs them, in order.")
+    input_sizes: "Sequence[SizeLike]" = option(
+        (), FRAMES, "--input-size", str, "320,640x384",
+        "Run a model that takes any size at each of these.")
     images: Path | None = option(
         None, FRAMES, "--images", Path, "DIR",
         "Where a data set's images are.")
@@ -148,6 +151,8 @@ class Job:
             layer = {name: _normal(name, one) for name, one in options.items() if one is not None}
             if "sources" in layer:
                 chosen.pop("images", None)  # they were another source's
+            if "networks" in layer and len(chosen.get("labels", ())) > 1:
+                chosen.pop("labels")  # they went with other networks, in their order
             if layer.get("latency") is False:
                 chosen.pop("device", None)
             if "device" in layer:

@@ -134,7 +134,7 @@ def _refit_command(network: Network, job: Job) -> str:
         "--network",
         network.origin.removeprefix(BUILTIN) or network.name,
     ]
-    words += ["--labels", str(job.labels)] if job.labels else []
+    words += ["--labels", str(network.labels)] if network.labels else []
     for name in ("confidence", "frame_score", "failure_threshold"):
         if getattr(scoring, name) != getattr(plain, name):
             words += [f"--{name.replace('_', '-')}", str(getattr(scoring, name))]
@@ -172,7 +172,7 @@ def _unfit(network: Network, scoring: Scoring) -> str | None:
 def _networks(job: Job, sources: Sequence[Source]) -> list[Network]:
     suggested = [name for source in sources for name in source.networks or DEFAULT_NETWORKS]
     networks = load_networks(
-        job.networks or list(dict.fromkeys(suggested)), job.labels, job.use_alerts
+        job.networks or list(dict.fromkeys(suggested)), job.labels, job.use_alerts, job.input_sizes
     )
     networks = _with_chosen_alerts(networks, job.alerts if job.use_alerts else ())
     if not job.networks:

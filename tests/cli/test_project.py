@@ -47,7 +47,7 @@ def test_the_command_line_wins_and_paths_are_the_files_own(here, tmp_path, monke
         3,
     )
     assert (job.labels, job.results, job.scoring.class_map) == (
-        Path("../a.txt"),
+        (Path("../a.txt"),),
         Path("../results"),
         {"Van": "car"},
     )

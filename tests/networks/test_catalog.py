@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from harness.runner.repeating import repeated_job
 
 import harness
 from harness.core.errors import InputError
@@ -10,6 +11,8 @@ from harness.core.locations import NETWORKS
 from harness.networks import inferred
 from harness.networks.bundles import network_as_files, network_files
 from harness.networks.catalog import DEFAULT_NETWORKS, load_networks
+from harness.runner.job import Job
+from harness.runner.plan import make_plan
 from tests.networks.tiny_models import colour_model, constant_onnx, yolo_table
 from tests.sources.datasets import writers
 
@@ -139,8 +142,8 @@ def test_a_dynamic_model_runs_at_each_size_beside_fixed_ones(tmp_path):
     rows, shape = [[8, 8, 16, 16, 0.9, 0]], (1, 3, "height", "width")
     exporter = {"task": "detect", "names": {0: "a"}, "end2end": True, "imgsz": [32, 64]}
     model = constant_onnx(tmp_path / "m.onnx", {"y": rows}, shape, **exporter)
-    networks = load_networks([model, "signs-0.25"], input_sizes=[32, "96x64"])
-    assert [one.name for one in networks] == ["m@32", "m@96x64", "signs-0.25"]
+    networks = load_networks([model, "signs-0.25"], input_sizes=[32, "96x64,32"])
+    assert [one.name for one in networks] == ["m-32", "m-96x64", "signs-0.25"]
     assert len({one.alert_file for one in networks}) == 3
     assert load_networks([networks[1].origin])[0].fingerprint == networks[1].fingerprint
     spec = load_networks([model])[0].card.preprocessing
@@ -191,3 +194,17 @@ def test_python_detectors_are_named_by_file(tmp_path, monkeypatch):
     ):
         with pytest.raises(InputError, match=cause):
             load_networks([wrong])
+
+
+def test_a_nightly_repeats_each_networks_labels_and_sizes(tmp_path, monkeypatch, models):
+    monkeypatch.chdir(tmp_path)
+    rows, shape = [[8, 8, 16, 16, 0.9, 0], [8, 8, 16, 16, 0.1, 0]], (1, 3, "height", "width")
+    constant_onnx(Path("any.onnx"), {"y": rows}, shape)
+    photos = tmp_path / "set"
+    writers.voc(photos, [(writers.image(0), [("a", 5, 5, 9, 9), ("g", 9, 9, 30, 30)])])
+    job = {"labels": ["gh.txt", "abc.txt"], "input_sizes": "32,64", "latency": False, "workers": 1}
+    harness.nightly(photos, networks=["any.onnx", "one.tflite"], **job)
+    again = Job.of(repeated_job(harness.load("results/baseline").manifest, {}))
+    classes = {one.name: "".join(one.classes) for one in make_plan(again).networks}
+    assert classes == {"any-32": "gh", "any-64": "gh", "one": "abc"}
+    assert Job.of(job, {"networks": ["one.tflite", "any.onnx"]}).labels == ()
