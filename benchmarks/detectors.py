@@ -7,7 +7,7 @@ NanoDet's AP50 differs by more than 0.02 between ONNX Runtime and NCNN.
 import sys
 import tempfile
 from pathlib import Path
-from time import perf_counter
+from time import process_time
 
 import cv2
 import numpy as np
@@ -56,9 +56,9 @@ def photos(real, count):
 def milliseconds(network, images):
     detector, samples = network.open().detector, []
     for image in images:
-        start = perf_counter()
+        start = process_time()
         detector.detect(image)
-        samples.append(perf_counter() - start)
+        samples.append(process_time() - start)
     return 1000 * np.median(samples)
 
 

@@ -249,6 +249,14 @@ class PairedFrames:
                 drop=True
             )
             found = result.detections.iloc[detection].assign(row=row)
-            return Evaluation(frames, self._a.truth, found, known, whole.confidence, old.scoring)
+            return Evaluation(
+                frames,
+                self._a.truth,
+                found,
+                known,
+                whole.confidence,
+                old.scoring,
+                whole.matching.by,
+            )
 
         return aligned(self._a, old, self.rows_a), aligned(self._b, new, self.rows_b)

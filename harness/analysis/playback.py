@@ -127,7 +127,15 @@ class Playback:
     def _evaluation(self, truth: pd.DataFrame, detections: pd.DataFrame) -> Evaluation:
         whole = self._result.evaluations[self._network]
         known = self._result.manifest.network(self._network).classes
-        return Evaluation(self.frames, truth, detections, known, whole.confidence, whole.scoring)
+        return Evaluation(
+            self.frames,
+            truth,
+            detections,
+            known,
+            whole.confidence,
+            whole.scoring,
+            whole.matching.by,
+        )
 
     @cached_property
     def latest_answers(self) -> Evaluation:

@@ -60,6 +60,7 @@ class ResultSet(ResultTables):
                 self.manifest.network(name).classes,
                 self.manifest.operating_confidence(name),
                 self.manifest.settings,
+                self.manifest.network(name).matching,
             )
             for name in self.networks
         }

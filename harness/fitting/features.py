@@ -64,7 +64,9 @@ class Observed:
         frames = self.tables.frames(records)
         frames = frames.assign(alert=alert, warning=lambda table: table["alert"] > threshold)
         truth, found = self.tables.truth(), self.tables.detections(frames, records)
-        return Evaluation(frames, truth, found, network.classes, network.confidence, scoring)
+        return Evaluation(
+            frames, truth, found, network.classes, network.confidence, scoring, network.matching
+        )
 
 
 def observe(

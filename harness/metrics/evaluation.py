@@ -57,6 +57,7 @@ class Evaluation:
         known: Sequence[str | None],
         confidence: float,
         scoring: Scoring,
+        match_by: str = "box",
     ) -> None:
         self.frames, self.scoring, self.confidence = frames, scoring, confidence
         scored = scoring.scored(known)
@@ -94,6 +95,7 @@ class Evaluation:
             objects,
             regions,
             scoring.partial_labels,
+            match_by,
         )
         self.outcomes = self.matching.outcomes(threshold)
         self.hits, self.false_detections, self.missed = frame_counts(

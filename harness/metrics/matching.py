@@ -1,7 +1,7 @@
 """The one matcher. It works on all frames at once."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ MATCH_IOU = 0.5
 IOU_THRESHOLDS = np.linspace(0.5, 0.95, 10)
 ANY_CLASS = -1
 UNMATCHED = -1
+_SPECK = (-0.01, -0.01, 0.01, 0.01)  # a point, as a box that has an area
 _PAIRS_A_BLOCK = 2**14
 
 
@@ -59,11 +60,28 @@ def join(left: Array, right: Array) -> tuple[Array, Array]:
     return lefts, rights
 
 
+def _centres(boxes: Array) -> Array:
+    return np.asarray((boxes[..., :2] + boxes[..., 2:]) / 2)
+
+
+def _point_overlap(found: Array, truth: Array) -> Array:
+    """0 if a detection's centre is outside the object. Inside, it passes every IoU threshold, and
+    is highest at the object's own centre.
+    """
+    half_size = np.maximum(truth[..., 2:] - truth[..., :2], 1e-9) / 2
+    distance = (abs(_centres(found) - _centres(truth)) / half_size).max(axis=-1)
+    return np.where(distance <= 1, 1 - 0.01 * distance, 0)
+
+
+# By a network's `matching`: how well a detection's box fits an object's.
+OVERLAPS = {"box": iou, "point": _point_overlap}
+
+
 def _ranked_pairs(
-    found: Detections, truth: Detections, found_key: Array, truth_key: Array
+    found: Detections, truth: Detections, found_key: Array, truth_key: Array, by: str
 ) -> Pairs:
     def ranked(detections: Array, truths: Array) -> Pairs:
-        overlap = iou(found.boxes.take(detections, 0), truth.boxes.take(truths, 0))
+        overlap = OVERLAPS[by](found.boxes.take(detections, 0), truth.boxes.take(truths, 0))
         close = np.flatnonzero(overlap >= MATCH_IOU)
         # Between equal overlaps the later truth wins, as in pycocotools.
         order = close[np.lexsort((-truths[close], -overlap[close], detections[close]))]
@@ -114,18 +132,23 @@ class Matching:
     truth: Detections  # with no use for its confidences
     regions: Detections  # a region's label is the class that it covers, or ANY_CLASS
     partial_labels: bool = False
+    by: str = "box"  # one of OVERLAPS
 
     def _key(self, boxes: Detections) -> Array:
         return np.asarray(boxes.frames * self.classes + boxes.labels)
 
     @cached_property
     def _pairs(self) -> Pairs:
-        return _ranked_pairs(self.found, self.truth, self._key(self.found), self._key(self.truth))
+        return _ranked_pairs(
+            self.found, self.truth, self._key(self.found), self._key(self.truth), self.by
+        )
 
     @cached_property
     def _excused(self) -> Array:
         """How far each detection lies in an ignore region, from 0 to 1."""
         found, general = self.found, self.regions.labels == ANY_CLASS
+        if self.by == "point":
+            found = replace(found, boxes=np.tile(_centres(found.boxes), 2) + _SPECK)
         every, own = self.regions.where(general), self.regions.where(~general)
         share = np.maximum(
             _most_inside(found, every, found.frames, every.frames),
@@ -158,7 +181,7 @@ class Matching:
             self._untaken(matched),
         )
         found, truth = self.found.where(spare_found), self.truth.where(spare_truth)
-        pairs = _ranked_pairs(found, truth, found.frames, truth.frames)
+        pairs = _ranked_pairs(found, truth, found.frames, truth.frames, self.by)
         across = _greedy(pairs, MATCH_IOU, len(spare_found), len(spare_truth))
         matched[spare_found[across != UNMATCHED]] = spare_truth[across[across != UNMATCHED]]
 

@@ -3,7 +3,7 @@
 import uuid
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from harness.alert.model import Alert
 from harness.core.digests import digest
@@ -77,7 +77,7 @@ class Network:
         return self.card.nms_iou
 
     @property
-    def matching(self) -> str:
+    def matching(self) -> Literal["box", "point"]:
         """Is "point" where a box's centre is all that the network claims, and otherwise "box"."""
         return decoders()[self.card.decoding.kind].matching if self.card else "box"
 

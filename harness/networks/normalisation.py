@@ -8,7 +8,7 @@ from harness.networks.model_files import ModelFile
 _USUAL_RANGES = ((-1, 1), (0, 1), (0, 255))
 # The Object Detection API scales pixels to ±1 for these backbones, but not for its others.
 _PLUS_MINUS_ONE = ("mobilenet", "mobile_net", "mobiledet", "inception")
-_AS_THEY_ARE = "the pixels themselves, which is what its quantized input stands for"
+_AS_THEY_ARE = "its input is quantized to take pixels as they are"
 
 
 def _ends(normalisation: Normalisation) -> tuple[float, float]:
@@ -48,7 +48,7 @@ def _rules(file: ModelFile, family: Family) -> Iterator[tuple[Normalisation | No
 def infer_normalisation(file: ModelFile, family: Family) -> tuple[Normalisation | None, str]:
     """None where the input takes the pixels as they are. The text says how that is known."""
     if file.input_type.kind != "f" and file.input_range is None:
-        return None, "the pixels themselves, since its input is integers with no scale"
+        return None, "its input is integers with no scale, and takes pixels as they are"
     for normalisation, source in _rules(file, family):
         if normalisation is None:
             continue

@@ -10,9 +10,10 @@ import numpy as np
 
 from harness.conditions.catalog import Condition
 from harness.conditions.variants import Variant
-from harness.core.boxes import Array, iou
-from harness.metrics.matching import MATCH_IOU
+from harness.core.boxes import Array
+from harness.metrics.matching import MATCH_IOU, OVERLAPS
 from harness.metrics.scoring import Scoring
+from harness.networks.assumptions import assumptions
 from harness.networks.network import Network
 from harness.runner.pipeline import Pipeline
 from harness.runner.plan import Plan
@@ -28,6 +29,8 @@ _LEAST_Z = 2.5
 # A few toys may happen to look better in swapped colours; many classes at once do not.
 _MANY_CLASSES, _LEAST_GAIN_OF_MANY, _LEAST_GAIN_OF_FEW = 8, 0.01, 0.08
 _LEAST_CUT = 0.02
+_NEXT_TO_NOTHING = 0.05  # of the objects
+_SOME, _FAINT = 0.15, 0.25  # a network that finds this share at this confidence is set up rightly
 
 Finished = Sequence[tuple[Unit, UnitResult]]
 
@@ -72,7 +75,7 @@ def _overlaps(
                 )
                 yield _FrameOverlaps(
                     np.array([place_of[scoring.key(box.label)] for box in objects]),
-                    iou(boxes[:, None], found.boxes[None]) >= MATCH_IOU,
+                    OVERLAPS[network.matching](found.boxes[None], boxes[:, None]) >= MATCH_IOU,
                     found.confidences,
                     first_alike[found.labels],
                 )
@@ -112,6 +115,24 @@ def _shifted_labels(network: Network, frames: Sequence[_FrameOverlaps]) -> Itera
         f"{network.name}: its labels look {fault}. Boxes are in the right places, but "
         f"{examples}. {remedy}."
     )
+
+
+def _next_to_nothing(
+    network: Network, scoring: Scoring, frames: Sequence[_FrameOverlaps]
+) -> Iterator[str]:
+    scored, confidence = scoring.scored(network.classes), scoring.confidence or network.confidence
+    is_scored = np.array([scoring.key(name or "") in scored for name in network.classes])
+    strengths = np.concatenate([[], *(one.strengths[is_scored[one.labels]] for one in frames)])
+    if not len(strengths) or np.mean(strengths >= np.float32(confidence)) >= _NEXT_TO_NOTHING:
+        return
+    start = f"{network.name}: finds next to nothing on clean frames"
+    if (faint := np.mean(strengths >= _FAINT)) >= _SOME:
+        yield (
+            f"{start} at confidence {confidence:g}, but about {faint:.0%} of the objects at "
+            f"{_FAINT}. Try a lower --confidence."
+        )
+    else:
+        yield f"{start}. {assumptions(network)}"
 
 
 def _box_cap(
@@ -204,4 +225,6 @@ def diagnose(
             _shifted_labels(network, list(_overlaps(network, scoring, trial, _SWAPPED)))
         )
         yield from labels if labels and (still_misnamed or not colours) else colours
+        if not (labels or colours) and plan.all_variants[0] == Variant():
+            yield from _next_to_nothing(network, scoring, frames)
         yield from _box_cap(network, frames, scoring.confidence or network.confidence)

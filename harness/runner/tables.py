@@ -76,6 +76,7 @@ def network_record(network: Network, error: str | None = None) -> NetworkRecord:
         error=error,
         origin=stored_origin(network),
         nms_iou=network.nms_iou,
+        matching=network.matching,
         runtime=network.runtime,
         lowest_confidence=LOWEST_CONFIDENCE,
         alert=network.alert.fingerprint if network.alert else None,

@@ -23,6 +23,7 @@ class NetworkRecord(BaseModel):
     error: str | None = None
     origin: str = ""
     nms_iou: float | None = None
+    matching: Literal["box", "point"] = "box"  # a point is the centre of a stored box
     runtime: str = ""
     lowest_confidence: float = 0  # detections below it were not stored
     alert: str | None = None  # its fingerprint

@@ -3,7 +3,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness.runner.repeating import repeated_job
 
 import harness
 from harness.core.errors import InputError
@@ -11,6 +10,7 @@ from harness.core.locations import NETWORKS
 from harness.networks import inferred
 from harness.networks.bundles import network_as_files, network_files
 from harness.networks.catalog import DEFAULT_NETWORKS, load_networks
+from harness.runner.baselines import stored_job
 from harness.runner.job import Job
 from harness.runner.plan import make_plan
 from tests.networks.tiny_models import colour_model, constant_onnx, yolo_table
@@ -196,15 +196,15 @@ def test_python_detectors_are_named_by_file(tmp_path, monkeypatch):
             load_networks([wrong])
 
 
-def test_a_nightly_repeats_each_networks_labels_and_sizes(tmp_path, monkeypatch, models):
+def test_a_stored_job_keeps_each_networks_labels_and_sizes(tmp_path, monkeypatch, models):
     monkeypatch.chdir(tmp_path)
     rows, shape = [[8, 8, 16, 16, 0.9, 0], [8, 8, 16, 16, 0.1, 0]], (1, 3, "height", "width")
     constant_onnx(Path("any.onnx"), {"y": rows}, shape)
     photos = tmp_path / "set"
     writers.voc(photos, [(writers.image(0), [("a", 5, 5, 9, 9), ("g", 9, 9, 30, 30)])])
     job = {"labels": ["gh.txt", "abc.txt"], "input_sizes": "32,64", "latency": False, "workers": 1}
-    harness.nightly(photos, networks=["any.onnx", "one.tflite"], **job)
-    again = Job.of(repeated_job(harness.load("results/baseline").manifest, {}))
+    first = make_plan(Job.of({"sources": photos, "networks": ["any.onnx", "one.tflite"]} | job))
+    again = Job.of(stored_job(first))
     classes = {one.name: "".join(one.classes) for one in make_plan(again).networks}
     assert classes == {"any-32": "gh", "any-64": "gh", "one": "abc"}
     assert Job.of(job, {"networks": ["one.tflite", "any.onnx"]}).labels == ()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from harness.core.boxes import Array
 from harness.core.errors import unknown_name
@@ -97,7 +97,7 @@ class Decoder:
     infer: Callable[[Trial, dict[str, Tensor], dict[str, Any]], Inferred]
     build: Callable[[Card], Decode]
     needs_nms: bool = True
-    matching: str = "box"  # or "point", where only the centre of a box means anything
+    matching: Literal["box", "point"] = "box"  # by points where only a box's centre has meaning
     precedence: int = 0  # of several decoders that recognise a model, the highest is taken
 
     def check(self, kind: str, decoding: Mapping[str, Any]) -> None:

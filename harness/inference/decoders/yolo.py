@@ -35,10 +35,14 @@ def _has_anchors(rows: int, size: tuple[int, int]) -> bool:
     return bool(strides_with(rows / _ANCHORS_IN_A_CELL, size))
 
 
+def _is_grid(rows: int, size: tuple[int, int]) -> bool:
+    return bool(strides_with(rows, size)) or _has_anchors(rows, size)
+
+
 def _recognises(trial: Trial) -> bool:
     if not (trial.only_table and min(trial.only_table) > 4):
         return False
-    return any(strides_with(n, trial.size) or _has_anchors(n, trial.size) for n in trial.only_table)
+    return trial.embedded.is_ultralytics or any(_is_grid(n, trial.size) for n in trial.only_table)
 
 
 def _as_rows(output: Tensor, transposed: bool) -> Tensor:
@@ -47,7 +51,7 @@ def _as_rows(output: Tensor, transposed: bool) -> Tensor:
 
 
 def _is_transposed(shape: tuple[int, ...], size: tuple[int, int]) -> bool:
-    first, second = (bool(strides_with(n, size)) or _has_anchors(n, size) for n in shape)
+    first, second = (_is_grid(n, size) for n in shape)
     return shape[0] < shape[1] if first == second else second
 
 
