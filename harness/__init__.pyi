@@ -1,6 +1,7 @@
 from harness.analysis.result_set import ResultSet as ResultSet
 from harness.analysis.result_set import load as load
 from harness.api.alerts import fit_alert as fit_alert
+from harness.api.bundling import bundle as bundle
 from harness.api.comparing import annotate as annotate
 from harness.api.comparing import compare as compare
 from harness.api.comparing import rank as rank

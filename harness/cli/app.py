@@ -8,6 +8,7 @@ from typer import Typer
 from typer.core import TyperGroup
 
 from harness.cli import results, running, sources, training
+from harness.cli.bundle import bundle
 from harness.cli.eyesim import eyesim
 from harness.cli.head_start import collect_seldom
 from harness.cli.keys import keys
@@ -22,7 +23,7 @@ _TASKS = {
     "Catch regressions": ("init", "nightly", "promote"),
     "Look at inputs, and convert them": ("list", "inspect", "preview", "record", "export"),
     "Train detectors and alerts": ("train", "alert"),
-    "Use a robot or another simulator": ("keys", "serve", "eyesim"),
+    "Use a robot or another simulator": ("bundle", "keys", "serve", "eyesim"),
 }
 
 
@@ -42,7 +43,7 @@ app = Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (*running.COMMANDS, *results.COMMANDS, *sources.COMMANDS):
+for command in (*running.COMMANDS, *results.COMMANDS, *sources.COMMANDS, bundle):
     app.command(cls=GroupedOptions)(command)
 app.command()(training.train)
 app.command()(keys)

@@ -112,5 +112,5 @@ def card_from(content: Any, path: Path) -> Card:
     """For the robot, which cannot infer what a card leaves out."""
     card = parse_card(content, path).complete()
     if card is None:
-        raise InputError(f"{path}: not a network's card in full. Check it with `eyechart inspect`.")
+        raise InputError(f"{path}: not a network's card in full. Write one with `eyechart bundle`.")
     return card

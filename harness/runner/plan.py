@@ -143,7 +143,7 @@ def _refit_command(network: Network, job: Job) -> str:
     return f"`{shlex.join(words)} --out alerts`, and run with the --alert that it prints"
 
 
-def _with_chosen_alerts(networks: list[Network], files: Sequence[Path]) -> list[Network]:
+def with_chosen_alerts(networks: list[Network], files: Sequence[Path]) -> list[Network]:
     for path in files:
         alert = Alert.read(path)
         if not any(network.fingerprint == alert.network for network in networks):
@@ -174,7 +174,7 @@ def _networks(job: Job, sources: Sequence[Source]) -> list[Network]:
     networks = load_networks(
         job.networks or list(dict.fromkeys(suggested)), job.labels, job.use_alerts, job.input_sizes
     )
-    networks = _with_chosen_alerts(networks, job.alerts if job.use_alerts else ())
+    networks = with_chosen_alerts(networks, job.alerts if job.use_alerts else ())
     if not job.networks:
         # Of those that a suite suggests, --classes leaves the ones it concerns.
         networks = [one for one in networks if job.scoring.scored(one.classes)] or networks

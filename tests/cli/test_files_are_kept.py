@@ -43,6 +43,10 @@ STRANGERS = {
         for name in ("nightly/report.html", "nightly/history.jsonl", "baseline/notes.txt")
     ],
     "promote": [("promote a", ["results/baseline/notes.txt"])],
+    "bundle": [
+        ("bundle signs-0.25 --out o", [f"o/{name}"])
+        for name in ("card.json", "signs-0.25.tflite", "alert.npz")
+    ],
     "compare": [(f"compare a a --out o.{end}", [f"o.{end}"]) for end in ("md", "json", "xml")],
     "report": [
         ("report a --out o.html", ["o.html"]),

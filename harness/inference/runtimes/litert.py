@@ -11,7 +11,6 @@ import numpy as np
 from harness.core.boxes import Array
 from harness.inference.detections import Tensor
 from harness.inference.runtimes import Runtime
-from harness.inference.xnnpack import integer_delegates
 
 
 def _package() -> str:
@@ -40,11 +39,7 @@ class TfliteRuntime:
     def __init__(self, model: bytes, threads: int = 1, names: Sequence[str] = ()) -> None:
         module = import_module(f"{_package()}.interpreter")
         with _without_banner():
-            self._interpreter = module.Interpreter(
-                model_content=model,
-                num_threads=threads,
-                experimental_delegates=integer_delegates(_package(), threads),
-            )
+            self._interpreter = module.Interpreter(model_content=model, num_threads=threads)
             self._interpreter.allocate_tensors()
         details = self._interpreter.get_input_details()[0]
         self.channels_first = details["shape_signature"][-1] not in (1, 3)
