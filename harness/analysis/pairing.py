@@ -111,6 +111,12 @@ class _Side:
         )
         return _hashed({"place": self.places, "drawing": drawing.to_numpy(object, na_value="")})
 
+    @property
+    def footage(self) -> "pd.Series[Any]":
+        """It seeds the dirt and the rain on a video. A still, and any frame of 0.2.0, has none."""
+        absent = pd.Series("", self.frames.index)
+        return self.frames.get("footage_key", absent).astype(object)
+
     def version(self, condition: str) -> str:
         """A user's own condition needs none where its pixels are known."""
         record = next(one for one in self.manifest.conditions if one.name == condition)
@@ -127,6 +133,7 @@ class _Side:
         variants = {
             "name": conditions.cat.rename_categories(names),
             "severity": self.frames["severity"],
+            "footage": self.footage.where(conditions != CLEAN, ""),
         }
         keys = pd.Series(_hashed({"content": self.contents, "variant": _hashed(variants)}))
         # Equal frames pair in their order.
