@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 
+# Before NumPy loads. Tests share the cores, and BLAS's threads would only wait for each other.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 BENCHMARKS = Path(__file__).with_name("benchmarks")
 REAL = Path(__file__).parents[2] / "shared" / "real"
 SCENARIO = """\

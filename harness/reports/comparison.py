@@ -80,7 +80,7 @@ def _changed_frames(comparison: Comparison) -> TextTable:
 
 
 def _largest_losses(comparison: Comparison) -> list[str]:
-    """For each network that regressed: its largest overall, and by condition and class."""
+    """For each network that regressed: its largest of each kind, and any loss of sensitivity."""
     failing = comparison.regressions
     overall = [failing[column] == ALL for column in ("condition", "label")]
     kinds = [failing["network"], *overall, failing["metric"] == LATENCY]

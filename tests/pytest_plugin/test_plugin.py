@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -27,6 +28,7 @@ def pytest_in(folder, *words, status=0):
     done = subprocess.run(
         [sys.executable, "-m", "pytest", "--benchmark-max-time=0.01", *words],
         cwd=folder,
+        env={name: value for name, value in os.environ.items() if "XDIST" not in name},
         capture_output=True,
         text=True,
     )
