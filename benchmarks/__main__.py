@@ -3,10 +3,11 @@
 import subprocess
 import sys
 
-NAMES = ("peer", "limit", "memory", "large", "link", "runtimes", "verdicts", "alert")
+NAMES = ("peer", "limit", "photos", "memory", "large", "link", "runtimes", "verdicts", "alert")
 # These measure no speed, and take from minutes to an hour.
 BY_NAME_ONLY = (
     "kills",
+    "namespaces",
     "large_bag",
     "large_photos",
     "installs",

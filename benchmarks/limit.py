@@ -28,14 +28,14 @@ SMALLEST = "signs-0.25"
 RECORDING = Path(__file__).parents[1] / "results" / "quick.eyerec"
 
 
-def invoking(names, calls):
+def invoking(names, labels, calls):
     """Seconds for `calls` of each network, on one thread, with its input set once."""
     seconds, image = 0, next(open_sources(RECORDING)[0].clips[0].frames()).image
-    for network in load_networks(names):
-        given = network.open().detector.prepare(image)[None]
+    for network in load_networks(names, labels):
+        prepared = network.open().detector.prepare(image)[None]
         interpreter = Interpreter(model_content=network.model, num_threads=1)
         interpreter.allocate_tensors()
-        interpreter.set_tensor(interpreter.get_input_details()[0]["index"], given)
+        interpreter.set_tensor(interpreter.get_input_details()[0]["index"], prepared)
         interpreter.invoke()
         start = perf_counter()
         for _ in range(calls):
@@ -44,12 +44,12 @@ def invoking(names, calls):
     return seconds
 
 
-def limit_seconds(names, frames, share):
+def limit_seconds(names, frames, share, labels=None):
     cores = all_cores()
     calls = max(1, round(frames * share / cores))
     with ProcessPoolExecutor(cores, initializer=quiet) as pool:
         return frames / sum(
-            calls / one for one in pool.map(partial(invoking, names), [calls] * cores)
+            calls / one for one in pool.map(partial(invoking, names, labels), [calls] * cores)
         )
 
 
@@ -89,8 +89,8 @@ def main():
         frames = sum(len(unit.clip) * len(unit.variants) for unit in units)
 
         def run(source, networks, *more, out=here / "out"):
-            given = [word for network in networks for word in ("--network", network)]
-            return eyechart("run", source, *given, *more, "--out", out, "--overwrite")
+            prepared = [word for network in networks for word in ("--network", network)]
+            return eyechart("run", source, *prepared, *more, "--out", out, "--overwrite")
 
         def against_the_limit(networks, *more):
             before = limit_seconds(networks, frames, options.share)
@@ -102,7 +102,7 @@ def main():
             return cost, (before + after) / 2 / cost.seconds
 
         cold, share = against_the_limit(names)
-        targets.at_least("  Share of the limit", share, 0.7, "{:.1%}")
+        targets.at_least("  Share of the limit", share, 0.8, "{:.1%}")
         targets.under(f"  Peak memory, {all_cores()} workers", cold.megabytes, 2000, "{:,.0f} MB")
         if options.keep:
             run(suite, names, out=options.keep)
@@ -112,7 +112,7 @@ def main():
         targets.under("  Share of the cold run", warm.seconds / cold.seconds, 0.1, "{:.1%}")
 
         alone, share = against_the_limit([SMALLEST], "--no-cache")
-        targets.show(f"  Share of the limit, {SMALLEST} alone", f"{share:.1%}")
+        targets.at_least(f"  Share of the limit, {SMALLEST} alone", share, 0.5, "{:.1%}")
         others = [name for name in names if name != SMALLEST]
         changed = run(suite, [*others, changed_copy(SMALLEST, here)], "--no-latency")
         targets.show(f"{SMALLEST} changed", changed)

@@ -24,6 +24,7 @@ class Cost(NamedTuple):
     seconds: float
     cpu_seconds: float
     megabytes: float  # the sum of each process's own peak, which no moment's total can exceed
+    largest_megabytes: float
 
     def __str__(self):
         return f"{self.seconds:.2f} s, {self.cpu_seconds:.1f} s of CPU, {self.megabytes:,.0f} MB"
@@ -54,7 +55,8 @@ def measured(*words, statuses=(0,)):
     ended.set()
     if process.returncode not in statuses or "Traceback" in said:
         sys.exit(f"{' '.join(process.args)} exited with {process.returncode}:\n{said}")
-    return Cost(seconds, _children_cpu() - cpu, sum(peaks.values()) / 1e6)
+    sizes = [peak / 1e6 for peak in peaks.values()]
+    return Cost(seconds, _children_cpu() - cpu, sum(sizes), max(sizes, default=0))
 
 
 def eyechart(*words, statuses=(0,)):

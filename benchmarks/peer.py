@@ -64,7 +64,7 @@ def main():
     targets.show("Clean AP50: eyechart, the peer", "{:.3f}, {:.3f}".format(*clean))
     targets.show("eyechart", ours)
     targets.show("The peer", peer)
-    targets.at_least("Against the peer", peer.seconds / ours.seconds, 5, "{:.2f}×")
+    targets.at_least("Against the peer", peer.seconds / ours.seconds, 7, "{:.2f}×")
     targets.exit()
 
 

@@ -83,7 +83,11 @@ def _largest_losses(comparison: Comparison) -> list[str]:
     """For each network that regressed: its largest of each kind, and any loss of sensitivity."""
     failing = comparison.regressions
     overall = [failing[column] == ALL for column in ("condition", "label")]
-    kinds = [failing["network"], *overall, failing["metric"] == LATENCY]
+    kinds = [
+        failing["network"],
+        *overall,
+        *(failing["metric"] == name for name in (LATENCY, "sensitivity")),
+    ]
     return [verdict_sentence(row) for row in failing.groupby(kinds).head(1).to_dict("records")]
 
 
