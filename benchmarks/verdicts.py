@@ -1,7 +1,7 @@
 """How often verdicts cry wolf, and what they catch: `python -m benchmarks.verdicts [PART...]`.
 
 The parts are `unchanged`, `slower`, `exchange` and `accuracy`. The first two make their own load,
-and take about an hour. Run it from the repository's root. It exits 1 if a figure misses its target.
+and take about 20 minutes. Run it from the repository's root. It exits 1 if a figure misses its target.
 """
 
 import itertools
@@ -10,10 +10,12 @@ import os
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from time import perf_counter
+from unittest.mock import patch
 
+import loky
 import numpy as np
 import pandas as pd
 from onnx import helper, numpy_helper
@@ -26,7 +28,7 @@ from tests.degrading import dimmed, exchanging_hits, losing_objects
 RECORDING, BASELINE = Path("results/quick.eyerec").absolute(), Path("results/baseline").absolute()
 REAL = Path(__file__).parents[2] / "shared" / "real"
 SSD = REAL / "models" / "ssd_v1_coco_uint8"
-BUSY_PROCESSES = 8
+BUSY_PROCESSES, NIGHTS_AT_ONCE = 8, 5
 # Keeps a core and the memory bus busy from its first moment.
 LOAD = "a = bytes(2**23)\nwhile True: bytearray(a).count(1)"
 USERS_TEST = """
@@ -56,10 +58,8 @@ class Slowed:
 
 
 @contextmanager
-def machine(loaded):
-    processes = [
-        subprocess.Popen([sys.executable, "-c", LOAD]) for _ in range(BUSY_PROCESSES * loaded)
-    ]
+def busy_machine():
+    processes = [subprocess.Popen([sys.executable, "-c", LOAD]) for _ in range(BUSY_PROCESSES)]
     try:
         yield
     finally:
@@ -72,27 +72,24 @@ def run(source, networks, **options):
     return harness.run(source, networks=networks, out=f"run-{next(numbers)}", **options)
 
 
-def night(networks, results, loaded=True):
-    """The change in each network's latency, and its verdict. Each night has new processes."""
-    if not Path("short.eyerec").exists():
-        Path("short.yaml").write_text(
-            "scenarios: [zone]\nepisodes: 1\nframes: 8\nconditions: clean"
-        )
-        harness.record("short.yaml", out="short.eyerec")
+def night(networks, results):
+    """The change in each network's latency, and its verdict. Each night has a new worker."""
     stop_workers()
-    with ExitStack() as load:
-
-        def progress(stage, done, total):
-            # Only while networks are timed: elsewhere a load changes nothing but the wait.
-            if (stage, done) == ("Latency", 0):
-                load.enter_context(machine(loaded))
-            elif (stage, done) == ("Latency", total):
-                load.close()
-
-        done = harness.nightly(
-            "short.eyerec", networks=networks, results=results, workers=1, progress=progress
-        )
+    # The report has no part in a verdict, and would take most of the time.
+    with patch("harness.reports.page.Report") as page:
+        page.return_value.html.return_value = ""
+        done = harness.nightly("short.eyerec", networks=networks, results=results, workers=1)
     return done.comparison and done.comparison.verdicts.query("metric == 'latency'")
+
+
+def nights_under_load(old, new, count):
+    """The baseline is made without the load. Several nights run at once, which only adds to it."""
+    Path("short.yaml").write_text("scenarios: [zone]\nepisodes: 1\nframes: 8\nconditions: clean")
+    harness.record("short.yaml", out="short.eyerec", overwrite=True)
+    results = f"results-{next(numbers)}"
+    night(old(), results)
+    with busy_machine(), loky.ProcessPoolExecutor(NIGHTS_AT_ONCE) as pool:
+        return list(pool.map(night, [new()] * count, [results] * count))
 
 
 def convolutions(count):
@@ -154,15 +151,18 @@ def tally(what, nights, holds):
 
 def unchanged():
     """A model file is timed in turn with the baseline's. A Python detector cannot be."""
-    networks = ["signs-0.25", Slowed(0)]
-    night(networks, "unchanged", loaded=False)
-    nights = [night(networks, "unchanged") for _ in range(60)]
+
+    def networks():
+        return ["signs-0.25", Slowed(0)]
+
+    nights = nights_under_load(networks, networks, 60)
     yield from tally("unchanged", nights, lambda worse: worse == 0)
 
 
 def slower():
-    night([convolutions(20), Slowed(0)], "slower", loaded=False)
-    nights = [night([convolutions(23), Slowed(0.15)], "slower") for _ in range(10)]
+    nights = nights_under_load(
+        lambda: [convolutions(20), Slowed(0)], lambda: [convolutions(23), Slowed(0.15)], 10
+    )
     yield from tally("15% slower", nights, lambda worse: worse >= 9)
 
 
