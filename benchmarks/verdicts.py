@@ -1,7 +1,7 @@
 """How often verdicts cry wolf, and what they catch: `python -m benchmarks.verdicts [PART...]`.
 
 The parts are `unchanged`, `slower`, `exchange` and `accuracy`. The first two make their own load,
-and take about 20 minutes. Run it from the repository's root. It exits 1 if a figure misses its target.
+and take about 20 minutes. Run it from the repository's root. It exits 1 if a target is missed.
 """
 
 import itertools
