@@ -139,6 +139,7 @@ class ResultSet(ResultTables):
         frames["picture"] = pd.Series(index=frames.index, dtype="str")
         changed = replace(self, frames=frames, path=None).with_manifest(
             settings=replace(manifest.settings, confidence=confidence),
+            job=manifest.job and manifest.job | {"confidence": confidence},
             networks=tuple(records),
             notes=(*manifest.notes, "Scored again from stored detections, so it has no pictures."),
         )

@@ -72,6 +72,7 @@ def fit_alert(
     """
     goal = AlertGoal(features, true_warning_rate, points, failure_percentile)
     job = job_for("fit", sources, options)
+    job = replace(job, threads=job.threads[:1])  # a network has one alert, however it is timed
     plan = make_plan(
         replace(job, sources=job.sources or [FITTING_SUITE], use_alerts=False, alerts=())
     )

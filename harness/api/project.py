@@ -3,6 +3,7 @@
 import glob
 import json
 import os
+import re
 import tomllib
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -17,7 +18,8 @@ PROJECT_FILE = "eyechart.toml"
 COMMANDS = ("run", "nightly", "limits", "fit", "pytest")
 _MOST_BYTES = 10**6
 _TABLES = ("map", "tolerances")
-_MAY_BE_PATHS = ("sources", "networks", "conditions")
+_MAY_BE_PATHS = ("sources", "networks")
+_AFTER_FILE = re.compile(r"(?<=\.py):.*|@[0-9xX×]+$")  # as in mine.py:Detector and best.onnx@320
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number"}
 
 
@@ -40,13 +42,17 @@ def find_project(folder: Path) -> Path | None:
 
 def _from_folder(folder: Path, name: str, value: Any) -> Any:
     """Paths in the file are relative to its folder."""
-    if not isinstance(value, str) or value.startswith("~"):
+    if not isinstance(value, str) or value.startswith("~") or folder == Path():
         return value
-    file = value.partition(":")[0] if ".py:" in value else value
+    if name == "conditions":  # `fog` is a condition, even beside a folder of that name
+        parts = map(str.strip, value.split(","))
+        return ",".join(os.path.join(folder, one) if ".py:" in one else one for one in parts)
+    file = _AFTER_FILE.sub("", value)
     is_path = OPTIONS[name].kind is Path or (
-        name in _MAY_BE_PATHS and ("/" in file or glob.glob(file, root_dir=folder))
+        name in _MAY_BE_PATHS
+        and ("/" in file or os.path.exists(folder / file) or glob.glob(file, root_dir=folder))
     )
-    return os.path.join(folder, value) if is_path and folder != Path() else value
+    return os.path.join(folder, value) if is_path else value
 
 
 def _checked(path: Path, key: str, name: str, value: Any) -> Any:
@@ -119,9 +125,13 @@ def job_for(
     return Job.of(*({name: one[name] for name in one if name in only} for one in layers), own)
 
 
-def as_toml(options: Mapping[str, Any]) -> str:
+def _toml_value(value: Any) -> str:
     """JSON's texts, numbers and lists are TOML's too."""
-    return "".join(
-        f"{name} = {json.dumps(value, ensure_ascii=False, default=Path.as_posix)}\n"
-        for name, value in options.items()
-    )
+    if isinstance(value, Mapping):
+        pairs = (f"{_toml_value(key)} = {_toml_value(one)}" for key, one in value.items())
+        return f"{{ {', '.join(pairs)} }}"
+    return json.dumps(value, ensure_ascii=False, default=Path.as_posix)
+
+
+def as_toml(options: Mapping[str, Any]) -> str:
+    return "".join(f"{name} = {_toml_value(value)}\n" for name, value in options.items())

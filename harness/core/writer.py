@@ -51,6 +51,13 @@ def _signer(path: Path) -> str | None:
     return None
 
 
+def check_folder(path: Path) -> None:
+    """That it is a folder, or that no file is in the way of making it."""
+    for folder in (path, *path.parents):
+        if folder.exists() and not folder.is_dir():
+            raise InputError(f"{folder} is a file, where a folder is needed. Give another.")
+
+
 @dataclass(frozen=True)
 class Writer:
     command: str
@@ -70,9 +77,7 @@ class Writer:
         `ours` says that the caller knows the file as its own earlier output. A `costly` file, such
         as a recording or an alert, is never replaced without --overwrite.
         """
-        for folder in path.parents:
-            if folder.exists() and not folder.is_dir():
-                raise InputError(f"{folder} is a file, where a folder is needed. Give another.")
+        check_folder(path.parent)
         if not path.exists():
             return
         if not path.is_file():

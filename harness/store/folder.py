@@ -10,7 +10,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from harness.core.errors import InputError
 from harness.core.files import remove_half_written, safe_name
-from harness.core.writer import Writer
+from harness.core.writer import Writer, check_folder
 from harness.store.manifest import MANIFEST_FILE, Manifest
 
 TABLES = ("frames", "truth", "detections", "latency")
@@ -82,6 +82,7 @@ def _lock(folder: Path, writer: Writer) -> BaseFileLock:
 
 def _lock_next(parent: Path, label: str) -> tuple[Path, BaseFileLock]:
     """An unfinished folder that no run is writing to counts as free, so that a command resumes."""
+    check_folder(parent)  # or no number would ever be free
     number = 0
     while True:
         number += 1

@@ -98,6 +98,9 @@ class ResultTables:
     ) -> Self:
         """A part of it, in memory. A variant is a condition and a severity."""
         old, frames = self.manifest, self.frames
+        # A lone name would otherwise choose every name that is a part of it.
+        networks = [networks] if isinstance(networks, str) else networks
+        scenarios = [scenarios] if isinstance(scenarios, str) else scenarios
         records = [one for one in old.networks if networks is None or one.name in networks]
         sources = [one for one in old.scenarios if scenarios is None or one.name in scenarios]
         conditions = [

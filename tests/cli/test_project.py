@@ -122,3 +122,23 @@ def test_a_strangers_repository_from_init_to_a_failing_gate(real, eyechart, tmp_
     (tmp_path / "best_v2.json").write_text('{"preprocessing": {"mean": 128, "std": 1024}}')
     assert "best_v2, " in eyechart("nightly", status=1).stdout.splitlines()[0]
     assert "FAILED eyechart::no_regression" in pytest_in(tmp_path, "--benchmark", status=1)
+
+
+def test_only_paths_are_led_back_to_the_project_folder(here, monkeypatch):
+    for folder in (".git", "fog", "day [2]"):
+        os.mkdir(folder)
+    Path("best.onnx").touch()
+    Path("eyechart.toml").write_text(
+        'sources = "day [2]"\nnetworks = "best.onnx@320"\nconditions = ["fog", "clean,a.py:haze"]\n'
+    )
+    monkeypatch.chdir("fog")
+    job = job_for("run", (), {})
+    assert (job.sources, job.networks) == (("../day [2]",), ("../best.onnx@320",))
+    assert job.conditions == ("fog", "clean,../a.py:haze")
+
+
+def test_init_writes_mappings_that_can_be_read_again(here):
+    tolerances = {"signs-0.25": {"sensitivity": 0.02}}
+    harness.init("zone", networks="signs-0.25", map={"stop": "halt"}, tolerances=tolerances)
+    job = job_for("run", (), {})
+    assert (job.scoring.class_map, job.tolerances) == ({"stop": "halt"}, (tolerances,))

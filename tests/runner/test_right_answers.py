@@ -12,6 +12,7 @@ import pytest
 import harness
 from harness.core.files import json_text
 from harness.core.locations import NETWORKS
+from harness.runner.baselines import repeated_job
 from tests.coco_files import scored
 from tests.sources.datasets import writers
 
@@ -118,3 +119,28 @@ def test_a_cache_that_cannot_be_made_is_done_without(scenario, tmp_path, monkeyp
     monkeypatch.setenv("EYECHART_CACHE", str(scenario / "cache"))
     result = harness.run(scenario, networks="signs-0.25", latency=False, out=tmp_path)
     assert "Set EYECHART_CACHE" in result.manifest.notes[0]
+
+
+def test_a_rescored_baseline_is_repeated_at_its_new_confidence():
+    stored = harness.load(Path(__file__).parents[1] / "formats" / "v1" / "result")
+    rescored = stored.with_manifest(job={"confidence": None, "seed": 3}).rescored(0.3)
+    job = repeated_job(rescored.manifest, {})
+    assert (job["confidence"], job["seed"]) == (0.3, 3)
+
+
+def test_a_lone_name_selects_only_itself():
+    stored = harness.load(Path(__file__).parents[1] / "formats" / "v1" / "result")
+    name = stored.networks[0]
+    assert stored.select(name).networks == [name]
+    assert stored.select(f"{name}-v2").networks == []
+
+
+def test_a_file_in_place_of_the_results_folder_is_named(signs):
+    Path("results").write_text("mine")
+    with pytest.raises(harness.InputError, match="results is a file"):
+        harness.run(signs, networks=Background(), **QUICK)
+
+
+def test_one_alert_is_fitted_however_many_thread_counts_are_timed(signs):
+    with pytest.raises(harness.InputError, match=r"^Background: an alert is bound"):
+        harness.fit_alert(signs, networks=Background(), threads=[1, 2])
