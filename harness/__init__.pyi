@@ -23,7 +23,7 @@ from harness.api.running import run as run
 from harness.api.running import score as score
 from harness.api.studying import alert_study as alert_study
 from harness.api.training import train as train
+from harness.core.boxes import Detections as Detections
+from harness.core.boxes import Detector as Detector
 from harness.core.errors import InputError as InputError
-from harness.inference.detections import Detections as Detections
-from harness.inference.detections import Detector as Detector
 from harness.training.recipe import Recipe as Recipe

@@ -16,9 +16,8 @@ from harness.alert.auxiliary import (
     SpotterCache,
     SpotterOutput,
 )
-from harness.core.boxes import Array
+from harness.core.boxes import Array, Detections, Tensor
 from harness.core.errors import InputError
-from harness.inference.detections import Detections, Tensor
 
 BOX_FEATURES = 8
 _PEAKS = 3

@@ -15,11 +15,10 @@ import numpy as np
 
 from harness.alert.auxiliary import ROWS, AuxiliaryNetworks, Band, Spotter, SpotterCache, Verifier
 from harness.alert.features import FEATURE_SETS, SECOND_LOOK, AlertInputs
-from harness.core.boxes import Array
+from harness.core.boxes import Array, Detections
 from harness.core.digests import digest
 from harness.core.errors import InputError
 from harness.core.files import check_version, read_bytes, write_bytes
-from harness.inference.detections import Detections
 
 Layers = tuple[tuple[Array, Array], ...]  # weights and biases, with ReLU between layers
 ALERT_VERSION = 2

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from harness.api.project import job_for
+from harness.core.boxes import LOWEST_CONFIDENCE
 from harness.core.errors import InputError
 from harness.core.writer import Writer
 from harness.inference.card import ALERT_FILE, CARD_FILE
-from harness.inference.detections import LOWEST_CONFIDENCE
 from harness.networks.bundles import network_as_files
 from harness.networks.catalog import NetworkLike, load_networks
 from harness.networks.network import Network

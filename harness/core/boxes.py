@@ -5,12 +5,15 @@ Boxes are rows of x1, y1, x2, y2 in pixels, measured from the picture's top-left
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+# Kept this low so that a result set can be scored again at another confidence.
+LOWEST_CONFIDENCE = 0.05
+MOST_DETECTIONS = 100
 
 
 class Tensor(NamedTuple):
@@ -26,7 +29,7 @@ class Tensor(NamedTuple):
 
 @dataclass(frozen=True)
 class Detections:
-    boxes: Array  # (n, 4), in the pixels of the image that was given
+    boxes: Array  # (n, 4), in the pixels of the image that was given; a decoder's are normalised
     confidences: Array
     labels: Array  # indices into the detector's `classes`
     features: tuple[Tensor, ...] = ()  # backbone layers, each (rows, columns, channels)
@@ -78,3 +81,13 @@ def intersection(a: Array, b: Array) -> Array:
 def iou(a: Array, b: Array) -> Array:
     shared = intersection(a, b)
     return np.asarray(shared / np.maximum(area(a) + area(b) - shared, 1e-12))
+
+
+class Detector(Protocol):
+    """Whatever finds objects: a model with its card, or a user's own object."""
+
+    @property
+    def classes(self) -> Sequence[str | None]: ...
+
+    def detect(self, image: Array) -> Detections:
+        """`image` is RGB, uint8, of any size."""

@@ -4,10 +4,10 @@ from time import perf_counter
 
 import numpy as np
 
-from harness.core.boxes import Array
-from harness.inference.detections import (
+from harness.core.boxes import (
     LOWEST_CONFIDENCE,
     MOST_DETECTIONS,
+    Array,
     Detections,
     Detector,
     Tensor,

@@ -2,10 +2,9 @@
 
 from time import perf_counter
 
-from harness.core.boxes import Array
+from harness.core.boxes import Array, Detections
 from harness.inference.card import Card
 from harness.inference.decoders import decoders
-from harness.inference.detections import Detections
 from harness.inference.prepare import Preparer
 from harness.inference.runtimes import runtime_for, runtime_name
 
@@ -27,8 +26,9 @@ class ModelDetector:
         ready = perf_counter()
         tensors = self.runtime.invoke(prepared)
         invoked = perf_counter()
-        boxes, confidences, labels = self._decode(tensors)
+        found = self._decode(tensors)
         features = tuple(tensors[index] for index in self._features)
-        detections = Detections(self.prepare.to_image(boxes, image), confidences, labels, features)
+        boxes = self.prepare.to_image(found.boxes, image)
+        detections = Detections(boxes, found.confidences, found.labels, features)
         self.stages = (ready - start, invoked - ready, perf_counter() - invoked)
         return detections

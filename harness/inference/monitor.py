@@ -4,9 +4,8 @@ from math import nan
 from time import perf_counter
 from typing import TYPE_CHECKING, NamedTuple
 
-from harness.core.boxes import Array
+from harness.core.boxes import Array, Detections
 from harness.inference.custom import CheckedDetector
-from harness.inference.detections import Detections
 from harness.inference.model import ModelDetector
 
 if TYPE_CHECKING:

@@ -6,9 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from harness.core.boxes import Array
+from harness.core.boxes import Array, Tensor
 from harness.inference.card import Preprocessing
-from harness.inference.detections import Tensor
 
 _LETTERBOX_GREY = 114
 _CONVERSIONS = {"bgr": cv2.COLOR_RGB2BGR, "grey": cv2.COLOR_RGB2GRAY}

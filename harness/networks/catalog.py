@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.alert.model import Alert
+from harness.core.boxes import Detector
 from harness.core.errors import InputError, unknown_name
 from harness.core.locations import NETWORKS
 from harness.inference.card import ALERT_FILE, CARD_FILE, Card
-from harness.inference.detections import Detector
 from harness.networks.card_file import MODEL_SUFFIXES
 from harness.networks.labels import WrongCount
 from harness.networks.loading import load_path, needs_labels, takes_any_size

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 import cv2
 
+from harness.core.boxes import Tensor
 from harness.core.digests import digest
 from harness.core.errors import InputError
 from harness.core.workers import Crashed
@@ -18,7 +19,6 @@ from harness.inference.card import CARD_FILE, Card, Decoding, Preprocessing
 from harness.inference.card_parser import PartialCard
 from harness.inference.decoders import Family, Inferred, MissingKey, Trial, decoders
 from harness.inference.decoders.steps import ZERO_TO_ONE
-from harness.inference.detections import Tensor
 from harness.inference.runtimes import default_runtime, read_model, runtime_name
 from harness.networks.input_size import input_shape
 from harness.networks.labels import Classes, fitted_labels, parse_labels, read_labels

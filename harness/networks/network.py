@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from harness.alert.model import Alert
+from harness.core.boxes import Detector
 from harness.core.digests import digest
 from harness.core.errors import InputError
 from harness.inference.card import Card
 from harness.inference.custom import CheckedDetector
 from harness.inference.decoders import decoders
-from harness.inference.detections import Detector
 from harness.inference.model import ModelDetector
 from harness.inference.monitor import Monitor
 from harness.inference.runtimes import runtime_name

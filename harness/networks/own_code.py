@@ -8,10 +8,9 @@ from typing import Any
 
 import cloudpickle
 
-from harness.core.boxes import Array
+from harness.core.boxes import Array, Detections, Detector
 from harness.core.errors import InputError
 from harness.core.user_code import load_named
-from harness.inference.detections import Detections, Detector
 from harness.networks.network import Network
 
 CODE_NAME = re.compile(r"(.+\.py):([^\W\d]\w*)")

@@ -11,11 +11,10 @@ from typing import Literal
 
 from pydantic import Field, ValidationError
 
-from harness.core.boxes import Array
+from harness.core.boxes import Array, Detections, Detector
 from harness.core.digests import file_digest
 from harness.core.errors import InputError
 from harness.core.files import check_version
-from harness.inference.detections import Detections, Detector
 from harness.sources.scenarios.values import Strict
 
 RCNN_VERSION = 1

@@ -5,10 +5,9 @@ from functools import partial
 import cv2
 import numpy as np
 
-from harness.core.boxes import Array
+from harness.core.boxes import Array, Tensor
 from harness.core.workers import isolated
 from harness.inference.card import Preprocessing
-from harness.inference.detections import Tensor
 from harness.inference.prepare import Preparer
 from harness.inference.runtimes import runtimes
 

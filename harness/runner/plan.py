@@ -15,9 +15,9 @@ from harness.conditions.variants import (
     parse_conditions,
     with_functions_loaded,
 )
+from harness.core.boxes import LOWEST_CONFIDENCE
 from harness.core.errors import InputError
 from harness.core.frames import Clip, Source, as_text, files_of
-from harness.inference.detections import LOWEST_CONFIDENCE
 from harness.metrics.matching import MATCH_IOU
 from harness.metrics.scoring import Scoring, check_classes
 from harness.networks.catalog import BUILTIN, DEFAULT_NETWORKS, load_networks, path_origin

@@ -12,9 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from harness.core.boxes import Array, iou
+from harness.core.boxes import Array, Detections, iou
 from harness.core.errors import InputError
-from harness.inference.detections import Detections
 from harness.inference.monitor import Reading
 from harness.inference.timing import COLUMNS
 from harness.metrics.matching import MATCH_IOU

@@ -15,10 +15,9 @@ import pandas as pd
 from harness.analysis.result_set import ResultSet
 from harness.conditions.variants import in_order
 from harness.core import machine
-from harness.core.boxes import Array, Detections
+from harness.core.boxes import LOWEST_CONFIDENCE, Array, Detections
 from harness.core.digests import digest
 from harness.core.frames import FrameInfo, Truth
-from harness.inference.detections import LOWEST_CONFIDENCE
 from harness.inference.timing import COLUMNS
 from harness.metrics.evaluation import CORNERS
 from harness.metrics.independence import frame_groups, near_duplicates

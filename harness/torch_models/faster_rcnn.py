@@ -15,9 +15,8 @@ from torchvision.models.detection.backbone_utils import BackboneWithFPN
 from torchvision.models.detection.faster_rcnn import FastRCNNPredictor, TwoMLPHead
 from torchvision.ops import FrozenBatchNorm2d, MultiScaleRoIAlign
 
-from harness.core.boxes import Array
+from harness.core.boxes import LOWEST_CONFIDENCE, MOST_DETECTIONS, Array, Detections, Tensor
 from harness.core.drawing import fitted, fitting_scale
-from harness.inference.detections import LOWEST_CONFIDENCE, MOST_DETECTIONS, Detections, Tensor
 from harness.torch_models.resnet import MEAN, STD, fastest_precision
 
 _STAGES = ("layer2", "layer3", "layer4")  # at strides 8, 16 and 32

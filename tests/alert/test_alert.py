@@ -9,9 +9,9 @@ from sklearn.metrics import roc_auc_score
 import harness
 from harness.alert.features import pooled
 from harness.alert.model import Alert, logits
+from harness.core.boxes import Tensor
 from harness.core.locations import NETWORKS
 from harness.fitting.classifier import fit_classifier, sigmoid
-from harness.inference.detections import Tensor
 from harness.networks.catalog import builtin_networks, load_networks
 
 

@@ -9,7 +9,7 @@ import pytest
 import harness
 from harness.alert.model import Alert
 from harness.analysis.history import read_history
-from harness.inference.detections import Tensor
+from harness.core.boxes import Tensor
 
 SAMPLES = Path(__file__).parent / "v1"
 

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.core.boxes import Tensor
 from harness.inference.card import CHANNELS, RESIZES, Preprocessing
-from harness.inference.detections import Tensor
 from harness.inference.prepare import Preparer
 
 FLOAT = Tensor(np.empty(0, np.float32))

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import harness
+from harness.core.boxes import Detections
 from harness.core.progress import silent
-from harness.inference.detections import Detections
 from harness.inference.monitor import Reading
 from harness.networks.catalog import builtin_networks, load_networks
 from harness.runner.pipeline import Pipeline

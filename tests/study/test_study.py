@@ -7,7 +7,7 @@ import pytest
 
 import harness
 from harness.alert.features import AlertInputs
-from harness.inference.detections import Tensor
+from harness.core.boxes import Tensor
 from harness.networks.catalog import load_networks
 from harness.networks.model_files import with_every_layer
 from harness.study.features import EXTERNAL, IN_ORDER, OF_DETECTOR

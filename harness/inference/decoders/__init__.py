@@ -5,17 +5,15 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
-from harness.core.boxes import Array
+from harness.core.boxes import NO_DETECTIONS, Array, Detections, Tensor
 from harness.core.errors import unknown_name
 from harness.inference import records_in
 from harness.inference.card import Card
 from harness.inference.card_values import Check
-from harness.inference.detections import Tensor
 
-# Boxes in normalised coordinates of the input, confidences (the highest first), and labels.
-Decoded = tuple[Array, Array, Array]
 Normalisation = tuple[tuple[float, ...], tuple[float, ...]]  # mean and standard deviation
-Decode = Callable[[Sequence[Tensor]], Decoded]
+# Its boxes are in normalised coordinates of the input, and the highest confidence comes first.
+Decode = Callable[[Sequence[Tensor]], Detections]
 
 
 class MissingKey(Exception):

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+from harness.core.boxes import Detections, Tensor
 from harness.inference.card import Card
 from harness.inference.card_values import one_of
-from harness.inference.decoders import Decode, Decoded, Decoder, Family, Inferred, Trial, steps
-from harness.inference.detections import Tensor
+from harness.inference.decoders import Decode, Decoder, Family, Inferred, Trial, steps
 
 DETR = Family("DETR", steps.ZERO_TO_ONE, side=640)
 # DEIMv2's larger models. The smaller ones, on HGNetv2, take 0 to 1 like the rest of the family.
@@ -35,10 +35,9 @@ def _infer(trial: Trial, outputs: dict[str, Tensor], stated: dict[str, Any]) -> 
 def _build(card: Card) -> Decode:
     outputs, unit, rank = card.decoding.outputs, steps.box_unit(card), steps.ranking(card)
 
-    def decode(tensors: Sequence[Tensor]) -> Decoded:
-        found = (tensors[outputs[name]].real() for name in ("boxes", "scores", "labels"))
-        boxes, confidences, labels = rank(*found)
-        return boxes / unit, confidences, labels
+    def decode(tensors: Sequence[Tensor]) -> Detections:
+        found = rank(*(tensors[outputs[name]].real() for name in ("boxes", "scores", "labels")))
+        return Detections(found.boxes / unit, found.confidences, found.labels)
 
     return decode
 

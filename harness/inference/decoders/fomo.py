@@ -9,11 +9,10 @@ from typing import Any
 import cv2
 import numpy as np
 
-from harness.core.boxes import Array
+from harness.core.boxes import LOWEST_CONFIDENCE, Array, Detections, Tensor
 from harness.inference.card import Card
 from harness.inference.card_values import fraction
-from harness.inference.decoders import Decode, Decoded, Decoder, Family, Inferred, Trial, steps
-from harness.inference.detections import LOWEST_CONFIDENCE, Tensor
+from harness.inference.decoders import Decode, Decoder, Family, Inferred, Trial, steps
 
 _FOMO = Family("FOMO", steps.ZERO_TO_ONE)
 _THRESHOLD = 0.5  # Edge Impulse's default
@@ -52,7 +51,7 @@ def _objects(heat: Array, threshold: float) -> list[tuple[float, ...]]:
 def _build(card: Card) -> Decode:
     rank, threshold = steps.ranking(card), card.decoding.options["threshold"]
 
-    def decode(tensors: Sequence[Tensor]) -> Decoded:
+    def decode(tensors: Sequence[Tensor]) -> Detections:
         heat = tensors[card.decoding.outputs["map"]].real()[..., 1:]
         steps.check_shape("classes", heat.shape[2:], (len(card.classes),))
         rows = [

@@ -9,19 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from harness.core.boxes import NO_DETECTIONS, Detections, Tensor
 from harness.inference.anchors import grid_cells, strides_with
 from harness.inference.card import Card
 from harness.inference.card_values import flag, fraction, list_of, row, whole
-from harness.inference.decoders import (
-    Decode,
-    Decoded,
-    Decoder,
-    Family,
-    Inferred,
-    Trial,
-    steps,
-)
-from harness.inference.detections import Tensor
+from harness.inference.decoders import Decode, Decoder, Family, Inferred, Trial, steps
 
 _NANODET = Family(
     "NanoDet",
@@ -78,7 +70,7 @@ def _build(card: Card) -> Decode:
     cells = grid_cells(options["strides"], (card.preprocessing.width, card.preprocessing.height))
     bins, classes = np.arange(options["bins"], dtype=np.float32), len(card.classes)
 
-    def decode(tensors: Sequence[Tensor]) -> Decoded:
+    def decode(tensors: Sequence[Tensor]) -> Detections:
         found, first = [], 0
         for scores, distances in ((tensors[n] for n in head) for head in options["heads"]):
             own_scores = scores._replace(values=scores.values[:, :classes])
@@ -89,7 +81,7 @@ def _build(card: Card) -> Decode:
         steps.check_shape("cells", (first,), (len(cells),))
         rows, labels, confidences, logits = map(np.concatenate, zip(*found, strict=True))
         if not len(rows):
-            return steps.NOTHING
+            return NO_DETECTIONS
         logits = logits.reshape(-1, 4, len(bins))
         weights = np.exp(logits - logits.max(axis=2, keepdims=True))
         strides = cells[rows, 2:]

@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 
+from harness.core.boxes import Detections, Tensor
 from harness.inference.card import Card
 from harness.inference.card_values import whole
-from harness.inference.decoders import Decode, Decoded, Decoder, Inferred
+from harness.inference.decoders import Decode, Decoder, Inferred
 from harness.inference.decoders.steps import Y_FIRST, ranking
-from harness.inference.detections import Tensor
 
 
 def _build(card: Card) -> Decode:
     outputs, rank = card.decoding.outputs, ranking(card)
 
-    def decode(tensors: Sequence[Tensor]) -> Decoded:
+    def decode(tensors: Sequence[Tensor]) -> Detections:
         count = tensors[outputs["count"]]
         # Rows past the count hold whatever was in memory.
         valid = slice(round((float(count.values) - count.zero_point) * count.scale))

@@ -6,12 +6,12 @@ Ultralytics' older RT-DETR exports have them in one output, and Hugging Face's i
 from collections.abc import Sequence
 from typing import Any
 
+from harness.core.boxes import Detections, Tensor
 from harness.inference.anchors import strides_with
 from harness.inference.card import Card
 from harness.inference.card_values import flag
-from harness.inference.decoders import Decode, Decoded, Decoder, Inferred, MissingKey, Trial, steps
+from harness.inference.decoders import Decode, Decoder, Inferred, MissingKey, Trial, steps
 from harness.inference.decoders.detr import DETR
-from harness.inference.detections import Tensor
 
 _USUAL_QUERIES = 300
 
@@ -52,7 +52,7 @@ def _build(card: Card) -> Decode:
     outputs, rank = card.decoding.outputs, steps.ranking(card)
     first_class = 4 * (outputs["scores"] == outputs["boxes"])
 
-    def decode(tensors: Sequence[Tensor]) -> Decoded:
+    def decode(tensors: Sequence[Tensor]) -> Detections:
         scores = Tensor(tensors[outputs["scores"]].real()[:, first_class:])
         steps.check_shape("scores", scores.values.shape[1:], (len(card.classes),))
         rows, labels, confidences = steps.candidates(scores, card.decoding.options["logits"])

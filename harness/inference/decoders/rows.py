@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from harness.core.boxes import Detections, Tensor
 from harness.inference.card import Card
 from harness.inference.card_values import one_of
-from harness.inference.decoders import Decode, Decoded, Decoder, Inferred, Trial, steps
+from harness.inference.decoders import Decode, Decoder, Inferred, Trial, steps
 from harness.inference.decoders.detr import DETR
 from harness.inference.decoders.yolo import ULTRALYTICS
-from harness.inference.detections import Tensor
 
 _MOST_ROWS = 1000
 
@@ -46,11 +46,12 @@ def _build(card: Card) -> Decode:
     unit, rank = steps.box_unit(card), steps.ranking(card)
     has_centres = card.decoding.options.get("boxes") == "centres"
 
-    def decode(tensors: Sequence[Tensor]) -> Decoded:
+    def decode(tensors: Sequence[Tensor]) -> Detections:
         rows = tensors[card.decoding.outputs["predictions"]].real()
-        kept, confidences, labels = rank(rows, rows[:, 4], rows[:, 5])
-        boxes = kept[:, :4] / unit
-        return steps.as_corners(boxes) if has_centres else boxes, confidences, labels
+        found = rank(rows, rows[:, 4], rows[:, 5])
+        boxes = found.boxes[:, :4] / unit
+        corners = steps.as_corners(boxes) if has_centres else boxes
+        return Detections(corners, found.confidences, found.labels)
 
     return decode
 

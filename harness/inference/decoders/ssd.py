@@ -5,20 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from harness.core.boxes import NO_DETECTIONS, Detections, Tensor
 from harness.inference import anchors
 from harness.inference import card_values as values
 from harness.inference.card import Card
-from harness.inference.decoders import (
-    Decode,
-    Decoded,
-    Decoder,
-    Family,
-    Inferred,
-    MissingKey,
-    Trial,
-    steps,
-)
-from harness.inference.detections import Tensor
+from harness.inference.decoders import Decode, Decoder, Family, Inferred, MissingKey, Trial, steps
 
 _MEDIAPIPE = Family("MediaPipe", nms_iou=0.3)
 _GENERATORS: dict[str, Any] = {
@@ -77,12 +68,12 @@ def _build(card: Card) -> Decode:
     order = steps.Y_FIRST if options.get("order") == "yx" else slice(None)
     named = steps.named_only(card)
 
-    def decode(tensors: Sequence[Tensor]) -> Decoded:
+    def decode(tensors: Sequence[Tensor]) -> Detections:
         scores = tensors[outputs["scores"]]
         steps.check_shape("scores", scores.values.shape, (len(all_anchors), len(card.classes)))
         rows, labels, confidences = named(*steps.candidates(scores, options["logits"]))
         if not len(rows):
-            return steps.NOTHING
+            return NO_DETECTIONS
         offsets = tensors[outputs["boxes"]].real(rows)[:, order] * variances
         chosen = all_anchors.take(rows, axis=0)
         centres = chosen[:, :2] + offsets[:, :2] * chosen[:, 2:]

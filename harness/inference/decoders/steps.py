@@ -7,12 +7,17 @@ from typing import Any
 import cv2
 import numpy as np
 
-from harness.core.boxes import Array
+from harness.core.boxes import (
+    LOWEST_CONFIDENCE,
+    MOST_DETECTIONS,
+    NO_DETECTIONS,
+    Array,
+    Detections,
+    Tensor,
+)
 from harness.inference.card import Card
-from harness.inference.decoders import Decoded, MissingKey, Trial
-from harness.inference.detections import LOWEST_CONFIDENCE, MOST_DETECTIONS, Tensor
+from harness.inference.decoders import MissingKey, Trial
 
-NOTHING: Decoded = (np.zeros((0, 4), np.float32), np.zeros(0, np.float32), np.zeros(0, np.int64))
 ZERO_TO_ONE = ((0.0,), (255.0,))
 Y_FIRST = [1, 0, 3, 2]
 _LOWEST_LOGIT = math.log(LOWEST_CONFIDENCE / (1 - LOWEST_CONFIDENCE))
@@ -71,7 +76,7 @@ def candidates(scores: Tensor, logits: bool = False) -> tuple[Array, Array, Arra
     flat = scores.values.reshape(-1)
     (indices,) = (flat >= (floor if flat.dtype.kind == "f" else math.ceil(floor))).nonzero()
     if not len(indices):
-        return indices, indices, NOTHING[1]
+        return indices, indices, NO_DETECTIONS.confidences
     values = Tensor(flat, scores.scale, scores.zero_point).real(indices)
     rows, labels = np.divmod(indices, scores.values.shape[1])
     return rows, labels, 1 / (1 + np.exp(-values)) if logits else values
@@ -102,7 +107,7 @@ def _nms(rectangles: Any, confidences: Any, threshold: float) -> Array:
 
 def suppress(
     centres: Array, sizes: Array, confidences: Array, labels: Array, card: Card
-) -> Decoded:
+) -> Detections:
     """Across classes, as in the thesis, unless the card says `per_class`."""
     rectangles = np.concatenate([centres - sizes / 2, sizes], axis=1, dtype=np.float64)
     apart = rectangles
@@ -117,23 +122,23 @@ def suppress(
     kept = kept[:MOST_DETECTIONS]
     boxes = rectangles.take(kept, axis=0)
     boxes[:, 2:] += boxes[:, :2]
-    return boxes, confidences[kept], labels[kept]
+    return Detections(boxes, confidences[kept], labels[kept])
 
 
-def ranking(card: Card) -> Callable[[Array, Array, Array], Decoded]:
+def ranking(card: Card) -> Callable[[Array, Array, Array], Detections]:
     """Sorts and trims the boxes, scores and classes of a network that needs no suppression."""
     named, count = named_only(card), len(card.classes)
 
-    def rank(boxes: Array, scores: Array, classes: Array) -> Decoded:
+    def rank(boxes: Array, scores: Array, classes: Array) -> Detections:
         (kept,) = (scores >= LOWEST_CONFIDENCE).nonzero()
         if not len(kept):
-            return NOTHING
+            return NO_DETECTIONS
         kept = kept[(-scores[kept]).argsort(kind="stable")[:MOST_DETECTIONS]]
         labels = np.rint(classes[kept]).astype(np.int64)
         listed = labels.tolist()  # Python finds the ends of a short list sooner than NumPy
         if min(listed) < 0 or max(listed) >= count:
             raise ValueError(f"it gave class {max(listed)}, and {count} are named")
         kept, labels, confidences = named(kept, labels, scores[kept])
-        return boxes.take(kept, axis=0), confidences, labels
+        return Detections(boxes.take(kept, axis=0), confidences, labels)
 
     return rank

@@ -5,21 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from harness.core.boxes import Array
+from harness.core.boxes import LOWEST_CONFIDENCE, NO_DETECTIONS, Array, Detections, Tensor
 from harness.inference.anchors import grid_cells, strides_with
 from harness.inference.card import Card
 from harness.inference.card_values import flag, list_of, one_of, whole
-from harness.inference.decoders import (
-    Decode,
-    Decoded,
-    Decoder,
-    Family,
-    Inferred,
-    MissingKey,
-    Trial,
-    steps,
-)
-from harness.inference.detections import LOWEST_CONFIDENCE, Tensor
+from harness.inference.decoders import Decode, Decoder, Family, Inferred, MissingKey, Trial, steps
 
 _LETTERBOXED = {"resize": "letterbox"}
 ULTRALYTICS = Family("Ultralytics YOLO", steps.ZERO_TO_ONE, _LETTERBOXED, nms_iou=0.7, side=640)
@@ -120,7 +110,7 @@ def _build(card: Card) -> Decode:
     cells = grid_cells(options.get("strides", ()), (spec.width, spec.height))
     choose = steps.candidates if options.get("multi_label") else steps.best_candidates
 
-    def decode(tensors: Sequence[Tensor]) -> Decoded:
+    def decode(tensors: Sequence[Tensor]) -> Detections:
         table = _as_rows(tensors[card.decoding.outputs["predictions"]], options["transposed"])
         wanted = len(cells) or len(table.values), first_class + len(card.classes)
         steps.check_shape("rows", table.values.shape, wanted)
@@ -131,7 +121,7 @@ def _build(card: Card) -> Decode:
         scores = values[:, first_class:] * (values[:, 4:5] if options["objectness"] else 1)
         rows, labels, confidences = named(*choose(Tensor(scores)))
         if not len(rows):
-            return steps.NOTHING
+            return NO_DETECTIONS
         boxes = values[rows, :4]
         if len(cells):
             corners, strides = np.split(cells[likely[rows]], [2], axis=1)

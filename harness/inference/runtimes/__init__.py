@@ -5,11 +5,10 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from harness.core.boxes import Array
+from harness.core.boxes import Array, Tensor
 from harness.core.errors import InputError
 from harness.core.files import read_bytes
 from harness.inference import records_in
-from harness.inference.detections import Tensor
 
 
 class Session(Protocol):

@@ -8,8 +8,7 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from harness.core.boxes import Array
-from harness.inference.detections import Tensor
+from harness.core.boxes import Array, Tensor
 from harness.inference.runtimes import Runtime
 
 

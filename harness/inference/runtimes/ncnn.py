@@ -7,8 +7,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from harness.core.boxes import Array
-from harness.inference.detections import Tensor
+from harness.core.boxes import Array, Tensor
 from harness.inference.runtimes import Runtime, model_as_files
 
 

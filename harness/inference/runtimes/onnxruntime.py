@@ -5,8 +5,7 @@ from importlib.metadata import version
 
 import numpy as np
 
-from harness.core.boxes import Array
-from harness.inference.detections import Tensor
+from harness.core.boxes import Array, Tensor
 from harness.inference.runtimes import Runtime
 
 _TYPES = {"tensor(float)": "float32", "tensor(double)": "float64"}

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from harness.core.boxes import Array
-from harness.inference.detections import Tensor
+from harness.core.boxes import Array, Tensor
 from harness.inference.runtimes import Runtime
 
 
