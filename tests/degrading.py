@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from harness.analysis.result_set import ResultSet
-from harness.core.locations import NETWORKS
+from harness.core.files import NETWORKS
 from harness.metrics.evaluation import CORNERS
 
 

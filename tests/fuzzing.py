@@ -27,8 +27,8 @@ import numpy as np
 import harness
 from harness.conditions.variants import parse_conditions
 from harness.core.errors import InputError
+from harness.core.files import NETWORKS, SCENARIOS
 from harness.core.frames import Frame, FrameInfo, Source, Truth
-from harness.core.locations import NETWORKS, SCENARIOS
 from harness.networks.catalog import load_networks
 from harness.networks.labels import read_labels
 from harness.runner.units import FrameFacts, unpack_facts

@@ -22,8 +22,8 @@ from harness.api.project import PROJECT_FILE, as_toml, project_layers
 from harness.core.errors import InputError
 from harness.core.progress import Progress, silent
 from harness.core.writer import Form, Writer
-from harness.networks.card_file import MODEL_SUFFIXES
 from harness.networks.catalog import load_networks, path_origin
+from harness.networks.loading import MODEL_SUFFIXES
 from harness.networks.network import UnnamedClasses
 from harness.runner.baselines import files_to_keep, repeated_job
 from harness.runner.job import Job, PathLike

@@ -24,8 +24,8 @@ from harness.core.images import encode_image
 from harness.core.writer import Form, Writer
 from harness.core.yaml_file import YamlFile
 from harness.inference.card import CARD_FILE
-from harness.networks.card_file import MODEL_SUFFIXES, PYTORCH_SUFFIXES, is_card
 from harness.networks.catalog import builtin_networks, load_networks
+from harness.networks.loading import MODEL_SUFFIXES, PYTORCH_SUFFIXES, is_card
 from harness.networks.network import UnnamedClasses
 from harness.runner.job import PathLike, listed, optional_path
 from harness.sources.catalog import is_recording, is_script, open_all, source_path

@@ -28,7 +28,7 @@ from harness.runner.job import (
 )
 from harness.runner.pipeline import feature_pipeline
 from harness.runner.plan import uses_custom
-from harness.store.spreadsheet import write_csv
+from harness.store.tables import write_csv
 from harness.study.design import (
     BACKBONES,
     DEFAULT_DOMAINS,

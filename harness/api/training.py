@@ -13,7 +13,7 @@ from harness.runner.job import Job, PathLike, optional_path
 from harness.runner.pipeline import Pipeline
 from harness.runner.samples import each_frame_once
 from harness.sources.catalog import open_all
-from harness.training.class_index import ClassIndex
+from harness.training.examples import ClassIndex
 from harness.training.recipe import RCNN_DEPTHS, Recipe, total_steps
 
 _CHECKPOINT_FILE = "checkpoint.pt"

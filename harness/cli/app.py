@@ -1,5 +1,7 @@
 """The `eyechart` command."""
 
+import atexit
+import gc
 import sys
 import traceback
 from typing import Any
@@ -8,15 +10,14 @@ from typer import Typer
 from typer.core import TyperGroup
 
 from harness.cli import results, running, sources, training
-from harness.cli.bundle import bundle
 from harness.cli.eyesim import eyesim
-from harness.cli.head_start import collect_seldom
-from harness.cli.keys import keys
 from harness.cli.options import GroupedOptions
+from harness.cli.robot import bundle, keys
 from harness.cli.serve import serve
 from harness.core.errors import InputError
 from sim_bridge.errors import SimulatorError
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _TASKS = {
     "Test networks": ("run", "limits", "score", "cache"),
     "Read the results": ("compare", "report", "replay", "realism"),
@@ -55,7 +56,9 @@ app.add_typer(running.cache, name="cache")
 
 
 def main() -> None:
-    collect_seldom()
+    # Modules and labels are many objects and no garbage, and at exit nothing needs collecting.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # for file names
     try:
         app(prog_name="eyechart")

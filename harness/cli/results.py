@@ -147,7 +147,7 @@ def replay(
     """
     from harness.reports.choice import replay_page
     from harness.reports.terminal import print_page
-    from harness.store.spreadsheet import write_csv
+    from harness.store.tables import write_csv
 
     played = harness.replay(result, **driving)
     if out:
@@ -164,7 +164,7 @@ def realism(
     """Show how well a simulated result set predicts a real one."""
     from harness.reports.choice import realism_page
     from harness.reports.terminal import print_page
-    from harness.store.spreadsheet import write_csv
+    from harness.store.tables import write_csv
 
     found = harness.realism(simulated, real)
     if out:

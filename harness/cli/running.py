@@ -8,7 +8,6 @@ from typer import Argument, Exit, Typer, echo
 import harness
 from harness.api.project import job_for
 from harness.cli import options as o
-from harness.cli.head_start import start_workers
 from harness.cli.progress import shown_progress
 from harness.runner.job import SCORING, options_in
 
@@ -18,8 +17,9 @@ cache = Typer(help="Show or clear the cache of finished work.", no_args_is_help=
 @o.job_options()
 def run(options: o.Options, out: o.ResultFolder = None, overwrite: o.Overwrite = False) -> None:
     """Run networks over scenes and conditions. With no source, the `quick` suite."""
-    start_workers(job_for("run", (), options).workers)
+    from harness.core.workers import start_workers
 
+    start_workers(job_for("run", (), options).workers, "harness.runner.units")
     with shown_progress() as progress:
         result = harness.run(out=out, overwrite=overwrite, progress=progress, **options)
     from harness.reports.terminal import print_result

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from harness.cli.keys import Keys
+from harness.cli.robot import Keys
 
 serve = Typer(help="Answer a harness on another machine.", no_args_is_help=True)
 Listen = Annotated[str, Option(metavar="tcp://HOST:PORT", help="Port 0 picks a free one.")]

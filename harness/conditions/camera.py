@@ -9,9 +9,8 @@ import numpy as np
 from harness.core.boxes import Array
 from harness.core.frames import Frame
 from harness.core.images import encode_image
-from harness.core.optics import scale_of, size_of
+from harness.core.optics import scale_of, size_of, with_sensor_noise
 from harness.core.randomness import Randomness
-from harness.core.sensor import with_sensor_noise
 
 _LARGEST_DISC = 3.4
 

@@ -18,9 +18,9 @@ from harness.core.optics import (
     scale_light,
     seconds,
     smooth_noise,
+    with_sensor_noise,
 )
 from harness.core.randomness import Key, Randomness, generator
-from harness.core.sensor import with_sensor_noise
 
 _ELECTRONS_IN_GOOD_LIGHT = 1500
 _STOPS_REGAINED = 0.3  # the share of lost light that automatic gain makes up

@@ -1,4 +1,4 @@
-"""Reading users' files, and writing ours so that a crash never leaves half of one."""
+"""Where the built-in files are, reading users' files, and writing ours whole or not at all."""
 
 import errno
 import json
@@ -19,6 +19,12 @@ MOST_TEXT_BYTES = 250 * 10**6
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _HALF_WRITTEN = re.compile(r"\.[0-9a-f]{32}\.part(\.\w+)?")
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries them inside the package; a checkout keeps them at its top level.
+_DATA = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent
+SCENARIOS = _DATA / "scenarios"
+SUITES = SCENARIOS / "suites"
+NETWORKS = _DATA / "networks"
 
 
 def _too_large(path: Path) -> InputError:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager
 from functools import cache
+from importlib import import_module
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar, cast
@@ -86,6 +87,16 @@ def worker_pool(workers: int | None = None) -> Executor:
     _pools.clear()
     _pools[size] = pool
     return cast(Executor, pool)
+
+
+def _load(module: str) -> None:
+    import_module(module)
+
+
+def start_workers(workers: int | None, module: str) -> None:
+    """They load `module` and its libraries while this process loads its own."""
+    for _ in range(workers or all_cores()):
+        worker_pool(workers).submit(_load, module)
 
 
 @contextmanager

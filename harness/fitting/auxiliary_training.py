@@ -37,7 +37,7 @@ from harness.networks.network import Network
 from harness.runner.pipeline import Pipeline
 from harness.runner.samples import Sample, thinned, units_of
 from harness.runner.units import FrameView, Hook
-from harness.training.class_index import REGION, ClassIndex
+from harness.training.examples import REGION, ClassIndex
 
 EPOCHS = 12
 _MOST_PICTURES = 80_000

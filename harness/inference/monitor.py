@@ -5,8 +5,7 @@ from time import perf_counter
 from typing import TYPE_CHECKING, NamedTuple
 
 from harness.core.boxes import Array, Detections
-from harness.inference.custom import CheckedDetector
-from harness.inference.model import ModelDetector
+from harness.inference.model import CheckedDetector, ModelDetector
 
 if TYPE_CHECKING:
     from harness.alert.auxiliary import SpotterCache

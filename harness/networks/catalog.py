@@ -12,11 +12,10 @@ from typing import NamedTuple
 from harness.alert.model import Alert
 from harness.core.boxes import Detector
 from harness.core.errors import InputError, unknown_name
-from harness.core.locations import NETWORKS
+from harness.core.files import NETWORKS
 from harness.inference.card import ALERT_FILE, CARD_FILE, Card
-from harness.networks.card_file import MODEL_SUFFIXES
 from harness.networks.labels import WrongCount
-from harness.networks.loading import load_path, needs_labels, takes_any_size
+from harness.networks.loading import MODEL_SUFFIXES, load_path, needs_labels, takes_any_size
 from harness.networks.network import Network, Size
 from harness.networks.own_code import CODE_NAME, load_code
 from harness.networks.saved_rcnn import RCNN_FILE

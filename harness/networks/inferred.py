@@ -20,9 +20,8 @@ from harness.inference.card_parser import PartialCard
 from harness.inference.decoders import Family, Inferred, MissingKey, Trial, decoders
 from harness.inference.decoders.steps import ZERO_TO_ONE
 from harness.inference.runtimes import default_runtime, read_model, runtime_name
-from harness.networks.input_size import input_shape
 from harness.networks.labels import Classes, fitted_labels, parse_labels, read_labels
-from harness.networks.model_files import ModelFile, Tapped, read_model_file
+from harness.networks.model_files import ModelFile, Tapped, input_shape, read_model_file
 from harness.networks.network import Network, Size, UnnamedClasses
 from harness.networks.normalisation import infer_normalisation
 from harness.networks.trial import trial_outputs

@@ -10,9 +10,8 @@ from harness.core.boxes import Detector
 from harness.core.digests import digest
 from harness.core.errors import InputError
 from harness.inference.card import Card
-from harness.inference.custom import CheckedDetector
 from harness.inference.decoders import decoders
-from harness.inference.model import ModelDetector
+from harness.inference.model import CheckedDetector, ModelDetector
 from harness.inference.monitor import Monitor
 from harness.inference.runtimes import runtime_name
 from harness.networks.saved_rcnn import RCNN_FILE, SavedRcnn

@@ -4,8 +4,7 @@ from pathlib import Path
 
 from harness.alert.model import Alert
 from harness.core.errors import InputError, unknown_name
-from harness.core.files import read_json
-from harness.core.locations import NETWORKS
+from harness.core.files import NETWORKS, read_json
 from harness.inference.card import ALERT_FILE, CARD_FILE, Card
 from harness.inference.card_parser import card_from
 from harness.inference.model import ModelDetector

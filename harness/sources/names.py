@@ -5,8 +5,8 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from harness.core.errors import InputError, unknown_name
+from harness.core.files import SCENARIOS, SUITES
 from harness.core.frames import as_text
-from harness.core.locations import SCENARIOS, SUITES
 from harness.sources.bags import split_topic
 
 BUILTIN = "builtin:"

@@ -11,11 +11,33 @@ import pandas as pd
 from harness.core.boxes import Array
 from harness.core.errors import InputError
 from harness.core.files import replacing, write_bytes
+from harness.core.writer import Writer
 from harness.store.folder import SUMMARY_FILE, TABLES, staged
 from harness.store.manifest import Manifest
-from harness.store.spreadsheet import as_csv
 
 _ROWS_A_GROUP = 2**16
+
+
+def _as_text(cell: object) -> object:
+    is_formula = isinstance(cell, str) and cell.lstrip(" ").startswith(tuple("=+-@\t\r"))
+    return f"'{cell}" if is_formula else cell
+
+
+def as_csv(table: pd.DataFrame) -> bytes:
+    """In which a name can never become a spreadsheet's formula."""
+    texts = {
+        name: table[name].map(_as_text) for name in table.select_dtypes(exclude=["number", "bool"])
+    }
+    return table.assign(**texts).rename(columns=_as_text).to_csv(index=False).encode()  # type: ignore[arg-type]
+
+
+def write_csv(table: pd.DataFrame, path: Path, writer: Writer) -> None:
+    """CSV has no room for a signature, so an earlier table of ours is known by its header."""
+    content, ours = as_csv(table), False
+    if path.is_file():
+        with path.open("rb") as file:
+            ours = file.readline(len(content)) == content[: content.index(b"\n") + 1]
+    writer.write(path, content, ours=ours)
 
 
 def _write_table(table: pd.DataFrame, path: Path) -> None:

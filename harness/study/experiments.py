@@ -24,7 +24,7 @@ from harness.runner.pipeline import Pipeline
 from harness.runner.samples import Sample
 from harness.study import features
 from harness.study.design import BACKBONES, Design, Domain, shared_classes
-from harness.training.class_index import ClassIndex
+from harness.training.examples import ClassIndex
 from harness.training.rcnn_data import RcnnData
 
 _SHARES = {"training": 0.75, "calibration": 0.25}

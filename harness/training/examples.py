@@ -1,10 +1,14 @@
 """A training picture with its boxes, and what each anchor should predict for it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from harness.core.boxes import Array, area
+from harness.core.class_names import known_as
+from harness.core.frames import Frame
+from harness.metrics.scoring import Scoring
 
 BACKGROUND, UNDECIDED = -1, -2
 # Between each pair of limits an object is too doubtful to teach either way.
@@ -13,6 +17,7 @@ DOUBTFUL = sum(_VISIBLE) / 2  # the visible share that marks an ignore region
 _SIDE = (6, 9)
 _SIZE_RATIO = (1.7, 2.3)
 _CELLS_AWAY = (0.65, 0.9)
+REGION = -1  # an ignore region that is no object of a scored class, such as KITTI's DontCare
 
 
 @dataclass(frozen=True)
@@ -58,3 +63,33 @@ def assign(example: Example, anchors: Array) -> Targets:
     trained = positive[owner, np.arange(len(anchors))]
     labels[trained] = example.labels[kept][owner[trained]]
     return Targets(labels, truth[owner].astype(np.float32))
+
+
+@dataclass(frozen=True)
+class ClassIndex:
+    """Numbers a frame's truth as a network numbers its classes."""
+
+    classes: tuple[str | None, ...]
+    scoring: Scoring
+
+    @cached_property
+    def keys(self) -> list[str | None]:
+        return [name and self.scoring.key(name) for name in self.classes]
+
+    @cached_property
+    def _scored(self) -> dict[str, str]:
+        return self.scoring.scored(self.classes)
+
+    def _place(self, name: str) -> int | None:
+        key = known_as(self.scoring.key(name), self._scored)
+        return self.keys.index(key) if key else None
+
+    def truth(self, frame: Frame) -> Array:
+        """Rows of x1, y1, x2, y2, ignore and a place in `classes`, which is REGION for none."""
+        rows = []
+        for box in frame.info.truth:
+            if (place := self._place(box.label)) is not None:
+                rows.append((*box[1:6], place))
+            elif not box.label or self._place(box.covers) is not None:
+                rows.append((*box[1:5], True, REGION))
+        return np.array(rows, float).reshape(-1, 6)

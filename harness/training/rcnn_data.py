@@ -17,8 +17,7 @@ from harness.networks.saved_rcnn import RCNN_FILE, RcnnRecord, read_record
 from harness.runner.pipeline import Pipeline
 from harness.runner.samples import Sample, units_of
 from harness.runner.units import FrameView, Hook
-from harness.training.class_index import ClassIndex
-from harness.training.examples import Example
+from harness.training.examples import ClassIndex, Example
 
 
 def _resized(class_index: ClassIndex, size: tuple[int, int], view: FrameView) -> dict[str, Array]:

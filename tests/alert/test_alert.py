@@ -10,7 +10,7 @@ import harness
 from harness.alert.features import pooled
 from harness.alert.model import Alert, logits
 from harness.core.boxes import Tensor
-from harness.core.locations import NETWORKS
+from harness.core.files import NETWORKS
 from harness.fitting.classifier import fit_classifier, sigmoid
 from harness.networks.catalog import builtin_networks, load_networks
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import harness
 from harness.alert.auxiliary import COUNTED, Band, Spotter, Verifier, crop
 from harness.alert.model import Alert
-from harness.core.locations import NETWORKS
+from harness.core.files import NETWORKS
 from harness.fitting import auxiliary_networks
 from harness.fitting.auxiliary_networks import (
     Objects,

@@ -16,7 +16,7 @@ from harness.metrics.alerts import threshold_catching
 from harness.metrics.scoring import Scoring
 from harness.runner.pipeline import Pipeline
 from harness.runner.samples import Sample, split, thinned
-from harness.training.class_index import REGION, ClassIndex
+from harness.training.examples import REGION, ClassIndex
 
 VARIANTS = parse_conditions(["all"])
 

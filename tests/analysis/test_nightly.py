@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import harness
 from harness.analysis import history
-from harness.core.locations import NETWORKS
+from harness.core.files import NETWORKS
 from tests.coco_files import scored
 from tests.degrading import dimmed
 

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 import harness
 from harness.cli.app import app
-from harness.core.locations import NETWORKS
+from harness.core.files import NETWORKS
 from sim_bridge.errors import SimulatorError
 from tests.isolation import with_empty_disk
 from tests.servers import ROOT

@@ -11,7 +11,7 @@ from typer.main import get_command
 import harness
 from harness.api.project import job_for
 from harness.cli.app import app
-from harness.core.locations import NETWORKS
+from harness.core.files import NETWORKS
 from harness.runner.job import OPTIONS
 from tests.degrading import dimmed
 from tests.pytest_plugin.test_plugin import pytest_in

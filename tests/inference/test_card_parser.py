@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.core.errors import InputError
-from harness.core.locations import NETWORKS
+from harness.core.files import NETWORKS
 from harness.inference.card_parser import card_from, parse_card
 
 CARD = json.loads((NETWORKS / "signs-0.25" / "card.json").read_text())

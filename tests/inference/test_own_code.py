@@ -10,7 +10,7 @@ import pytest
 import harness
 from harness.conditions.variants import parse_conditions
 from harness.core.errors import InputError
-from harness.inference.custom import CheckedDetector
+from harness.inference.model import CheckedDetector
 from tests.networks.tiny_models import plain
 from tests.sources.datasets.writers import frames_of, voc
 

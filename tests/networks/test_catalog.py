@@ -6,7 +6,7 @@ import pytest
 
 import harness
 from harness.core.errors import InputError
-from harness.core.locations import NETWORKS
+from harness.core.files import NETWORKS
 from harness.networks import inferred
 from harness.networks.bundles import network_as_files, network_files
 from harness.networks.catalog import DEFAULT_NETWORKS, load_networks

@@ -5,8 +5,8 @@ import onnx
 import pytest
 
 from harness.core.errors import InputError
-from harness.networks.assumptions import assumptions
 from harness.networks.catalog import load_networks
+from harness.runner.diagnoses import assumptions
 from tests.networks.tiny_models import (
     SIDE,
     Tflite,

@@ -11,7 +11,7 @@ import pytest
 
 import harness
 from harness.core.errors import InputError
-from harness.core.locations import NETWORKS
+from harness.core.files import NETWORKS
 from harness.networks.catalog import load_networks, read_card
 from tests.networks.tiny_models import (
     SIDE,

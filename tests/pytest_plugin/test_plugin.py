@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import harness
-from harness.core.locations import NETWORKS
+from harness.core.files import NETWORKS
 from tests.degrading import dimmed
 
 SUITE = "scenarios: [approach, zone]\nepisodes: 4\nframes: 4\nconditions: clean"

@@ -9,7 +9,7 @@ import pytest
 from harness import InputError
 from harness.alert.model import Alert
 from harness.core.boxes import iou
-from harness.core.locations import NETWORKS
+from harness.core.files import NETWORKS
 from harness.inference.card_parser import card_from
 from harness.inference.runtimes.litert import TfliteRuntime
 from harness.metrics.scoring import Scoring

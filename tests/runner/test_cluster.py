@@ -16,7 +16,7 @@ import pandas as pd
 import pytest
 
 import harness
-from harness.core.locations import NETWORKS
+from harness.core.files import NETWORKS
 from harness.networks.network import Network
 from harness.networks.saved_rcnn import SavedRcnn
 from harness.runner.dask import environment, payloads

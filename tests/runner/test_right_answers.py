@@ -10,8 +10,7 @@ import numpy as np
 import pytest
 
 import harness
-from harness.core.files import json_text
-from harness.core.locations import NETWORKS
+from harness.core.files import NETWORKS, json_text
 from harness.runner.baselines import repeated_job
 from tests.coco_files import scored
 from tests.sources.datasets import writers

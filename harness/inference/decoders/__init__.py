@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
-from harness.core.boxes import NO_DETECTIONS, Array, Detections, Tensor
+from harness.core.boxes import Detections, Tensor
 from harness.core.errors import unknown_name
 from harness.inference import records_in
 from harness.inference.card import Card

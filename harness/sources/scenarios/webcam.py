@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 
 from harness.core.frames import Frame
+from harness.core.optics import with_sensor_noise
 from harness.core.randomness import Randomness
-from harness.core.sensor import with_sensor_noise
 from sim_bridge.scene import Camera
 
 _MEAN_GREY = (95, 120)

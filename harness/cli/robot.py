@@ -1,3 +1,5 @@
+"""The commands that make what is copied to a robot: a network's bundle, and keys."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -5,6 +7,11 @@ from typer import Argument, Option, echo
 
 import harness
 from harness.cli import options as o
+
+Keys = Annotated[
+    Path | None,
+    Option("--keys", metavar="DIR", help="From `eyechart keys`. Needed for any but loopback."),
+]
 
 
 @o.job_options("labels", "input_sizes", "alerts", "use_alerts", "confidence")
@@ -25,3 +32,14 @@ def bundle(
     echo(f"Wrote {folder}: {written.name} at confidence {written.confidence:g}, {alert}.")
     echo(f"On the robot, run: {runtime_for(written.card.model, written.card.runtime).install}")
     echo(f"Then load it with harness.robot.Group({str(folder)!r}).")
+
+
+def keys(folder: Annotated[Path, Argument(metavar="DIR", help="The folder to write.")]) -> None:
+    """Make the keys for both ends of a link between machines."""
+    from sim_bridge.link.keys import make_keys
+
+    make_keys(folder)
+    echo(
+        f"Wrote keys in {folder}. Copy server.key_secret and client.key to the machine that "
+        "serves, and give both ends --keys."
+    )
