@@ -1,6 +1,7 @@
 """Pairs the networks and the frames of two result sets, and says what cannot be paired."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -12,12 +13,12 @@ from harness.conditions.catalog import CLEAN
 from harness.conditions.variants import built_in_variant
 from harness.core.boxes import Array
 from harness.core.class_names import class_key
+from harness.core.errors import first_few
 from harness.metrics.evaluation import CORNERS, Evaluation
 from harness.metrics.matching import join
 from harness.store.manifest import Manifest, NetworkRecord
 
 _MACHINE = ("device", "processor", "cores", "system", "threads", "blas")
-_VARIANTS_NAMED = 5
 
 
 def pair_networks(old: Sequence[NetworkRecord], new: Sequence[NetworkRecord]) -> dict[str, str]:
@@ -178,12 +179,7 @@ class PairedFrames:
             if (name, severity) not in paired:
                 spelt = name if name == CLEAN else f"{name}:{severity:g}"
                 by_reason.setdefault(self._why_left_out(name, severity), []).append(spelt)
-        return [
-            f"{', '.join(names[:_VARIANTS_NAMED])}"
-            + f" and {len(names) - _VARIANTS_NAMED} more" * (len(names) > _VARIANTS_NAMED)
-            + f" ({reason})"
-            for reason, names in by_reason.items()
-        ]
+        return [f"{first_few(names)} ({reason})" for reason, names in by_reason.items()]
 
     @cached_property
     def obstacle(self) -> str | None:
@@ -247,23 +243,14 @@ class PairedFrames:
         ):
             return old, new
         frame_ids = old.frames["frame_id"].to_numpy()[self.rows_a]
-        known = self._a.manifest.network(old_name).classes
 
         def aligned(result: ResultSet, whole: Evaluation, rows: Array) -> Evaluation:
             frames = whole.frames.iloc[rows]
             row, detection = join(frames.index.to_numpy(), result.detections["row"].to_numpy())
-            frames = frames.assign(frame_id=frame_ids, group=whole.group[rows]).reset_index(
-                drop=True
-            )
+            frames = frames.reset_index(drop=True)
+            frames = frames.assign(frame_id=frame_ids, group=whole.group[rows])
             found = result.detections.iloc[detection].assign(row=row)
-            return Evaluation(
-                frames,
-                self._a.truth,
-                found,
-                known,
-                whole.confidence,
-                old.scoring,
-                whole.matching.by,
-            )
+            tables: dict[str, Any] = {"frames": frames, "truth": self._a.truth, "detections": found}
+            return replace(whole, **tables, known=old.known, scoring=old.scoring)
 
         return aligned(self._a, old, self.rows_a), aligned(self._b, new, self.rows_b)

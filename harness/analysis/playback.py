@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -126,16 +126,7 @@ class Playback:
 
     def _evaluation(self, truth: pd.DataFrame, detections: pd.DataFrame) -> Evaluation:
         whole = self._result.evaluations[self._network]
-        known = self._result.manifest.network(self._network).classes
-        return Evaluation(
-            self.frames,
-            truth,
-            detections,
-            known,
-            whole.confidence,
-            whole.scoring,
-            whole.matching.by,
-        )
+        return replace(whole, frames=self.frames, truth=truth, detections=detections)
 
     @cached_property
     def latest_answers(self) -> Evaluation:

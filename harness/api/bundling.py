@@ -10,9 +10,8 @@ from harness.core.boxes import LOWEST_CONFIDENCE
 from harness.core.errors import InputError
 from harness.core.writer import Writer
 from harness.inference.card import ALERT_FILE, CARD_FILE
-from harness.networks.bundles import network_as_files
 from harness.networks.catalog import NetworkLike, load_networks
-from harness.networks.network import Network
+from harness.networks.network import Network, network_as_files
 from harness.runner.job import Job, PathLike, check_names
 from harness.runner.plan import with_chosen_alerts
 

@@ -28,6 +28,7 @@ from harness.networks.catalog import builtin_networks, load_networks
 from harness.networks.loading import MODEL_SUFFIXES, PYTORCH_SUFFIXES, is_card
 from harness.networks.network import UnnamedClasses
 from harness.runner.job import PathLike, listed, optional_path
+from harness.runner.samples import parts_holding
 from harness.sources.catalog import is_recording, is_script, open_all, source_path
 from harness.sources.datasets.image_finder import locate_images
 from harness.sources.datasets.listing import names_in
@@ -158,12 +159,10 @@ def _drawn(frame: Frame, variant: Variant, widest: int | None) -> Array:
 
 def _spread(clips: Sequence[Clip], count: int | None) -> Iterator[Frame]:
     """`count` frames from evenly spaced places, or all of them."""
-    owner = np.repeat(np.arange(len(clips)), [len(clip) for clip in clips])
-    count = min(count or len(owner), len(owner))
-    chosen = ((np.arange(count) + 0.5) * len(owner) / count).astype(int)
-    places = chosen - np.searchsorted(owner, owner[chosen])
-    for number in np.unique(owner[chosen]):
-        yield from clips[number].frames(places[owner[chosen] == number].tolist())
+    total = sum(map(len, clips))
+    count = min(count or total, total)
+    for part in parts_holding(clips, ((np.arange(count) + 0.5) * total / count).astype(int)):
+        yield from part.frames()
 
 
 def preview(

@@ -1,54 +1,52 @@
 """`harness.record` and `harness.export`."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
+from harness.api.project import job_for
 from harness.core.errors import InputError, unknown_name
 from harness.core.frames import Clip, files_of
 from harness.core.progress import Progress, silent
 from harness.core.workers import streamed
 from harness.core.writer import Writer, new_folder
 from harness.runner.external_simulator import ExternalSimulator
-from harness.runner.job import Job, PathLike, optional_path
+from harness.runner.job import Job, PathLike, check_names, optional_path
 from harness.sources.catalog import open_all
 from harness.sources.exporting import EXPORTERS
 from harness.sources.recording import RECORDING_SUFFIX, EncodedFrame, encode_clip, write_recording
-from sim_bridge.protocol import Simulator
 
 
 def record(
     *sources: PathLike,
     out: PathLike,
-    images: PathLike | None = None,
     overwrite: bool = False,
-    workers: int | None = None,
-    simulator: str | Simulator = Job.simulator,
-    keys: PathLike | None = None,
     progress: Progress = silent,
+    **options: Any,
 ) -> Path:
     """Saves the sources' clean frames, with depth, truth and poses. Conditions are applied on
-    replay.
+    replay. `options` are `images`, `workers`, `simulator`, `keys` and `project`.
     """
+    check_names(options, ["sources", "images", "workers", "simulator", "keys", "project"])
+    job = job_for("record", sources, {"project": False} | options)
     path = Path(out) if Path(out).suffix else Path(f"{out}{RECORDING_SUFFIX}")
-    opened = open_all(sources, optional_path(images))
+    opened = open_all(job.names, job.images)
     clips = [clip for source in opened for clip in source.clips]
 
     def encoded(clips: Sequence[Clip]) -> Iterator[EncodedFrame]:
-        for done, frames in enumerate(streamed(encode_clip, clips, workers), 1):
+        for done, frames in enumerate(streamed(encode_clip, clips, job.workers), 1):
             yield from frames
             progress("Clips", done, len(clips))
 
     with ExitStack() as stack:
         writer = Writer("record", files_of(opened), overwrite)
         scratch = stack.enter_context(writer.writing(path, costly=True))
-        if simulator != Job.simulator:
+        if job.simulator != Job.simulator:
             folder = Path(stack.enter_context(TemporaryDirectory()))
-            external = stack.enter_context(
-                ExternalSimulator(simulator, optional_path(keys), folder)
-            )
-            clips = external.recorded(clips, progress)
+            with closing(ExternalSimulator(job.simulator, job.keys, folder)) as external:
+                clips = external.recorded(clips, progress)
         write_recording(scratch, opened, encoded(clips))
     return path
 

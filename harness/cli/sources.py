@@ -101,18 +101,8 @@ def record(
     overwrite: o.Overwrite = False,
 ) -> None:
     """Save sources as one lossless recording, which replays with no simulator."""
-    job = job_for("record", (), options)
     with shown_progress() as progress:
-        path = harness.record(
-            *job.names,
-            out=out,
-            images=job.images,
-            overwrite=overwrite,
-            workers=job.workers,
-            simulator=job.simulator,
-            keys=job.keys,
-            progress=progress,
-        )
+        path = harness.record(out=out, overwrite=overwrite, progress=progress, **options)
     echo(f"Wrote {path} ({path.stat().st_size / 1e6:.1f} MB)")
 
 

@@ -40,7 +40,7 @@ def remembered(clip: Clip) -> Clip:
 
 def scripted(content: dict[str, Any]) -> list[Episode]:
     """The episodes that a scenario file with this content gives."""
-    return list(expand(Scenario.model_validate(content), content["name"]))
+    return list(expand(Scenario.model_validate(content), content["name"], None))
 
 
 @dataclass

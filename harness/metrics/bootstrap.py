@@ -120,10 +120,8 @@ class Bootstrap:
         resampled = METRICS[metric].resampled if metric in METRICS else None
         return resampled(self) if resampled else np.full(_SAMPLES, np.nan)
 
-    def estimate(self, value: float, samples: Array) -> Estimate:
-        return Estimate(value, spread(samples, self.units), self.units - 1)
-
     def interval(self, metric: str, value: float) -> tuple[float, float]:
-        low, high = self.estimate(value, self.samples(metric)).interval
+        error = spread(self.samples(metric), self.units)
+        low, high = Estimate(value, error, self.units - 1).interval
         limits = METRICS[metric].bounds if metric in METRICS else (-np.inf, np.inf)
         return float(np.clip(low, *limits)), float(np.clip(high, *limits))

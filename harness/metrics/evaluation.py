@@ -1,6 +1,7 @@
 """One network's part of a result set, matched against the truth."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import InitVar, dataclass
 from functools import cached_property
 
 import numpy as np
@@ -46,21 +47,21 @@ def _surest_first(rows: Array, frame: Array, confidences: Array) -> Array:
     return rows[np.lexsort((-confidences[rows], frame[rows]))]
 
 
+@dataclass(eq=False, repr=False)
 class Evaluation:
     """`frames` and `detections` are the network's own rows; `truth` is everyone's."""
 
-    def __init__(
-        self,
-        frames: pd.DataFrame,
-        truth: pd.DataFrame,
-        detections: pd.DataFrame,
-        known: Sequence[str | None],
-        confidence: float,
-        scoring: Scoring,
-        match_by: str = "box",
-    ) -> None:
-        self.frames, self.scoring, self.confidence = frames, scoring, confidence
-        scored = scoring.scored(known)
+    frames: pd.DataFrame
+    truth: InitVar[pd.DataFrame]
+    detections: InitVar[pd.DataFrame]
+    known: Sequence[str | None]
+    confidence: float
+    scoring: Scoring
+    match_by: str = "box"
+
+    def __post_init__(self, truth: pd.DataFrame, detections: pd.DataFrame) -> None:
+        frames, scoring = self.frames, self.scoring
+        scored = scoring.scored(self.known)
         self.classes = list(scored.values())
         numbers = {key: number for number, key in enumerate(scored)}
 
@@ -76,7 +77,7 @@ class Evaluation:
             _corners(detections, rows), confidences[rows], label[rows], frames=frame[rows]
         )
         # Rounded as the confidences were, or a float32 0.7 would fall short of 0.7.
-        threshold = float(detections["confidence"].to_numpy().dtype.type(confidence))
+        threshold = float(detections["confidence"].to_numpy().dtype.type(self.confidence))
 
         own, covers = (_numbered(truth[column], scoring, numbers) for column in ("label", "covers"))
         ignore = truth["ignore"].to_numpy(bool)
@@ -95,7 +96,7 @@ class Evaluation:
             objects,
             regions,
             scoring.partial_labels,
-            match_by,
+            self.match_by,
         )
         self.outcomes = self.matching.outcomes(threshold)
         self.hits, self.false_detections, self.missed = frame_counts(

@@ -56,12 +56,10 @@ class Precision:
         kept = np.sort(self._by_frame())
         return kept[np.argsort(-self._matching.found.confidences[kept], kind="stable")]
 
-    def average(self, groups: Groups, thresholds: int) -> Array:
+    def average(self, groups: Groups, thresholds: int, ranked: Array | None = None) -> Array:
         """AP at the first `thresholds` IoU thresholds, shaped (thresholds, groups)."""
-        return self._average(self._ranked, groups, thresholds)
-
-    def _average(self, ranked: Array, groups: Groups, thresholds: int) -> Array:
         matching = self._matching
+        ranked = self._ranked if ranked is None else ranked
         # A curve is one class in one group; only those with objects count.
         truth_key, key = (
             groups.of_frame[boxes.frames] * matching.classes + boxes.labels
@@ -82,4 +80,4 @@ class Precision:
     def per_frame(self) -> Array:
         """Rahman's per-frame mAP. Rounded, so that a score of exactly λ is not taken for less."""
         each = Groups(np.arange(self._matching.frames), self._matching.frames)
-        return np.asarray(self._average(self._by_frame(), each, 1)[0].round(8))
+        return np.asarray(self.average(each, 1, self._by_frame())[0].round(8))

@@ -1,7 +1,8 @@
 """A network as the harness holds it: loaded, but not yet running, and fit to send to a worker."""
 
+import json
 import uuid
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -9,11 +10,12 @@ from harness.alert.model import Alert
 from harness.core.boxes import Detector
 from harness.core.digests import digest
 from harness.core.errors import InputError
-from harness.inference.card import Card
+from harness.core.files import read_bytes
+from harness.inference.card import ALERT_FILE, CARD_FILE, Card
 from harness.inference.decoders import decoders
 from harness.inference.model import CheckedDetector, ModelDetector
 from harness.inference.monitor import Monitor
-from harness.inference.runtimes import runtime_name
+from harness.inference.runtimes import model_as_files, runtime_name
 from harness.networks.saved_rcnn import RCNN_FILE, SavedRcnn
 
 Size = tuple[int, int]  # width and height
@@ -106,3 +108,24 @@ class UnnamedClasses(InputError):
     def __init__(self, message: str, network: Network) -> None:
         super().__init__(message)
         self.network = network
+
+
+def network_as_files(network: Network) -> dict[str, bytes] | None:
+    """A folder's files by name, which load again with nothing left to work out.
+
+    None for a Python object, and for a model that crashes its runtime.
+    """
+    files = {ALERT_FILE: network.alert.to_bytes()} if network.alert else {}
+    if isinstance(network.detector, SavedRcnn):
+        return files | {RCNN_FILE: read_bytes(network.detector.path)}
+    if network.card is None:
+        return None
+    model_name = Path(network.card.model).name
+    card = replace(network.card, name=network.name, model=model_name, confidence=network.confidence)
+    resolved = {
+        "fingerprint": network.fingerprint,
+        "most_boxes": network.most_boxes,
+        "inferred": network.inferred,
+    }
+    text = json.dumps(asdict(card) | {"resolved": resolved}, indent=2) + "\n"
+    return files | {CARD_FILE: text.encode(), **model_as_files(model_name, network.model)}

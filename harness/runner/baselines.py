@@ -13,9 +13,8 @@ from harness.analysis.pairing import pair_networks
 from harness.analysis.result_set import ResultSet
 from harness.conditions.variants import built_in_variant, function_files
 from harness.core.errors import InputError
-from harness.networks.bundles import network_as_files
 from harness.networks.catalog import BUILTIN, load_networks
-from harness.networks.network import Network
+from harness.networks.network import Network, network_as_files
 from harness.runner.job import FRAMES, SCORING, TIMING, Job, listed, options_in
 from harness.runner.plan import Plan, portable, stored_origin
 from harness.sources.catalog import DEFAULT_SUITE, stored_name

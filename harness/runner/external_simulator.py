@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
 
 from harness.core.digests import digest
 from harness.core.frames import Clip, Source
@@ -28,10 +27,7 @@ class ExternalSimulator:
         self._is_ours = self._simulator is not simulator
         self.identity = self._simulator.identity()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         if self._is_ours:
             self._simulator.close()
 

@@ -45,19 +45,20 @@ def _worst(evaluation: Evaluation) -> Array:
     return np.array(chosen, int)
 
 
-def _mark(evaluation: Evaluation, outcome: int) -> Iterator[Mark]:
-    matching, (_, predicted, actual, detection, truth) = (
-        evaluation.matching,
-        (column[outcome] for column in evaluation.outcomes),
-    )
-    if truth != UNMATCHED and predicted != actual:
-        yield Mark(
-            "missed", matching.truth.boxes[truth].tolist(), f"missed {evaluation.classes[actual]}"
-        )
-    if detection != UNMATCHED:
-        text = f"{evaluation.classes[predicted]} {matching.found.confidences[detection]:.2f}"
-        box = matching.found.boxes[detection].tolist()
-        yield Mark("hit", box, text) if predicted == actual else Mark("false", box, f"false {text}")
+def frame_marks(evaluation: Evaluation, places: Array) -> list[list[Mark]]:
+    """For each of these rows of the evaluation's frames."""
+    found, names = evaluation.matching.found, evaluation.classes
+    marks: list[list[Mark]] = [[] for _ in places]
+    for place, outcome in zip(*join(places, evaluation.outcomes.frame), strict=True):
+        _, predicted, actual, detection, truth = (one[outcome] for one in evaluation.outcomes)
+        if truth != UNMATCHED and predicted != actual:
+            box = evaluation.matching.truth.boxes[truth].tolist()
+            marks[place].append(Mark("missed", box, f"missed {names[actual]}"))
+        if detection != UNMATCHED:
+            kind, prefix = ("hit", "") if predicted == actual else ("false", "false ")
+            text = f"{prefix}{names[predicted]} {found.confidences[detection]:.2f}"
+            marks[place].append(Mark(kind, found.boxes[detection].tolist(), text))
+    return marks
 
 
 def _caption(evaluation: Evaluation, place: int, variant: Variant) -> str:
@@ -75,12 +76,8 @@ def drawing_units(
     title: str = "",
 ) -> Iterator[Unit]:
     """They draw these rows of the evaluation's frames, which share `variant` and are in order."""
-    marks: list[list[Mark]] = [[] for _ in places]
-    for place, outcome in zip(*join(places, evaluation.outcomes.frame), strict=True):
-        marks[place] += _mark(evaluation, outcome)
-    drawings = zip(
-        marks, (title + _caption(evaluation, place, variant) for place in places), strict=True
-    )
+    captions = (title + _caption(evaluation, place, variant) for place in places)
+    drawings = zip(frame_marks(evaluation, places), captions, strict=True)
     for part in parts_holding(clips, evaluation.frames["frame_id"].to_numpy()[places]):
         own = list(islice(drawings, len(part)))
         yield Unit(part, (variant,), (), seed, Hook(partial(draw, own)))

@@ -13,15 +13,15 @@ from concurrent.futures import (
     ThreadPoolExecutor,
     wait,
 )
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Protocol
 
 from harness.core.errors import InputError
 from harness.core.progress import Progress, silent
 from harness.core.workers import all_cores, supervised, worker_pool
-from harness.runner.dask.cluster import ClusterError, cluster_at
+from harness.runner.dask.cluster import Cluster, ClusterError
+from harness.runner.dask.connecting import connected
 from harness.runner.external_simulator import ExternalSimulator
 from harness.runner.job import Job
 from harness.runner.keys import ModelNeeded
@@ -34,15 +34,6 @@ _FEATURES_FOLDER = ".unfinished-features"
 _OUT_OF_MEMORY = "The machine may be out of memory: try fewer --workers."
 _waiters = ThreadPoolExecutor(1024)
 _log = logging.getLogger("eyechart")
-
-
-class UnitExecutor(Protocol):
-    @property
-    def slots(self) -> int:
-        """How many units it does at once."""
-
-    def submit(self, unit: Unit) -> Future[UnitResult]:
-        """It fails with `BrokenExecutor` if the process that had it dies."""
 
 
 def submit_lightly(pool: Executor, unit: Unit) -> Future[UnitResult]:
@@ -77,7 +68,7 @@ class Pipeline:
     job: Job = field(default_factory=Job)
     progress: Progress = silent
     cache: Cache | None = None
-    cluster: UnitExecutor | None = None
+    cluster: Cluster | None = None
     simulator: ExternalSimulator | None = None
     broken: dict[str, str] = field(default_factory=dict)  # the cause, for each network that failed
     notes: list[str] = field(default_factory=list)
@@ -88,7 +79,8 @@ class Pipeline:
         return self.job.workers or all_cores()
 
     @property
-    def executor(self) -> UnitExecutor:
+    def executor(self) -> Cluster | _ThisMachine:
+        """It does `slots` units at once. A unit whose process dies gives `BrokenExecutor`."""
         return self.cluster or _ThisMachine(self.workers)
 
     @property
@@ -192,11 +184,12 @@ def opened_pipeline(
         with supervised(runs_user_code), ExitStack() as stack:
             if job.simulator != Job.simulator:
                 simulator = ExternalSimulator(job.simulator, job.keys, scratch)
-                pipeline.simulator = stack.enter_context(simulator)
+                pipeline.simulator = stack.enter_context(closing(simulator))
             if job.scheduler:
                 renders = renders and not pipeline.simulator
-                cluster = cluster_at(job.scheduler, pipeline.workers, renders, job.hang_seconds)
-                pipeline.cluster = stack.enter_context(cluster)
+                client = stack.enter_context(connected(job.scheduler))
+                cluster = Cluster(client, pipeline.workers, renders, job.hang_seconds)
+                pipeline.cluster = stack.enter_context(closing(cluster))
             yield pipeline
     except (SimulatorError, ClusterError) as error:
         if not (pipeline.used_clips or (pipeline.simulator and pipeline.simulator.has_recordings)):

@@ -6,7 +6,7 @@ import pickle
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from time import perf_counter
 from typing import NamedTuple, cast
@@ -178,21 +178,16 @@ def _in_batches(frames: Iterable[Frame]) -> Iterator[list[Frame]]:
         yield batch
 
 
-@dataclass
 class _Work:
-    """Computes what the cache lacks of a unit."""
+    """Computes what the cache lacks of a unit: by variant, networks' names and then any hook."""
 
-    unit: Unit
-    lacking: Mapping[Variant, Sequence[str]]  # the networks' names, and then any hook
-    monitors: dict[str, Monitor] = field(default_factory=dict)
-    errors: dict[str, str] = field(default_factory=dict)
-    facts: list[FrameFacts] = field(default_factory=list)
-    readings: dict[tuple[str, Variant], list[Reading]] = field(
-        default_factory=lambda: defaultdict(list)
-    )
-    features: dict[Variant, list[Mapping[str, Array]]] = field(
-        default_factory=lambda: defaultdict(list)
-    )
+    def __init__(self, unit: Unit, lacking: Mapping[Variant, Sequence[str]]) -> None:
+        self.unit, self.lacking = unit, lacking
+        self.monitors: dict[str, Monitor] = {}
+        self.errors: dict[str, str] = {}
+        self.facts: list[FrameFacts] = []
+        self.readings: dict[tuple[str, Variant], list[Reading]] = defaultdict(list)
+        self.features: dict[Variant, list[Mapping[str, Array]]] = defaultdict(list)
 
     @contextmanager
     def _guarded(self, name: str) -> Iterator[None]:

@@ -3,19 +3,19 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-import cv2
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from harness.core.boxes import Array
-from harness.core.drawing import Mark, annotated, contact_sheet
+from harness.core.drawing import annotated, contact_sheet
+from harness.core.images import encode_image
 from harness.metrics.bootstrap import Bootstrap
 from harness.metrics.evaluation import Evaluation
 from harness.metrics.figures import declared, figures
-from harness.metrics.matching import UNMATCHED
 from harness.reports.charts import Chart, colors
 from harness.reports.tables import UNDEFINED, TextTable, number
+from harness.runner.pictures import frame_marks
 from harness.runner.pipeline import Pipeline
 from harness.runner.samples import units_of
 from harness.runner.tasks import image_of
@@ -131,15 +131,6 @@ def paper_tables(findings: pd.DataFrame) -> list[TextTable]:
     ]
 
 
-def _marks(evaluation: Evaluation, row: int) -> Iterator[Mark]:
-    outcomes, matching = evaluation.outcomes, evaluation.matching
-    for predicted, actual, detection, truth in np.transpose(outcomes[1:])[outcomes.frame == row]:
-        if truth != UNMATCHED and predicted != actual:
-            yield Mark("missed", matching.truth.boxes[truth])
-        if detection != UNMATCHED:
-            yield Mark("hit" if predicted == actual else "false", matching.found.boxes[detection])
-
-
 def _examples(setting: Experiment, pipeline: Pipeline) -> Iterator[Array]:
     """Failures at even steps from the most to the least warned of, so none is hand-picked."""
     evaluation = setting.evaluations[OURS]
@@ -152,7 +143,8 @@ def _examples(setting: Experiment, pipeline: Pipeline) -> Iterator[Array]:
     for row, image in zip(rows, (one.features[0]["image"] for one in results), strict=True):
         verdict = "WARNING" if evaluation.warning[row] else "silent"
         caption = f"{setting.name}: {verdict} {evaluation.alert[row]:.2f}"
-        yield annotated(image, _marks(evaluation, row), caption, _TILE_WIDTH)
+        (marks,) = frame_marks(evaluation, np.array([row]))
+        yield annotated(image, [mark._replace(text="") for mark in marks], caption, _TILE_WIDTH)
     for _ in range(_EXAMPLES - len(rows)):
         yield np.zeros((1, 1, 3), np.uint8)
 
@@ -201,9 +193,9 @@ def paper_figures(
 ) -> dict[str, tuple[str, bytes]]:
     """Each file's name, title and PNG."""
     tiles = [tile for setting in settings for tile in _examples(setting, pipeline)]
-    sheet = cv2.cvtColor(contact_sheet(tiles, _EXAMPLES), cv2.COLOR_RGB2BGR)
+    sheet = contact_sheet(tiles, _EXAMPLES)
     title = "Figure 3: failures, and our alert's output. Yellow was missed, and pink is false"
-    files = {"figure-3.png": (title, cv2.imencode(".png", sheet)[1].tobytes())}
+    files = {"figure-3.png": (title, encode_image(sheet, ".png"))}
     for figure, name, draw in (
         (4, "risk-averse points", _draw_points),
         (5, "mAP against declaration rate", _draw_declared),

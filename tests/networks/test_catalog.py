@@ -8,8 +8,8 @@ import harness
 from harness.core.errors import InputError
 from harness.core.files import NETWORKS
 from harness.networks import inferred
-from harness.networks.bundles import network_as_files, network_files
 from harness.networks.catalog import DEFAULT_NETWORKS, load_networks
+from harness.networks.network import network_as_files
 from harness.runner.baselines import stored_job
 from harness.runner.job import Job
 from harness.runner.plan import make_plan
@@ -72,7 +72,7 @@ def test_a_damaged_alert_need_not_be_read(own):
 
 
 def test_a_network_knows_its_files(own):
-    assert set(network_files(load_networks([own])[0])) == set(own.iterdir())
+    assert set(load_networks([own])[0].files) == set(own.iterdir())
 
 
 def reloaded(network, folder):
@@ -102,7 +102,7 @@ def test_a_strangers_model_comes_back_from_its_files_without_a_trial(
 ):
     labels = labels and real / "models" / labels
     (network,) = load_networks([real / "models" / model], labels)
-    assert set(network_files(network)) == {real / "models" / model, labels} - {None}
+    assert set(network.files) == {real / "models" / model, labels} - {None}
     monkeypatch.delattr(inferred, "infer_network")
     again = reloaded(network, tmp_path)
     for name in ("name", "fingerprint", "card", "model", "most_boxes", "inferred"):

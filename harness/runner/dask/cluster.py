@@ -15,7 +15,6 @@ from typing import Any
 from harness.core.errors import InputError
 from harness.core.workers import cause, worker_pool
 from harness.runner.dask import environment
-from harness.runner.dask.connecting import connected
 from harness.runner.dask.payloads import Payload, pack, pack_networks
 from harness.runner.dask.worker import Reply, relay
 from harness.runner.units import Unit, UnitResult, without_models
@@ -145,15 +144,3 @@ class Cluster:
     def close(self) -> None:
         self._stopped.set()
         self._senders.shutdown(wait=False, cancel_futures=True)
-
-
-@contextmanager
-def cluster_at(
-    address: str, local_workers: int, renders: bool, patience: float
-) -> Iterator[Cluster]:
-    with connected(address) as client:
-        cluster = Cluster(client, local_workers, renders, patience)
-        try:
-            yield cluster
-        finally:
-            cluster.close()

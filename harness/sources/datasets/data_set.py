@@ -14,7 +14,6 @@ from harness.core.frames import Truth
 from harness.sources.bags import Message
 
 Box = tuple[float, float, float, float]
-_NAMES_SHOWN = 5
 LARGEST_FRACTION = 1.5  # a normalised box may overhang its image, but not by this much
 
 
@@ -70,12 +69,6 @@ def joined(path: Path, name: str, parts: Sequence[DataSet], notes: Sequence[str]
         leaves,
         tuple(dict.fromkeys(file for part in parts for file in part.files)),
     )
-
-
-def first_few(names: Sequence[object]) -> str:
-    """The first few, for a message."""
-    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-    return ", ".join(map(str, names[:_NAMES_SHOWN])) + more
 
 
 @contextmanager

@@ -7,9 +7,9 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from harness.core.errors import InputError
+from harness.core.errors import InputError, first_few
 from harness.core.images import IMAGE_SUFFIXES
-from harness.sources.datasets.data_set import DataSet, Photo, first_few
+from harness.sources.datasets.data_set import DataSet, Photo
 from harness.sources.datasets.listing import (
     absolute,
     counting_order,

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from harness.core.boxes import Array
 from harness.core.digests import digest, file_digest
-from harness.core.errors import InputError
+from harness.core.errors import InputError, first_few
 from harness.core.frames import Frame, FrameInfo, Source, as_text, clip_ranges
 from harness.core.images import decode_image, read_image
 from harness.sources import bags, video
-from harness.sources.datasets.data_set import DataSet, Photo, first_few
+from harness.sources.datasets.data_set import DataSet, Photo
 from harness.sources.datasets.labelme import embedded_image
 from harness.sources.datasets.placing import scaled
 

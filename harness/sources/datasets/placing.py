@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from PIL import ExifTags, Image
 
-from harness.core.errors import InputError
+from harness.core.errors import InputError, first_few
 from harness.core.frames import Truth
-from harness.sources.datasets.data_set import DataSet, Photo, first_few, looks_normalised
+from harness.sources.datasets.data_set import DataSet, Photo, looks_normalised
 from harness.sources.video import frame_size, has_video_suffix
 
 Size = tuple[float, float]

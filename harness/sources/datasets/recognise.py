@@ -8,12 +8,12 @@ from itertools import islice
 from pathlib import Path
 
 from harness.core.class_names import class_key
-from harness.core.errors import InputError
+from harness.core.errors import InputError, first_few
 from harness.core.frames import as_text
 from harness.core.images import IMAGE_SUFFIXES
 from harness.sources.bags import BAG_SUFFIXES, bag_files, split_topic
 from harness.sources.datasets import cvat, mot, yolo
-from harness.sources.datasets.data_set import DataSet, Photo, first_few, joined
+from harness.sources.datasets.data_set import DataSet, Photo, joined
 from harness.sources.datasets.formats import FORMATS, read_label_file, read_labels_in
 from harness.sources.datasets.image_finder import locate_images
 from harness.sources.datasets.listing import absolute, folders_under, names_in

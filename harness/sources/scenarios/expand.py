@@ -72,13 +72,7 @@ def _episode(scenario: Scenario, name: str, number: int, imported: ImportedWorld
     )
 
 
-def iter_episodes(
-    scenario: Scenario, name: str, imported: ImportedWorld | None
-) -> Iterator[Episode]:
+def expand(scenario: Scenario, name: str, imported: ImportedWorld | None) -> Iterator[Episode]:
     """Episode n is the same however many are asked for."""
     imported = imported or ImportedWorld(camera=CAMERAS[scenario.camera.robot or "s4"])
     return (_episode(scenario, name, number, imported) for number in range(scenario.episodes))
-
-
-def expand(scenario: Scenario, name: str, imported: ImportedWorld | None = None) -> list[Episode]:
-    return list(iter_episodes(scenario, name, imported))

@@ -9,7 +9,7 @@ from harness.core.frames import Source, as_text, clip_ranges
 from harness.core.yaml_file import YamlFile
 from harness.sources.names import BUILTIN, ambiguous, builtin_scenarios
 from harness.sources.scenarios.episodes import Episode
-from harness.sources.scenarios.expand import iter_episodes
+from harness.sources.scenarios.expand import expand
 from harness.sources.scenarios.eyesim_world import ImportedWorld, read_world
 from harness.sources.scenarios.schema import Mover, Scenario, Suite
 from harness.sources.scenarios.simulated import SimulatedClip
@@ -57,7 +57,7 @@ class Script:
             f"{MOST_FRAMES:,} frames. Lower `episodes` or `fps`, or raise `speed`."
         )
         try:
-            for episode in iter_episodes(self.scenario, self.name, self.world):
+            for episode in expand(self.scenario, self.name, self.world):
                 if count * episode.frames > MOST_FRAMES or not math.isfinite(episode.interval_s):
                     raise too_long
                 episodes.append(episode)
