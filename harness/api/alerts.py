@@ -76,10 +76,8 @@ def fit_alert(
     plan = make_plan(
         replace(job, sources=job.sources or [FITTING_SUITE], use_alerts=False, alerts=())
     )
-    writer, paths = (
-        Writer("alert", plan.files, overwrite),
-        [_destination(one, out) for one in plan.networks],
-    )
+    writer = Writer("alert", plan.files, overwrite)
+    paths = [_destination(one, out) for one in plan.networks]
     for path in paths:
         if out or not _is_damaged(path):
             writer.check(path, ours=True, costly=True)
@@ -93,14 +91,9 @@ def fit_alert(
         for network, path, alert in zip(plan.networks, paths, alerts, strict=True):
             _write(alert, path, writer)
             fitted.append(replace(network, alert=alert))
-            rows.append(
-                {"network": network.name, "file": str(path), "features": alert.features}
-                | {
-                    "failure_threshold": alert.meaning.failure_threshold,
-                    "threshold": alert.threshold,
-                }
-                | alert.held_out
-            )
+            row = {"network": network.name, "file": str(path), "features": alert.features}
+            failure = {"failure_threshold": alert.meaning.failure_threshold}
+            rows.append({**row, **failure, "threshold": alert.threshold, **alert.held_out})
         table = pd.DataFrame(rows).set_index("network")
         if job.latency:
             latency = measure_latency(replace(plan, networks=fitted), pipeline).samples

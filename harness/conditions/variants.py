@@ -83,11 +83,8 @@ def combined(parts: Iterable[Variant]) -> Variant:
 def _severities(entry: str, text: str) -> list[float]:
     try:
         low, dots, high = text.partition("..")
-        severities = (
-            [float(n) for n in range(int(low), min(int(high), WORST + 1) + 1)]
-            if dots
-            else [float(text)]
-        )
+        steps = range(int(low), min(int(high), WORST + 1) + 1) if dots else [text]
+        severities = [float(step) for step in steps]
     except ValueError:
         severities = []
     if not severities or not all(MILDEST <= severity <= WORST for severity in severities):
@@ -156,11 +153,8 @@ def in_order(variants: Iterable[Variant]) -> tuple[Variant, ...]:
 def _own_variants(entries: Iterable[Function | Mapping[str, Function]]) -> Iterator[Variant]:
     known: dict[str, tuple[Function, Condition]] = {}
     for entry in entries:
-        named = (
-            entry
-            if isinstance(entry, Mapping)
-            else {getattr(entry, "__name__", type(entry).__name__): entry}
-        )
+        own_name = getattr(entry, "__name__", type(entry).__name__)
+        named = entry if isinstance(entry, Mapping) else {own_name: entry}
         for key, function in named.items():
             name, colon, level = key.partition(":")
             if not callable(function):

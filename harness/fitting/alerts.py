@@ -168,14 +168,13 @@ def _figures(
 ) -> dict[str, float]:
     failure, everything = evaluation.failure[rows], Groups(np.zeros(len(rows), int), 1)
     auroc, auprc = alerts.ranking_areas(failure, output, everything)
+    within = alerts.auroc_within(failure, output, everything, evaluation.variant[rows])
     warning = output > threshold
     figures = {
         "frames": len(failure),
         "failures": failure.sum(),
         "auroc": auroc[0],
-        "auroc_within": alerts.auroc_within(failure, output, everything, evaluation.variant[rows])[
-            0
-        ],
+        "auroc_within": within[0],
         "auprc": auprc[0],
         "calibration_error": alerts.calibration_error(failure, output, everything)[0],
         "true_warning_rate": warning[failure == 1].mean(),

@@ -167,10 +167,8 @@ def collect_training_sets(
                 (spools if values.ndim == 4 else columns)[name].append(values)  # pixels go to disk
     conditions = [variant.name for one in samples for variant in one.variants for _ in one.places]
     for index, (family, band) in enumerate(zip(families, bands, strict=True)):
-        rows, answers = (
-            slice(*(CELL_PIXELS * (row - whole.top) for row in band)),
-            columns[f"answers {index}"],
-        )
+        rows = slice(*(CELL_PIXELS * (row - whole.top) for row in band))
+        answers = columns[f"answers {index}"]
         yield (
             family,
             AuxiliaryTrainingSet(
@@ -190,10 +188,8 @@ def train_auxiliary(
     samples: Sequence[Sample], networks: Sequence[Network], scoring: Scoring, pipeline: Pipeline
 ) -> dict[str, AuxiliaryNetworks]:
     """By network name."""
-    auxiliary, on_step = (
-        dict[str, AuxiliaryNetworks](),
-        partial(pipeline.progress, "Training the auxiliary networks"),
-    )
+    auxiliary = dict[str, AuxiliaryNetworks]()
+    on_step = partial(pipeline.progress, "Training the auxiliary networks")
     for family, training_set in collect_training_sets(samples, networks, scoring, pipeline):
         auxiliary |= dict.fromkeys(
             family.networks, training_set.train(pipeline.job.seed, on_step=on_step)

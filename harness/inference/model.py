@@ -60,10 +60,8 @@ class CheckedDetector:
         if not all(hasattr(found, name) for name in ("boxes", "confidences", "labels")):
             raise ValueError(f"detect() gave a {type(found).__name__}, not harness.Detections")
         boxes = np.asarray(found.boxes, np.float32).reshape(-1, 4)
-        confidences, labels = (
-            np.asarray(found.confidences, np.float32),
-            np.asarray(found.labels, int),
-        )
+        confidences = np.asarray(found.confidences, np.float32)
+        labels = np.asarray(found.labels, int)
         if not len(boxes) == len(confidences) == len(labels):
             raise ValueError("detect() gave different numbers of boxes, confidences and labels")
         if not (np.isfinite(boxes).all() and (boxes[:, 2:] >= boxes[:, :2]).all()):

@@ -25,11 +25,9 @@ def _reference() -> Callable[[], object]:
     """A fixed job of filters and matrix products, which slows when the machine does."""
     rng = np.random.default_rng(0)
     image, weights = rng.random((120, 160, 4), np.float32), rng.random((128, 128), np.float32)
-    kernel, filtered, product = (
-        weights[:3, :3].copy(),
-        np.empty_like(image),
-        np.empty((600, 128), np.float32),
-    )
+    kernel = weights[:3, :3].copy()
+    filtered = np.empty_like(image)
+    product = np.empty((600, 128), np.float32)
     return lambda: np.matmul(
         cv2.filter2D(image, -1, kernel, filtered).reshape(600, 128), weights, out=product
     )

@@ -90,10 +90,8 @@ class _Searches:
 
     def silent(self, trials: int, harshest: float) -> None:
         names = [one.name for one in self.conditions if one.name in CONDITIONS]
-        networks, seed = (
-            [one for one in self._networks if self.runner.kinds(one)],
-            self.plan.job.seed,
-        )
+        networks = [one for one in self._networks if self.runner.kinds(one)]
+        seed = self.plan.job.seed
         for done, network in enumerate(networks, 1):
             if network.alert and names:
                 space = silent_space(self.runner, network, names, seed)

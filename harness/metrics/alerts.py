@@ -31,11 +31,9 @@ def steps(failure: Array, output: Array, groups: Groups) -> Steps:
     group, output, failure = groups.of_frame[order], output[order], failure[order]
     new = (np.diff(group, prepend=-1) != 0) | (np.diff(output, prepend=np.nan) != 0)
     step = new.cumsum() - 1
-    group, failures, successes = (
-        group[new],
-        np.bincount(step, failure),
-        np.bincount(step, 1 - failure),
-    )
+    group = group[new]
+    failures = np.bincount(step, failure)
+    successes = np.bincount(step, 1 - failure)
 
     def so_far(counts: Array) -> Array:
         totals = np.bincount(group, counts, groups.size)
@@ -51,9 +49,8 @@ def ranking_areas(failure: Array, output: Array, groups: Groups) -> tuple[Array,
     failures, successes = by_group.total(curve.failures), by_group.total(curve.successes)
     ordered_pairs = by_group.total(curve.successes * (curve.failures_so_far - curve.failures / 2))
     precision = curve.failures_so_far / (curve.failures_so_far + curve.successes_so_far)
-    return ratio(ordered_pairs, failures * successes), ratio(
-        by_group.total(curve.failures * precision), failures
-    )
+    auprc = ratio(by_group.total(curve.failures * precision), failures)
+    return ratio(ordered_pairs, failures * successes), auprc
 
 
 def auroc_within(failure: Array, output: Array, groups: Groups, variant: Array) -> Array:

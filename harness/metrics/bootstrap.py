@@ -23,11 +23,8 @@ _BINS = 48
 
 @cache
 def _weights(units: int) -> Array:
-    return (
-        np.random.default_rng(0)
-        .multinomial(units, np.full(units, 1 / units), _SAMPLES)
-        .astype(float)
-    )
+    rng = np.random.default_rng(0)
+    return rng.multinomial(units, np.full(units, 1 / units), _SAMPLES).astype(float)
 
 
 def _bins_from_highest(values: Array) -> Array:

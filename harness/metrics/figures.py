@@ -32,9 +32,8 @@ def grouping(frames: pd.DataFrame, by: Sequence[str]) -> tuple[Groups, pd.DataFr
         {name: frames["condition"] != CLEAN if name == "degraded" else frames[name] for name in by}
     )
     grouped = columns.groupby(list(by), observed=True, dropna=False)
-    return Groups(grouped.ngroup().to_numpy(), grouped.ngroups), grouped.size().index.to_frame(
-        index=False
-    )
+    keys = grouped.size().index.to_frame(index=False)
+    return Groups(grouped.ngroup().to_numpy(), grouped.ngroups), keys
 
 
 def class_counts(evaluation: Evaluation, groups: Groups) -> ClassCounts:
@@ -63,10 +62,8 @@ def figures(
 def robustness(evaluation: Evaluation) -> tuple[float, float]:
     """mPC and rPC. Clean frames that were never degraded have no part in either."""
     groups, keys = grouping(evaluation.frames, ("condition", "severity"))
-    clean, frame_id = (
-        (keys["condition"] == CLEAN).to_numpy(),
-        evaluation.frames["frame_id"].to_numpy(),
-    )
+    clean = (keys["condition"] == CLEAN).to_numpy()
+    frame_id = evaluation.frames["frame_id"].to_numpy()
     if clean.all():
         return np.nan, np.nan
     paired = np.isin(frame_id, frame_id[~clean[groups.of_frame]])

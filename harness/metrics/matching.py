@@ -176,10 +176,8 @@ class Matching:
         acted_on = self.found.confidences >= confidence
         matched = np.where(acted_on, self._matched(MATCH_IOU), UNMATCHED)
 
-        spare_found, spare_truth = (
-            np.flatnonzero(acted_on & (matched == UNMATCHED)),
-            self._untaken(matched),
-        )
+        spare_found = np.flatnonzero(acted_on & (matched == UNMATCHED))
+        spare_truth = self._untaken(matched)
         found, truth = self.found.where(spare_found), self.truth.where(spare_truth)
         pairs = _ranked_pairs(found, truth, found.frames, truth.frames, self.by)
         across = _greedy(pairs, MATCH_IOU, len(spare_found), len(spare_truth))

@@ -43,11 +43,9 @@ class Estimate(NamedTuple):
 def spread(resampled: Array, units: int) -> float:
     """A standard error from bootstrap values, which run small by √((n-1)/n)."""
     defined = resampled[~np.isnan(resampled)]
-    return (
-        float(defined.std() * math.sqrt(units / (units - 1)))
-        if units > 1 and len(defined)
-        else math.nan
-    )
+    if units < 2 or not len(defined):
+        return math.nan
+    return float(defined.std() * math.sqrt(units / (units - 1)))
 
 
 def difference_of_means(before: Array, after: Array) -> Estimate:

@@ -174,11 +174,9 @@ class Graph:
         for tensor in (first, *quantized):
             steps = self.tensor(tensor).Quantization()
             if self.dtype(tensor).kind != "f" and steps and steps.ScaleLength() and steps.Scale(0):
-                limits, scale, zero = (
-                    np.iinfo(self.dtype(tensor)),
-                    steps.Scale(0),
-                    steps.ZeroPoint(0),
-                )
+                limits = np.iinfo(self.dtype(tensor))
+                scale = steps.Scale(0)
+                zero = steps.ZeroPoint(0)
                 return (limits.min - zero) * scale, (limits.max - zero) * scale
         return None
 

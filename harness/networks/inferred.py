@@ -127,9 +127,8 @@ class _CardBuilder:
         if "mean" not in stated:
             scaling, sources["normalisation"] = infer_normalisation(self.file, family)
             parts["mean"], parts["std"] = scaling or (None, None)
-        return Preprocessing(**parts | stated), {
-            key: sources[key] for key in sources if key not in stated
-        }
+        assumed = {key: sources[key] for key in sources if key not in stated}
+        return Preprocessing(**parts | stated), assumed
 
     def _classes(self, count: int | None) -> Classes:
         if "classes" in self.stated.keys:

@@ -49,13 +49,8 @@ def _label_map(place: str, text: str) -> dict[int, str]:
 
 def _numbered(place: str, content: Any) -> dict[int, str]:
     names = content.get("names", content) if isinstance(content, dict) else content
-    pairs = (
-        names.items()
-        if isinstance(names, dict)
-        else enumerate(names)
-        if isinstance(names, list)
-        else []
-    )
+    names = dict(enumerate(names)) if isinstance(names, list) else names
+    pairs = names.items() if isinstance(names, dict) else ()
     if found := {int(key): str(name) for key, name in pairs if _INDEX.fullmatch(str(key))}:
         return found
     raise InputError(f"{place}: holds no list of class names. Give one name a line.")

@@ -29,10 +29,8 @@ def _calibrated(lowest: float, highest: float) -> Normalisation | None:
 
 def _rules(file: ModelFile, family: Family) -> Iterator[tuple[Normalisation | None, str]]:
     """The most trusted first."""
-    stated, makers = (
-        (file.normalisation, "embedded metadata"),
-        (family.normalisation, f"{family.name}'s rule"),
-    )
+    stated = (file.normalisation, "embedded metadata")
+    makers = (family.normalisation, f"{family.name}'s rule")
     if file.input_type.kind == "f":
         yield stated
     if file.embedded.is_ultralytics:  # its exporter may calibrate on pictures scaled another way

@@ -59,13 +59,10 @@ class EyeTest:
     def _run(self, job: Job, scenario: str | None) -> Measurement:
         if not job.networks:
             raise InputError("eye_test needs a network: give it one, or name one in eyechart.toml.")
-        plan = replace(
-            make_plan(replace(job, sources=self.session.sources(job, scenario))), job=job
-        )
+        plan = make_plan(replace(job, sources=self.session.sources(job, scenario)))
         # The tests' rounds are pooled, so many tests need only a few each.
-        plan = replace(
-            plan, latency_seconds=min(plan.latency_seconds, _LATENCY_SECONDS / self.session.tests)
-        )
+        seconds = min(plan.latency_seconds, _LATENCY_SECONDS / self.session.tests)
+        plan = replace(plan, job=job, latency_seconds=seconds)
         self._calls += 1
         result = run_plan(
             plan, self.folder / f"result-{self._calls}", baseline=self.session.baseline

@@ -109,10 +109,8 @@ def _overlaps(
         for row, facts in enumerate(result.facts, unit.variants.index(variant) * len(unit.clip)):
             known = (box for box in facts.info.truth if scoring.key(box.label) in place_of)
             if objects := [box for box in known if not box.ignore]:
-                found, boxes = (
-                    detections.where(detections.frames == row),
-                    np.array([box[1:5] for box in objects]),
-                )
+                found = detections.where(detections.frames == row)
+                boxes = np.array([box[1:5] for box in objects])
                 yield _FrameOverlaps(
                     np.array([place_of[scoring.key(box.label)] for box in objects]),
                     OVERLAPS[network.matching](found.boxes[None], boxes[:, None]) >= MATCH_IOU,
@@ -256,10 +254,8 @@ def diagnose(
     trial = _colour_trial(done, networks, pipeline)
     for network in networks:
         frames = list(islice(_overlaps(network, scoring, done, plan.all_variants[0]), _MOST_FRAMES))
-        labels, colours = (
-            list(_shifted_labels(network, frames)),
-            list(_swapped_colours(network, scoring, trial)),
-        )
+        labels = list(_shifted_labels(network, frames))
+        colours = list(_swapped_colours(network, scoring, trial))
         # Classes told apart by colour raise both doubts. If swapping mends the names, that was it.
         still_misnamed = any(
             _shifted_labels(network, list(_overlaps(network, scoring, trial, _SWAPPED)))

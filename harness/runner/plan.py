@@ -73,11 +73,9 @@ class Plan:
     def units(self, workers: int) -> list[Unit]:
         """A clip is one unit, or where there are few clips, several that share its variants."""
         shares = math.ceil(_UNITS_PER_WORKER * workers / len(self.clips))
-        hook = (
-            Hook(custom_pixels, keeps_detections=True).keyed()
-            if uses_custom(self.all_variants)
-            else None
-        )
+        hook = None
+        if uses_custom(self.all_variants):
+            hook = Hook(custom_pixels, keeps_detections=True).keyed()
         units, networks = [], tuple(self.networks)
         for source in self.sources:
             variants = self.variants[source.name]
@@ -106,15 +104,8 @@ def failure_meaning(network: Network, scoring: Scoring) -> FailureMeaning:
     confidence = network.confidence if scoring.confidence is None else scoring.confidence
     scored = scoring.scored(network.classes)
     # By their own names, so that renaming a class changes nothing.
-    classes = tuple(
-        sorted(
-            {
-                scoring.own_key(name)
-                for name in network.classes
-                if name and scoring.key(name) in scored
-            }
-        )
-    )
+    names = (name for name in network.classes if name and scoring.key(name) in scored)
+    classes = tuple(sorted({scoring.own_key(name) for name in names}))
     return FailureMeaning(
         confidence,
         network.nms_iou,
@@ -127,13 +118,8 @@ def failure_meaning(network: Network, scoring: Scoring) -> FailureMeaning:
 
 def _refit_command(network: Network, job: Job) -> str:
     scoring, plain = job.scoring, Scoring()
-    words = [
-        "eyechart",
-        "alert",
-        "fit",
-        "--network",
-        network.origin.removeprefix(BUILTIN) or network.name,
-    ]
+    origin = network.origin.removeprefix(BUILTIN) or network.name
+    words = ["eyechart", "alert", "fit", "--network", origin]
     words += ["--labels", str(network.labels)] if network.labels else []
     for name in ("confidence", "frame_score", "failure_threshold"):
         if getattr(scoring, name) != getattr(plain, name):

@@ -220,12 +220,10 @@ class TableBuilder:
 
 
 def _notes(result: ResultSet) -> Iterator[str]:
-    manifest, frames, truth, detections = (
-        result.manifest,
-        result.frames,
-        result.truth,
-        result.detections,
-    )
+    manifest = result.manifest
+    frames = result.frames
+    truth = result.truth
+    detections = result.detections
     known = {record.name: record.classes for record in manifest.networks}
     labels = truth.loc[~truth["ignore"], "label"].unique().tolist()
     if unknown := ", ".join(unknown_to_all(manifest.settings, known, labels)):

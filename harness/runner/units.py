@@ -274,8 +274,6 @@ def run_unit(unit: Unit) -> UnitResult:
     }
     packed = entries(_HOOK) if unit.hook and not errors else []
     rows = [row for entry in packed for row in _unpack_features(entry)]
-    facts, computed = (
-        work.facts or unpack_facts(known[_FACTS]),
-        sum(map(len, work.readings.values())),
-    )
+    facts = work.facts or unpack_facts(known[_FACTS])
+    computed = sum(map(len, work.readings.values()))
     return UnitResult(clip_key, facts, outputs, rows, errors, computed, perf_counter() - start)

@@ -134,9 +134,8 @@ def read_cameras(path: Path, topic: str | None) -> tuple[list[Camera], list[str]
             f"{path}: its cameras {', '.join(sorted(messages))} run together. "
             f"To run one alone, give {path}:{min(messages)}."
         )
-    return [
-        Camera(own, _times_s(own, stamps[name])) for name, own in sorted(messages.items())
-    ], notes
+    cameras = [Camera(own, _times_s(own, stamps[name])) for name, own in sorted(messages.items())]
+    return cameras, notes
 
 
 @lru_cache(maxsize=2)

@@ -37,19 +37,15 @@ def export_coco(frames: Iterable[Frame], classes: Sequence[str], folder: Path) -
         images.append({"id": number, "file_name": file, "width": width, "height": height} | place)
         for label, ignore, box in _boxes(frame, classes):
             across, down = box.x2 - box.x1, box.y2 - box.y1
-            ids = {
+            annotation = {
                 "id": len(annotations) + 1,
                 "image_id": number,
                 "category_id": classes.index(label) + 1,
+                "bbox": [box.x1, box.y1, across, down],
+                "area": across * down,
+                "iscrowd": int(ignore),
             }
-            annotations.append(
-                ids
-                | {
-                    "bbox": [box.x1, box.y1, across, down],
-                    "area": across * down,
-                    "iscrowd": int(ignore),
-                }
-            )
+            annotations.append(annotation)
     categories = [{"id": number, "name": name} for number, name in enumerate(classes, 1)]
     write_json(
         folder / "annotations.json",

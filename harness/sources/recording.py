@@ -90,12 +90,8 @@ def write_recording(path: Path, sources: Sequence[Source], frames: Iterable[Enco
             for member, content in zip(_members(number), layers, strict=True):
                 if content is not None:
                     archive.writestr(zipfile.ZipInfo(member), content)
-            lines.append(
-                json.dumps(
-                    _known(info._asdict())
-                    | {"truth": [_known(box._asdict()) for box in info.truth]}
-                )
-            )
+            truth = [_known(box._asdict()) for box in info.truth]
+            lines.append(json.dumps(_known(info._asdict()) | {"truth": truth}))
         archive.writestr(zipfile.ZipInfo(_INDEX), "\n".join(lines), zipfile.ZIP_DEFLATED)
     return len(lines)
 
