@@ -17,7 +17,7 @@ _HEADER = struct.Struct(">BI")
 _HELLO, _GOODBYE, _REFUSAL, _READY = 0x01, 0x03, 0x04, 0x05
 _REPLY, _COMMAND, _IMAGE, _DRIVE_DONE = 0x09, 0x0A, 0x0B, 0x0D
 _MOST_BYTES = 64 * 2**20
-_POSE_BYTES_2018 = 12
+_POSE_BYTES_2018, _POSE_BYTES = 12, 16
 
 
 class WirePose(NamedTuple):
@@ -43,7 +43,8 @@ class Connection:
         try:
             self._send(_HELLO, b"")
             self._wait_for(_READY, "the greeting")
-            if len(self.ask("1", "i", OWN_ROBOT)) == _POSE_BYTES_2018:
+            self.pose_bytes = len(self.ask("1", "i", OWN_ROBOT))
+            if self.pose_bytes == _POSE_BYTES_2018:
                 raise SimulatorError(
                     f"{self.name} speaks the 2018 dialect of its protocol, and eyechart the 2019 "
                     "one. Install a later EyeSim."
@@ -117,10 +118,13 @@ class Connection:
 
     def pose(self, body: int) -> WirePose | None:
         """Of `OWN_ROBOT` or an object. None where no object has that id."""
-        if body == OWN_ROBOT:
-            return WirePose(*self._integers(self.ask("1", "i", body), 4))
-        reply = self.ask("3", "i", body)
-        return WirePose(*self._integers(reply[1:], 4)) if any(reply[:1]) else None
+        reply = self.ask("1" if body == OWN_ROBOT else "3", "i", body)
+        if body != OWN_ROBOT and not any(reply[:1]):
+            return None
+        # An object's pose follows a byte that says it was found. Since August 2019, so does a
+        # robot's.
+        pose = reply[1:] if len(reply) == 1 + _POSE_BYTES else reply
+        return WirePose(*self._integers(pose, 4))
 
     def move(self, body: int, pose: WirePose) -> bytes:
         """Returns the acknowledgement, whose content means nothing that we know of."""

@@ -76,7 +76,7 @@ class Controller:
         self._first_id = self._find_first_id()
         self._asked: dict[int, Pose] = {}
         self.robot_angles = self.object_angles = Angles()
-        self.acknowledgement = b""
+        self.pose_bytes, self.acknowledgement = connection.pose_bytes, b""
         self.object_angles = self._calibrate_objects()
         self.arrange({})
         self.robot_angles = self._calibrate_robot()

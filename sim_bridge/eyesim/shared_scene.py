@@ -23,6 +23,7 @@ from sim_bridge.shapes.room import FLOOR_GREY, enclosure, reach, table_layout
 # Indices in `SharedScene.props`. The ID posts never move: where they stand identifies the scene,
 # and their headings show how EyeSim reports an angle. The probe is moved to calibrate.
 ID_POSTS, PROBE = (0, 1), 2
+_EXPORT_VERSION = 2  # so that a scene whose files were written by other rules is refused
 _MOST_OBJECTS = 500
 _GAP = 300.0
 _BAY = 1000.0  # the side of the clear square that calibration drives in
@@ -109,7 +110,8 @@ def share_scenes(scenes: Sequence[Scene]) -> SharedScene:
     garage = [wall._replace(top=wall_top) for wall in enclosure(left, 0, right, top)]
     floor = (right, max(top, layout.floor[1]))
 
-    name = fingerprint(layout.content, (camera.forward, camera.up), *map(_geometry, needed))
+    lens = (camera.forward, camera.up)
+    name = fingerprint(_EXPORT_VERSION, layout.content, lens, *map(_geometry, needed))
     x1, y1, x2, y2 = (60 + _POST_STEP * (byte % 50) for byte in bytes.fromhex(name)[:4])
     posts = [
         Pose(left + x1, _BAY + y1, 0),

@@ -11,7 +11,7 @@ import numpy as np
 
 from sim_bridge.errors import SimulatorError
 from sim_bridge.eyesim.files.text import Notes, Statement, statements
-from sim_bridge.eyesim.files.wavefront import FILE_TO_OURS, read_obj
+from sim_bridge.eyesim.files.wavefront import read_obj
 from sim_bridge.scene import KINDS, LABBOT, S4, SIGNS, Camera, Layout, Pose, Prop, Shape
 from sim_bridge.shapes.mesh import Mesh, box
 from sim_bridge.shapes.props import prop_meshes
@@ -28,6 +28,8 @@ _KINDS = {kind.replace("_", ""): kind for kind in KINDS} | {
     "s4green": "eyebot_green",
     "s4blue": "eyebot_blue",
 }
+# Offsets and turns in a .robi file are in Unity's axes, which are right, up and forward.
+_UNITY_TO_OURS = np.array([(0, -1, 0), (0, 0, 1), (1, 0, 0)], float)
 _ORIGIN = Pose(0, 0, 0)
 
 
@@ -54,8 +56,8 @@ class Model:
 
     @property
     def kind(self) -> str:
-        """Guessed from the name. An exported object's ends in a serial number."""
-        name = re.sub(r"__\d+$", "", self.name).casefold()
+        """Guessed from the name. An exported object's ends in its fingerprint."""
+        name = re.sub(r"__[0-9a-f]+$", "", self.name).casefold()
         return _KINDS.get(re.sub(r"[\W_]|sign$", "", name), OBSTACLE)
 
     def shape(self, kind: str) -> Shape:
@@ -110,9 +112,9 @@ def _robot_meshes(line: Statement, notes: Notes) -> tuple[Mesh, ...] | None:
         cv2.Rodrigues(axis)[0] for axis in np.diag(np.radians(placing[3:]))
     )
     # Unity turns about z, then x, then y.
-    turn = FILE_TO_OURS.T @ (about_y @ about_x @ about_z).T @ FILE_TO_OURS
+    turn = _UNITY_TO_OURS.T @ (about_y @ about_x @ about_z).T @ _UNITY_TO_OURS
     return tuple(
-        replace(mesh, vertices=mesh.vertices @ turn).moved(placing[:3] @ FILE_TO_OURS)
+        replace(mesh, vertices=mesh.vertices @ turn).moved(placing[:3] @ _UNITY_TO_OURS)
         for mesh in read_obj(path, 1000, notes)
     )
 

@@ -11,9 +11,9 @@ from sim_bridge.errors import SimulatorError
 from sim_bridge.eyesim.files.text import Notes, Statement, statements
 from sim_bridge.shapes.mesh import Mesh
 
-# A row of a file's x (right), y (up) and z (forward), times this, is forward, left and up. It is a
-# reflection, so triangles change their winding with it.
-FILE_TO_OURS = np.array([(0, -1, 0), (0, 0, 1), (1, 0, 0)], float)
+# A row of an OBJ's x, y and z, times this, is forward, left and up. EyeSim mirrors the x axis as it
+# loads a mesh, so that +x points to the object's left.
+OBJ_TO_OURS = np.array([(0, 1, 0), (0, 0, 1), (1, 0, 0)], float)
 _MOST_BYTES = 16 * 2**20
 _MOST_PARTS = 200
 _UNPAINTED = {"color": (190, 190, 190)}
@@ -82,7 +82,7 @@ def read_obj(path: Path, millimetres_per_unit: float, notes: Notes) -> list[Mesh
                     "this face names a vertex that is not there. Export the mesh again."
                 ) from error
             for n in range(1, len(ring) - 1):
-                parts[group, material] += (ring[0], ring[n + 1], ring[n])
+                parts[group, material] += (ring[0], ring[n], ring[n + 1])
     if not 1 <= len(parts) <= _MOST_PARTS:
         raise SimulatorError(
             f"{path}: a mesh needs faces, in at most {_MOST_PARTS} groups. Export it again as OBJ."
@@ -90,7 +90,7 @@ def read_obj(path: Path, millimetres_per_unit: float, notes: Notes) -> list[Mesh
     meshes = []
     for (_, material), rows in parts.items():
         corners = np.array(rows)
-        vertices = corners[:, :3] @ FILE_TO_OURS * millimetres_per_unit
+        vertices = corners[:, :3] @ OBJ_TO_OURS * millimetres_per_unit
         faces, uv = np.arange(len(rows)).reshape(-1, 3), corners[:, 3:] * (1, -1) + (0, 1)
         meshes.append(replace(Mesh(vertices, faces, uv=uv), **materials.get(material, _UNPAINTED)))
     return meshes

@@ -1,8 +1,10 @@
 """Worlds: .wld files, with a wall to each line of numbers, and .maz files, drawn in characters."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sim_bridge.errors import SimulatorError
 from sim_bridge.eyesim.files.models import Placed, SceneFile, builtin_models
@@ -17,6 +19,11 @@ _CELL = 360.0
 _OBJECTS = {"o": "golf", "x": "crate"}
 _STARTS = {"s": 90, "u": 90, "l": 180, "d": 270, "r": 0}
 _WITH_WALL_BELOW = "_" + "".join([*_OBJECTS, *_STARTS]).upper()
+
+
+def half_turned(texture: NDArray[Any]) -> NDArray[Any]:
+    """EyeSim lays a floor's picture turned by 180° from a map that has +x right and +y up."""
+    return texture[::-1, ::-1].copy()
 
 
 def _walled(path: Path, walls: list[Wall]) -> Layout:
@@ -70,7 +77,8 @@ def read_world(path: Path, notes: Notes) -> SceneFile:
         notes.append(f"{path}: it gives no floor, so one is laid under the walls.")
     width, height = _walled(path, walls).floor
     floor = (size.get("width", width), size.get("height", height))
-    return SceneFile(Layout(floor, tuple(walls), texture.texture(notes) if texture else None))
+    image = texture.texture(notes) if texture else None
+    return SceneFile(Layout(floor, tuple(walls), None if image is None else half_turned(image)))
 
 
 def _cell_size(others: list[Statement], notes: Notes) -> float:

@@ -61,6 +61,16 @@ def test_sends_the_documented_bytes():
     )
 
 
+def test_a_robots_pose_may_follow_a_byte():
+    later = "09 00000011 01 000003E8 FFFFFFFE 00000004 0000005A"
+    with playing(GREETING + later + later + "09 00000012" + "00" * 18) as (port, _):
+        connection = Connection(port)
+        assert connection.pose(0) == (1000, -2, 4, 90)
+        with pytest.raises(SimulatorError, match="sent 18 bytes"):
+            connection.pose(0)
+        connection.close()
+
+
 def test_moves_and_reads_objects():
     found = "09 00000011 01 00000001 00000002 00000003 00000004"
     replies = GREETING + POSE + "09 00000000" + "0E 00000001 00" + found + "09 00000001 00"

@@ -1,4 +1,6 @@
+import json
 import re
+from collections import defaultdict
 from contextlib import suppress
 
 import cv2
@@ -9,6 +11,8 @@ from hypothesis import strategies as st
 
 import harness
 from harness.api.eyesim import is_eyesim_file
+from harness.robot import Group
+from harness.sources.catalog import open_all
 from sim_bridge.errors import SimulatorError
 from sim_bridge.eyesim.export import write_scene
 from sim_bridge.eyesim.files.models import read_object, read_robot
@@ -79,14 +83,14 @@ def test_a_scene_finds_files_whose_paths_are_from_another_machine(write):
     assert [re.search(r"a\.sim:(\d+)", note)[1] for note in notes] == ["2", "7"]
 
 
-def test_a_mesh_points_its_z_along_phi_and_its_x_to_the_right(write):
+def test_a_mesh_points_its_z_along_phi_and_its_x_to_the_left(write):
     write(
         "a.obj", "mtllib a b.mtl\nvt 0 1\nusemtl m\n" + TRIANGLE.replace("1 2 3", "-3/1 2/1 3//1")
     )
     write("a b.mtl", "newmtl m\nKd 1 0 0\nmap_Kd -s 1 1 1 t.png\n")
     write("t.png", cv2.imencode(".png", np.full((2, 2, 3), (9, 8, 7), np.uint8))[1].tobytes())
     (mesh,) = read_object(write("a.esObj", "obj a.obj\nscale 0.01"), []).meshes
-    assert mesh.vertices.tolist() == [[0, 0, 0], [30, 0, 20], [0, -10, 0]]
+    assert mesh.vertices.tolist() == [[0, 0, 0], [0, 10, 0], [30, 0, 20]]
     assert mesh.texture[0, 0].tolist() == [7, 8, 9]
 
 
@@ -95,8 +99,8 @@ def test_a_robot_gives_its_lens_and_turns_its_mesh(write):
     text = "Robi file:\ndrive DIFFERENTIAL_DRIVE\nmodel a.obj 0 5 0 0 90 0\ncamera 0 70 50 0 0 9 9"
     robot = read_robot(write("a.robi", text), [])
     assert (robot.camera.forward, robot.camera.up) == (72.7, 70)
-    # A quarter turn to the right takes the mesh's right-hand side to the back.
-    assert robot.meshes[0].vertices[2] == pytest.approx((-1000, 0, 5))
+    # A quarter turn to the right takes the mesh's +x, which is its left, to the front.
+    assert robot.meshes[0].vertices[1] == pytest.approx((1000, 0, 5))
 
 
 @pytest.mark.parametrize(
@@ -174,3 +178,36 @@ def test_a_real_signs_box_is_its_plate(real):
     assert (np.ptp(plate[:, 1]), *np.sort(plate[:, 2])[[0, -1]]) == pytest.approx(
         (150, 274, 423), abs=1
     )
+
+
+@pytest.fixture(scope="module")
+def carolo(real):
+    return next((real / "eyesim").glob("Locke*/**/Carolo_beta.sim"))
+
+
+def test_a_real_floor_lies_under_its_walls(carolo):
+    """Its picture is blue exactly where the walls shut the track off."""
+    layout = read_scene(carolo, []).layout
+    side = len(layout.texture)
+    walls = np.zeros((side, side), np.uint8)
+    for wall in layout.walls:
+        ends = np.reshape(wall[:4], (2, 2)) / layout.floor * side
+        cv2.line(walls, *ends.round().astype(int).tolist(), 1, 2)
+    cv2.floodFill(walls, None, (side // 2, side // 2), 2)
+    blue = layout.texture[::-1, :, 2] > layout.texture[::-1, :, 0] + 40.0
+    assert blue[walls == 0].mean() > 0.8
+    assert blue[walls == 2].mean() < 0.005
+
+
+def test_real_signs_are_found_on_a_drive_past_them(carolo, write):
+    lane = [[600, 340], [180, 800], [180, 2250], [750, 2750], [1500, 2750]]
+    camera = {"start": [2400, 340, 180], "drive": [{"waypoints": lane}]}
+    scenario = write("lap.yaml", json.dumps({"world": str(carolo), "fps": 2, "camera": camera}))
+    group, found = Group("signs-1.0"), defaultdict(list)
+    for frame in (frame for clip in open_all([scenario])[0].clips for frame in clip.frames()):
+        labels = [one.label for one in group.see(frame.image).detections]
+        for box in frame.info.truth:
+            if not box.ignore:
+                found[box.label].append(box.label in labels)
+    assert {"parking", "zone_30", "zone_30_end"} <= set(found)
+    assert np.concatenate([*found.values()]).mean() >= 0.9

@@ -1,3 +1,4 @@
+import shutil
 from contextlib import closing
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ from harness.sources.scenarios.simulated import builtin_simulator
 from sim_bridge.errors import SimulatorError
 from sim_bridge.eyesim.check import check_scenes
 from sim_bridge.eyesim.connection import Connection
-from sim_bridge.eyesim.controller import Convention
+from sim_bridge.eyesim.controller import Convention, difference
 from sim_bridge.eyesim.export import write_scene
 from sim_bridge.eyesim.shared_scene import share_scenes
 from sim_bridge.eyesim.simulator import EyeSim
@@ -88,6 +89,33 @@ def test_an_unknown_command_times_out(scene_file):
         assert connection.counts() == (1, 7)
 
 
+def test_the_2018_dialect_is_refused_by_name(scene_file):
+    with (
+        stand_in(scene_file, "--dialect", 2018) as server,
+        pytest.raises(SimulatorError, match="2018 dialect"),
+    ):
+        Connection(int(server.address))
+
+
+def test_a_second_export_shows_its_own_signs_and_track_the_right_way_round(tmp_path):
+    """EyeSim has loaded an export with another mesh for this kind, and has not been restarted."""
+    sign, robot = Prop("parking", Pose(1330, 560, 180), pole_height=20), Pose(1100, 550, 0)
+    first, second = (Scene(World(), (replace(sign, size=size),)) for size in (40, 80))
+    earlier = write_scene(share_scenes([first]), tmp_path / "first")
+    shutil.copytree(earlier.parent, tmp_path / "second")
+    later = write_scene(share_scenes([second]), tmp_path / "second")
+    assert len([*later.parent.glob("parking*.esObj")]) == 1
+    with (
+        stand_in(later, "--earlier", earlier) as server,
+        closing(EyeSim(int(server.address))) as eyesim,
+    ):
+        eyesim.prepare([second])
+        image = look(eyesim, second, robot).image
+    on_table = replace(second, world=World(layout=share_scenes([second]).layout))
+    wanted = look(builtin_simulator(), on_table, robot).image
+    assert (difference(image, wanted) > 30).mean() < 0.001
+
+
 def test_one_scene_has_one_world():
     with pytest.raises(SimulatorError, match="one at a time"):
         share_scenes([CANS, replace(CANS, world=World("plain"))])
@@ -110,19 +138,25 @@ def test_the_check_passes_a_true_installation(check_file, eyechart, tmp_path):
         printed = eyechart("eyesim", "check", "--port", server.address).stdout
     assert "DIFFERS" not in printed
     assert "4 after a move" in printed
+    assert "poses of 17 bytes" in printed
     assert cv2.imread(tmp_path / "eyesim-check" / "overlay.png").shape == (1440, 2560, 3)
 
 
 @pytest.mark.parametrize(
     ("fault", "caught"),
     [
+        (("--dialect", "2019-06"), set()),
+        (("--no-mirror",), {"mesh mirroring"}),
+        (("--floor", "upright"), {"floor texture"}),
         (("--fov", 55), {"field of view"}),
         (("--mesh-offset", 8), {"object angle"}),
-        (("--robot-offset", 90), {"robot angle"}),
+        (("--robot-offset", 90, "--floor", "flipped"), {"robot angle", "floor texture"}),
     ],
 )
 def test_the_check_names_each_fault(check_file, tmp_path, fault, caught):
     with stand_in(check_file, "--stale", 1, *fault) as server:
         findings = check_eyesim(tmp_path, port=int(server.address))
     causes = {"field of view", "lens position", "camera angle", "object angle", "robot angle"}
-    assert {one.subject for one in findings if not one.ok} & causes == caught
+    differing = {one.subject for one in findings if not one.ok}
+    assert differing & (causes | {"mesh mirroring", "floor texture"}) == caught
+    assert bool(differing) == bool(caught)
