@@ -2,7 +2,8 @@
 
 import math
 import multiprocessing
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from harness.inference.model import ModelDetector
 from harness.inference.monitor import Monitor
 from harness.inference.runtimes import runtime_name
 from harness.inference.timing import time_round
-from sim_bridge.link.messages import LinkError, Message
+from sim_bridge.link.messages import LinkError, Message, Refused
 from sim_bridge.link.scenes import checked_array
 from sim_bridge.link.server import serve
 
@@ -45,12 +46,18 @@ def _load(card: Card, model: bytes, threads: int) -> ModelDetector:
     trial.start()
     trial.join(_TRIAL_SECONDS)
     trial.kill()
+    if trial.exitcode != 0:
+        raise RuntimeError("it crashed, hung or ran out of memory")
+    return _tried(card, model, threads)
+
+
+@contextmanager
+def _refusing_on_failure() -> Iterator[None]:
+    """So that the host gives up this one network, and goes on with the others."""
     try:
-        if trial.exitcode != 0:
-            raise RuntimeError("it crashed or hung")
-        return _tried(card, model, threads)
+        yield
     except Exception as error:  # each runtime has error types of its own
-        raise InputError(f"the robot's runtime cannot run this network: {error}") from error
+        raise Refused(f"the robot's runtime cannot run this network: {error}") from error
 
 
 class RobotService:
@@ -72,12 +79,10 @@ class RobotService:
                 f"the limits are {_MOST_NETWORKS} networks and {_MOST_THREADS} threads."
             )
         name, sent = str(request["name"]), request["alert"]
-        try:
+        with _refusing_on_failure():
             card = card_from(request["card"], Path("its card"))
             alert = None if sent is None else Alert.from_bytes(sent.tobytes(), Path("its alert"))
             self._monitors[name] = Monitor(_load(card, model, threads), alert)
-        except InputError as error:
-            raise LinkError(f"{name}: {error}") from error
         return {}
 
     def frames(self, request: Message) -> Message:
@@ -92,10 +97,14 @@ class RobotService:
         return {}
 
     def time(self, request: Message) -> Message:
-        return {"samples": time_round(self._monitors[request["name"]], self._frames)}
+        monitor = self._monitors[request["name"]]
+        with _refusing_on_failure():
+            return {"samples": time_round(monitor, self._frames)}
 
     def read(self, request: Message) -> Message:
-        readings = map(self._monitors[request["name"]].read, self._frames)
+        monitor = self._monitors[request["name"]]
+        with _refusing_on_failure():
+            readings = [monitor.read(frame) for frame in self._frames]
         return {
             "readings": [
                 {

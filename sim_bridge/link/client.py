@@ -8,7 +8,7 @@ from typing import Any
 import zmq
 
 from sim_bridge.link.keys import keys_for, link_socket
-from sim_bridge.link.messages import LinkError, Message, decode, encode
+from sim_bridge.link.messages import LinkError, Message, Refused, decode, encode
 
 _HELLO_SECONDS = 6
 # ZeroMQ's own thread answers these, so a busy server is told from a dead one.
@@ -63,7 +63,9 @@ class Client:
             self._socket.send_multipart(encode({"call": call, "client": self._id} | fields))
             reply = decode(self._receive(call))
             if "error" in reply:
-                raise LinkError(str(reply["error"]))
+                raise (Refused if reply.get("refused") else LinkError)(str(reply["error"]))
+        except Refused as error:
+            raise Refused(f"{self.name}: {error}") from error
         except (LinkError, zmq.ZMQError) as error:
             raise LinkError(f"{self.name}: {error}") from error
         return reply

@@ -11,7 +11,7 @@ import numpy as np
 from sim_bridge.errors import SimulatorError
 
 VERSION = 1
-MOST_BYTES = 64 * 2**20
+MOST_BYTES, MOST_PARTS = 64 * 2**20, 100_000
 _TYPES = {
     name: np.dtype(name).newbyteorder("<")
     for name in ("uint8", "uint16", "int64", "float32", "float64")
@@ -24,10 +24,16 @@ class LinkError(SimulatorError):
     """The other end cannot be reached, or refused. The message is for the user."""
 
 
+class Refused(LinkError):
+    """One request cannot be served, but the link is sound and the next may be."""
+
+
 def _check_size(parts: Sequence[Any]) -> None:
+    if len(parts) > MOST_PARTS:
+        raise Refused(f"a message has more than the limit of {MOST_PARTS:,} parts.")
     size = sum(memoryview(part).nbytes for part in parts)
     if size > MOST_BYTES:
-        raise LinkError(f"a message of {size >> 20} MB is over the limit of {MOST_BYTES >> 20} MB.")
+        raise Refused(f"a message of {size >> 20} MB is over the limit of {MOST_BYTES >> 20} MB.")
 
 
 def encode(message: Mapping[str, Any]) -> list[Any]:

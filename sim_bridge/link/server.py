@@ -1,7 +1,10 @@
 """The loop that both servers share: one request, one reply, and no request ends it."""
 
+import mmap
 import secrets
-from contextlib import ExitStack, suppress
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,10 +12,20 @@ import zmq
 from zmq.auth.thread import ThreadAuthenticator
 
 from sim_bridge.errors import SimulatorError
-from sim_bridge.link.keys import keys_for, link_socket
-from sim_bridge.link.messages import LinkError, Message, decode, encode
+from sim_bridge.link.keys import Keys, keys_for, link_socket
+from sim_bridge.link.messages import (
+    MOST_BYTES,
+    MOST_PARTS,
+    LinkError,
+    Message,
+    Refused,
+    decode,
+    encode,
+)
 
-_WAKE_MS = 500  # Windows delivers Ctrl-C only between waits
+_WAKE_MS = 10  # between looks at the memory; Windows also delivers Ctrl-C only between waits
+_MOST_BUFFERED_BYTES = 1.25 * MOST_BYTES
+_MEMORY_FILE = Path("/proc/self/statm")
 
 
 class _OnlyKey(NamedTuple):
@@ -50,16 +63,39 @@ class Responder:
         try:
             return encode(self._answer(decode(parts)))
         except SimulatorError as error:
-            return encode({"error": str(error)})
+            return encode({"error": str(error), "refused": isinstance(error, Refused)})
         except Exception as error:  # whatever was sent, the next request must still be served
             cause = f"{type(error).__name__}: {error!s:.300}"
             return encode({"error": f"the request failed ({cause})."})
 
 
-def serve(role: str, service: object, address: str, keys_folder: Path | None) -> None:
-    """Prints the address, whose port may have been 0, and answers until interrupted."""
-    keys, responder = keys_for(address, keys_folder, "server"), Responder(role, service)
-    with ExitStack() as stack, suppress(KeyboardInterrupt):
+def _resident_bytes() -> int:
+    """0 on any system but Linux."""
+    return int(_MEMORY_FILE.read_text().split()[1]) * mmap.PAGESIZE if _MEMORY_FILE.exists() else 0
+
+
+def _next_request(socket: "zmq.Socket[bytes]") -> list[zmq.Frame] | None:
+    """None if too much arrives first.
+
+    ZeroMQ limits each part of a message, but buffers any number of parts and shows none before the
+    last has come. So the only sign of a message that is too large is the memory that it takes.
+    """
+    before = _resident_bytes()
+    while _resident_bytes() - before < _MOST_BUFFERED_BYTES:
+        socket.poll(_WAKE_MS)
+        # A part without a request's envelope wakes the poll, and is then dropped.
+        with suppress(zmq.Again):
+            parts = [socket.recv(zmq.NOBLOCK, copy=False)]
+            while socket.rcvmore:
+                parts.append(socket.recv(copy=False))
+                del parts[MOST_PARTS + 1 :]  # one too many is enough for a refusal
+            return parts
+    return None
+
+
+@contextmanager
+def _listening(address: str, keys: Keys | None) -> Iterator["zmq.Socket[bytes]"]:
+    with ExitStack() as stack:
         context = stack.enter_context(zmq.Context())
         if keys:
             # CURVE alone only encrypts: it would admit any client that knows the public key.
@@ -68,16 +104,26 @@ def serve(role: str, service: object, address: str, keys_folder: Path | None) ->
             stack.callback(guard.stop)
             guard.configure_curve_callback(credentials_provider=_OnlyKey(keys.peer))
         socket = stack.enter_context(link_socket(context, zmq.REP, address, keys))
+        socket.rcvhwm = 2  # one request at a time, and the slot that CURVE keeps for its credential
         if keys:
             socket.curve_server = True
         try:
             socket.bind(address.replace("//localhost:", "//127.0.0.1:"))
         except zmq.ZMQError as error:
             raise LinkError(f"cannot listen on {address}: {error}. Change --listen.") from error
-        print(f"Serving {role} on {socket.getsockopt_string(zmq.LAST_ENDPOINT)}", flush=True)
+        yield socket
+
+
+def serve(role: str, service: object, address: str, keys_folder: Path | None) -> None:
+    """Prints the address, whose port may have been 0, and answers until interrupted."""
+    keys, responder = keys_for(address, keys_folder, "server"), Responder(role, service)
+    with suppress(KeyboardInterrupt):
         while True:
-            # A part without a request's envelope wakes the poll, and is then dropped.
-            with suppress(zmq.Again):
-                socket.poll(_WAKE_MS)
-                request = socket.recv_multipart(zmq.NOBLOCK, copy=False)
-                socket.send_multipart(responder.reply(request), copy=False)
+            with _listening(address, keys) as socket:
+                address = socket.getsockopt_string(zmq.LAST_ENDPOINT)
+                print(f"Serving {role} on {address}", flush=True)
+                while request := _next_request(socket):
+                    socket.send_multipart(responder.reply(request), copy=False)
+                    del request  # or it would be kept for as long as the next takes to arrive
+            # Closing the socket is the only way to make ZeroMQ let go of the parts.
+            print(f"Dropped a message over the limit of {MOST_BYTES >> 20} MB.", file=sys.stderr)

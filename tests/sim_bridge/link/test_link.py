@@ -1,10 +1,13 @@
 import json
 import os
+import re
 import shutil
 import signal
 import socket
 import stat
+import sys
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,7 +21,7 @@ from sim_bridge.eyesim.files.models import builtin_models
 from sim_bridge.link import client as client_module
 from sim_bridge.link.client import Client
 from sim_bridge.link.keys import keys_for, make_keys
-from sim_bridge.link.messages import MOST_BYTES, LinkError, decode, encode
+from sim_bridge.link.messages import MOST_BYTES, MOST_PARTS, LinkError, decode, encode
 from sim_bridge.link.scenes import scene_from
 from sim_bridge.link.simulator import RemoteSimulator
 from sim_bridge.scene import Pose, Prop, Scene, World
@@ -117,6 +120,31 @@ def test_malformed_messages_do_not_stop_a_server(role, request):
     Client(address, role).close()
 
 
+def peak_megabytes(process):
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the server reads its memory from /proc")
+def test_a_message_of_many_parts_is_dropped_before_it_fills_the_memory():
+    with robot_server() as server:
+        before = peak_megabytes(server)
+        for count, size in ((12, 60 * 10**6), (7000, 10**5)):
+            with raw(server.address) as connection:
+                events = connection.get_monitor_socket(zmq.EVENT_DISCONNECTED)
+                connection.send_multipart([bytes(size)] * count, copy=False)
+                assert events.poll(20_000)
+                connection.disable_monitor()
+                events.close()
+            assert server.stdout.readline().split()[-1] == server.address
+        assert peak_megabytes(server) - before < 250
+        with raw(server.address) as connection:
+            connection.send_multipart([b""] * (MOST_PARTS + 5))
+            assert "limit of 100,000 parts" in json.loads(connection.recv())["error"]
+        with closing(Client(server.address, "robot")) as client:
+            client.call("frames", images=[np.zeros((4700, 4700, 3), np.uint8)], append=False)
+
+
 def test_senseless_requests_are_refused_and_the_next_is_served(sim):
     good = scene_fields(Scene(World(layout=table_layout("plain")), ()))
     broken = scene_fields(SCENE)
@@ -170,6 +198,8 @@ def test_only_the_holder_of_the_key_is_answered(tmp_path, eyechart):
                 Client(server.address, "robot", keys)
         with closing(Client(server.address, "robot", ours)) as client:
             assert client.call("describe")["machine"]["cores"]
+            # Just under the limit, which decrypting must not take it over.
+            client.call("frames", images=[np.zeros((4700, 4700, 3), np.uint8)], append=False)
 
 
 @pytest.mark.parametrize("end", ["server", "client"])
