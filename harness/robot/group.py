@@ -49,7 +49,8 @@ class Group:
         """`frame` is RGB, shaped (rows, columns, 3), of any size."""
         if frame.dtype != np.uint8 or frame.shape[2:] != (3,) or not frame.size:
             raise InputError(
-                f"a frame is uint8 and shaped (rows, columns, 3), not {frame.dtype} {frame.shape}."
+                f"a frame is uint8 and shaped (rows, columns, 3), not {frame.dtype} {frame.shape}. "
+                "Convert it to RGB. From Picamera2, ask for the format BGR888."
             )
         view = View([], [], {})
         for name in self.active:
