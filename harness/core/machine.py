@@ -23,7 +23,6 @@ _FAULTS = {
     0x8: "its soft temperature limit",
 }
 _NOW, _SINCE_BOOT = 0xF, 16
-_UNDERVOLTAGE = 0x1
 
 
 def _system_file(path: Path) -> str:
@@ -72,9 +71,14 @@ def health() -> dict[str, Any]:
     }
 
 
+def _bits(flags: str | None) -> int:
+    """Flags come from robots and from result sets, which anyone may have written."""
+    return int(str(flags), 16) if re.fullmatch(r"0x[\da-fA-F]{1,8}", str(flags)) else 0
+
+
 def flags_over(readings: Sequence[str | None]) -> str | None:
     """One set of flags for a whole run, whose low bits are the faults that happened during it."""
-    values = [int(reading, 16) for reading in readings if reading]
+    values = [_bits(reading) for reading in readings if reading]
     if not values:
         return None
     every = reduce(or_, values)
@@ -84,21 +88,24 @@ def flags_over(readings: Sequence[str | None]) -> str | None:
 
 def was_throttled(flags: str | None) -> bool:
     """Whether the machine was slowed while it was timed, and not merely at some time since boot."""
-    return bool(int(flags or "0", 16) & _NOW)
+    return bool(_bits(flags) & _NOW)
+
+
+def faults_in(flags: str | None) -> str:
+    """Those that last, or else those since boot. Empty for a healthy machine."""
+    bits = _bits(flags) & _NOW or _bits(flags) >> _SINCE_BOOT
+    return " and ".join(name for bit, name in _FAULTS.items() if bits & bit)
 
 
 def throttling_in_words(flags: str | None) -> str | None:
     """None for a healthy machine, or one that has no flags."""
-    value = int(flags or "0", 16)
-    bits = value & _NOW or value >> _SINCE_BOOT
-    faults = " and ".join(name for bit, name in _FAULTS.items() if bits & bit)
-    if not faults:
+    if not (faults := faults_in(flags)):
         return None
-    remedy = "Use a stronger power supply" if bits & _UNDERVOLTAGE else "Cool it better"
+    remedy = "Use a stronger power supply" if _FAULTS[0x1] in faults else "Cool it better"
     if was_throttled(flags):
         return (
-            f"The Pi was slowed by {faults} while it was timed ({flags}), so its latency cannot be "
-            f"trusted. {remedy}, and run again."
+            f"The Pi was slowed by {faults} while it was timed ({flags}), so its latency gets no "
+            f"verdict. {remedy}, and run again."
         )
     return (
         f"The Pi has been slowed by {faults} since it booted ({flags}), though this was not seen "
