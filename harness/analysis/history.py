@@ -37,7 +37,7 @@ def _figures(result: ResultSet, name: str) -> list[dict[str, object]]:
     """`basis` is equal between runs whose values can be compared."""
     basis = _accuracy_basis(result, name)
     values = [(metric, float(result.overall[metric][name]), basis) for metric in ACCURACY_METRICS]
-    if result.manifest.timing:
+    if result.manifest.timing and not result.manifest.throttled:
         sizes = sorted(result.frames[["width", "height"]].drop_duplicates().to_numpy().tolist())
         relative = relative_latency(result.latency[result.latency["network"] == name])
         values.append((LATENCY, relative, digest(timing_basis(result) | {"the frame size": sizes})))

@@ -62,6 +62,8 @@ def timing_differs(a: ResultSet, b: ResultSet) -> str | None:
     for letter, result in (("A", a), ("B", b)):
         if result.manifest.timing is None:
             return f"{letter} has no latency"
+        if result.manifest.throttled:
+            return f"the Pi was slowed while {letter} was timed"
     reason = _differences(timing_basis(a), timing_basis(b))
     return reason and f"timed differently: {reason:.300}"
 

@@ -13,6 +13,7 @@ from harness.analysis.latency import quantile_interval
 from harness.analysis.playback import Driving
 from harness.analysis.replay import Replay
 from harness.analysis.result_set import ResultSet
+from harness.analysis.soak import soak_notes
 from harness.core.errors import InputError
 from harness.metrics.bootstrap import Bootstrap
 from harness.metrics.figures import figures
@@ -57,8 +58,8 @@ class Ranking:
             low, high = bootstrap.interval(metric, values[metric])
             row |= {metric: values[metric], f"{metric}_low": low, f"{metric}_high": high}
         samples = self.result.latency[self.result.latency["network"] == name]
-        typed = name in self.typed_latency
-        low, high = (math.nan, math.nan) if typed else quantile_interval(samples, 0.9)
+        unused = name in self.typed_latency or self.result.manifest.throttled
+        low, high = (math.nan, math.nan) if unused else quantile_interval(samples, 0.9)
         return row | {
             "latency_p90_ms": self.replay.latency_ms.get(name, math.nan),
             "latency_p90_ms_low": low,
@@ -121,9 +122,10 @@ class Ranking:
         if rivals["sensitivity"].isna().all():
             return f"No recommendation among {names}: these frames hold nothing for them to find."
         if rivals["latency_p90_ms"].isna().all():
+            measured = "can be trusted" if self.result.manifest.throttled else "was measured"
             return (
                 f"{rivals['sensitivity'].idxmax()} is the most sensitive. "
-                "No latency was measured, so no budget was checked."
+                f"No latency {measured}, so no budget was checked."
             )
         replayed = rivals["in_time"].notna().any()
         if not rivals["recommended"].any():
@@ -149,4 +151,5 @@ class Ranking:
 
     @property
     def advice(self) -> list[str]:
-        return [self._advise(rivals) for _, rivals in self.table.groupby("task")]
+        choices = [self._advise(rivals) for _, rivals in self.table.groupby("task")]
+        return [*self.result.manifest.throttling_notes, *choices, *soak_notes(self.result)]

@@ -40,7 +40,8 @@ class Replay:
     def latency_ms(self) -> dict[str, float]:
         """Each network's, as typed in or else its measured p90. One with neither is left out."""
         measured = self.result.latency.groupby("network")["total_ms"].quantile(0.9)
-        known = {str(name): p90 for name, p90 in measured.items()} | dict(self.typed_latency)
+        trusted = () if self.result.manifest.throttled else measured.items()
+        known = {str(name): p90 for name, p90 in trusted} | dict(self.typed_latency)
         return {name: float(known[name]) for name in self.result.networks if name in known}
 
     @cached_property

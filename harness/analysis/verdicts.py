@@ -185,7 +185,7 @@ class Comparison:
 
     @property
     def notes(self) -> list[str]:
-        """What was paired with what, and what was left out."""
+        """What was paired with what, what was left out, and whether a Pi was slowed."""
         notes = [
             f"{new} is compared with A's {old}." for new, old in self.pairs.items() if new != old
         ]
@@ -195,6 +195,8 @@ class Comparison:
                     f"{name} runs at confidence {old.confidence:g} in A "
                     f"and {new.confidence:g} in B."
                 )
+        for letter, result in (("A", self.a), ("B", self.b)):
+            notes += [f"{letter}: {note}" for note in result.manifest.throttling_notes]
         return notes + (self.frames.notes if self._compared else [])
 
     @cached_property

@@ -8,6 +8,10 @@ class InputError(Exception):
     """Bad input or usage. The message names the file, the place and the remedy."""
 
 
+class NetworkError(InputError):
+    """One network failed on the machine that times it, which can still time the others."""
+
+
 def unknown_name(what: str, name: str, known: Iterable[str]) -> str:
     choices = list(known)
     close = get_close_matches(name, choices, n=1)

@@ -51,7 +51,8 @@ class EyeTest:
         """
         __tracebackhide__ = True
         try:
-            own = {"networks": network, "sources": source} | options
+            # A project's soak is for its runs. Every test would repeat it.
+            own = {"networks": network, "sources": source, "soak": 0} | options
             return self._run(Job.of(*self.session.layers, own), scenario)
         except (InputError, SimulatorError) as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None

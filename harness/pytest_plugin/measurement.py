@@ -14,6 +14,8 @@ from harness.core.errors import InputError, unknown_name
 from harness.metrics.bootstrap import Bootstrap
 from harness.store.folder import PICTURES
 
+_TIMED = ("latency", "fps")
+
 
 @dataclass(frozen=True)
 class Measurement:
@@ -57,14 +59,21 @@ class Measurement:
         __tracebackhide__ = True
         return self._require(limits, operator.le, "at most")
 
+    def _throttled(self, metric: str) -> bool:
+        return metric.startswith(_TIMED) and self.result.manifest.throttled
+
     def _shortfall(self, network: str, metric: str, wanted: str) -> str:
         figures, subject = self._figures(network), f"{network} on {self.place}: {metric}"
+        if self._throttled(metric):
+            return " ".join(
+                [f"{subject} cannot be checked.", *self.result.manifest.throttling_notes]
+            )
         if math.isnan(figures[metric]):
             return f"{subject} is undefined on these frames, but must be {wanted}"
         low, high = self.interval(metric, network)
         reach = "no interval" if math.isnan(low) else f"95% interval {low:.3f} to {high:.3f}"
         basis = f"{figures['frames']:,.0f} frames, {figures['objects']:,.0f} objects"
-        if metric.startswith(("latency", "fps")):
+        if metric.startswith(_TIMED):
             on_robot = (self.result.manifest.timing or {}).get("device") == "robot"
             samples = (self.result.latency["network"] == network).sum()
             basis = f"{samples} samples, {'on the robot' if on_robot else 'host only'}"
@@ -80,7 +89,7 @@ class Measurement:
             self._shortfall(network, metric, f"{words} {limit:g}")
             for network in self.result.networks
             for metric, limit in limits.items()
-            if not holds(self._figures(network)[metric], limit)
+            if self._throttled(metric) or not holds(self._figures(network)[metric], limit)
         ]
         if short:
             pictures = (self.result.path or Path()) / PICTURES

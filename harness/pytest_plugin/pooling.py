@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from harness.analysis.result_set import ResultSet
+from harness.core.machine import flags_over
 from harness.runner.tables import as_categories
 from harness.store.folder import picture_name
 
@@ -44,6 +45,8 @@ def merged(parts: Sequence[ResultSet]) -> tuple[ResultSet, dict[str, bytes]]:
         chosen = [(one.job or {})[name] for one in manifests]
         manifest.job = {**(manifest.job or {}), name: _united(chosen) if all(chosen) else []}
     if manifest.timing:
+        flags = [(one.timing or {}).get("throttled") for one in manifests]
+        manifest.timing["throttled"] = flags_over(flags)
         manifest.timing["baseline"] = {
             name: old for one in manifests for name, old in (one.timing or {})["baseline"].items()
         }

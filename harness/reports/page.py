@@ -12,6 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from harness.analysis.ranking import Ranking
 from harness.analysis.realism import Realism
 from harness.analysis.result_set import ResultSet
+from harness.analysis.soak import soak_notes
 from harness.analysis.verdicts import Comparison
 from harness.core.workers import worker_pool
 from harness.reports import deployment, plots
@@ -27,6 +28,7 @@ from harness.reports.tables import (
     latency_table,
     side_by_side,
     slice_tables,
+    soak_over_time,
 )
 from harness.store.folder import PICTURES
 from harness.store.limits import Limits
@@ -97,10 +99,10 @@ def _timing_note(result: ResultSet) -> str:
     facts = ", ".join(
         f"{name.replace('_', ' ')} {value}"
         for name, value in timing.items()
-        if value is not None and not isinstance(value, dict)
+        if value is not None and not isinstance(value, dict) and name != "throttled"
     )
     caveat = " Host only: this says nothing about a robot." * (timing.get("device") == "host")
-    return f"Measured with {facts}.{caveat}"
+    return " ".join([f"Measured with {facts}.{caveat}", *result.manifest.throttling_notes])
 
 
 def _result_sections(ranking: Ranking) -> Iterable[Section]:
@@ -133,6 +135,10 @@ def _result_sections(ranking: Ranking) -> Iterable[Section]:
     if len(result.latency):
         charts = [*plots.latency(result)]
         yield Section("Latency", _timing_note(result), [latency_table(result)], charts)
+    if (soaked := soak_over_time(result)).rows:
+        yield Section(
+            "Sustained run", " ".join(soak_notes(result)), [soaked], [*plots.soak(result)]
+        )
     galleries = {name: pictures for name in result.networks if (pictures := _gallery(result, name))}
     yield Section(
         "Worst frames", "Yellow was missed, pink is false and green was found.", galleries=galleries

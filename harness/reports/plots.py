@@ -14,6 +14,7 @@ from harness.analysis.criteria import CRITERIA, LATENCY
 from harness.analysis.realism import Realism
 from harness.analysis.replay import Replay
 from harness.analysis.result_set import ResultSet
+from harness.analysis.soak import soak_table
 from harness.conditions.catalog import CLEAN
 from harness.core.boxes import Array
 from harness.inference.monitor import STAGES
@@ -147,6 +148,16 @@ def latency(result: ResultSet) -> Iterator[Chart]:
         medians = result.latency.groupby("network")[list(stages)].median().loc[result.networks]
         draw = bars(_long(medians, stages), ("value", "Median, ms"), "variable")
         yield Chart("latency-by-stage", "Latency by stage", draw, _bars_size(result))
+
+
+def soak(result: ResultSet) -> Iterator[Chart]:
+    table, x = soak_table(result), ("minutes", "Minutes")
+    if len(table):
+        draw = _by_network(result, table, x, ("p90_ms", "p90, ms"))
+        yield Chart("soak-latency", "Latency over time", draw)
+    if table["temperature_c"].notna().any():
+        draw = lines(table.drop_duplicates("minutes"), x, ("temperature_c", "°C"), hue=None)
+        yield Chart("soak-temperature", "Temperature over time", draw)
 
 
 def _draw_trend(series: pd.DataFrame, label: str, axes: Axes) -> None:

@@ -9,11 +9,14 @@ import numpy as np
 import pandas as pd
 
 from harness.analysis.result_set import ResultSet
+from harness.analysis.soak import soak_table
 from harness.conditions.catalog import CLEAN
+from harness.core.machine import faults_in, was_throttled
 from harness.metrics.figures import RATES
 
 Row = Mapping[Any, Any]
 UNDEFINED = "–"
+_SOAK_ROWS = 11
 _MOST_CLASSES = 24
 _SLICES = {"scenario": "scenario", "weather": "weather", "time_of_day": "time of day"}
 
@@ -111,9 +114,24 @@ def side_by_side(result: ResultSet) -> TextTable:
         table.rows += _section(heading, _DETECTION, half)
     table.rows += _section("All frames", _OVERALL, result.overall)
     device = (result.manifest.timing or {}).get("device")
-    table.rows += _section(
-        "Latency, host only" if device == "host" else "Latency, on robot", _LATENCY, result.overall
-    )
+    heading = "Latency, host only" if device == "host" else "Latency, on robot"
+    heading += ", throttled" * result.manifest.throttled
+    table.rows += _section(heading, _LATENCY, result.overall)
+    return table
+
+
+def soak_over_time(result: ResultSet) -> TextTable:
+    """At most `_SOAK_ROWS` of the intervals, evenly spread."""
+    intervals = [own for _, own in soak_table(result).groupby("minutes")]
+    header = ["Minutes", *result.networks, "°C", "Slowed by"]
+    table = TextTable("Sustained run: p90 latency in ms", header)
+    count = min(len(intervals), _SOAK_ROWS)
+    for index in np.linspace(0, len(intervals) - 1, count).round().astype(int):
+        own, first = intervals[index].set_index("network"), intervals[index].iloc[0]
+        latencies = [number(own["p90_ms"].get(name, math.nan), 2) for name in result.networks]
+        faults = faults_in(first["throttled"]) if was_throttled(first["throttled"]) else UNDEFINED
+        degrees = number(first["temperature_c"], 1)
+        table.rows.append([f"{first['minutes']:.3g}", *latencies, degrees, faults])
     return table
 
 

@@ -6,7 +6,8 @@ from rich.table import Table
 from rich.text import Text
 
 from harness.analysis.result_set import ResultSet
-from harness.reports.tables import Page, TextTable, by_condition, side_by_side
+from harness.analysis.soak import soak_notes
+from harness.reports.tables import Page, TextTable, by_condition, side_by_side, soak_over_time
 
 _PIPED_WIDTH = 200
 _GAP = 2
@@ -66,8 +67,12 @@ def print_result(result: ResultSet) -> None:
             print_table(conditions)
         if (overview := side_by_side(result)).rows:
             print_table(overview)
+        if (soaked := soak_over_time(result)).rows:
+            print_table(soaked)
     console = _console()
-    for note in result.manifest.notes:
+    for note in result.manifest.throttling_notes:
+        console.print(Text(note, "red"), soft_wrap=True)
+    for note in (*soak_notes(result), *result.manifest.notes):
         console.print(note, soft_wrap=True)
     for name, error in result.broken.items():
         console.print(Text(f"{name} is broken: {error}", "red"), soft_wrap=True)

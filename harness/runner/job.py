@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 PathLike = str | Path
 FRAMES, SCORING, TIMING, WORK, GATE = "What to run", "Scoring", "Latency", "Work", "Verdicts"
+_LONGEST_SOAK = 24 * 60
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,9 @@ class Job:
     device: str | None = option(
         None, TIMING, "--device", str, "tcp://HOST:PORT",
         "A robot to measure latency on.")
+    soak: float = option(
+        0, TIMING, "--soak", float, "MINUTES",
+        "Then keep the networks running this long, to show latency and temperature over time.")
     keys: Path | None = option(
         None, TIMING, "--keys", Path, "DIR",
         "From `eyechart keys`. A robot or a simulator on another machine needs them.")
@@ -150,7 +154,8 @@ class Job:
                 chosen.pop("images", None)  # they were another source's
             if layer.get("latency") is False:
                 chosen.pop("device", None)
-            if "device" in layer:
+                chosen.pop("soak", None)
+            if "device" in layer or layer.get("soak"):
                 chosen.pop("latency", None)
             tolerances = (*chosen.get("tolerances", ()), *layer.get("tolerances", ()))
             chosen |= layer | {"tolerances": tolerances}
@@ -159,6 +164,10 @@ class Job:
     def __post_init__(self) -> None:
         if self.device and not self.latency:
             raise InputError("--device is where latency is measured. Leave out --no-latency.")
+        if self.soak and not self.latency:
+            raise InputError("--soak measures latency over time. Leave out --no-latency.")
+        if not 0 <= self.soak <= _LONGEST_SOAK:
+            raise InputError(f"--soak {self.soak:g}: give minutes, from 0 to {_LONGEST_SOAK:,}.")
 
     @property
     def names(self) -> list[PathLike]:

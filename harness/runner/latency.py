@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, Protocol
@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_info
 from harness.analysis.latency import busy_ms
 from harness.core import machine
 from harness.core.boxes import Array
-from harness.core.errors import InputError
+from harness.core.errors import NetworkError
 from harness.core.progress import Progress
 from harness.core.workers import Crashed, Done, cause, isolated
 from harness.inference.monitor import Reading
@@ -24,11 +24,12 @@ from harness.networks.network import Network
 from harness.runner import tasks
 from harness.runner.pipeline import Pipeline
 from harness.runner.plan import Plan, failure_meaning
-from harness.runner.robot import Robot, agreement
+from harness.runner.robot import Agreement, Robot, agreement
 from harness.runner.samples import parts_holding
+from harness.runner.soak import soak
 from harness.runner.tables import LATENCY_TYPES
 from harness.runner.units import Hook, Unit
-from harness.store.manifest import NetworkRecord
+from harness.store.manifest import NetworkRecord, SoakRecord
 
 _CLIPS = 4
 _FRAMES = 16
@@ -45,9 +46,8 @@ class Device(Protocol):
     def describe(self) -> dict[str, Any]:
         """For the manifest's `timing`."""
 
-
-class NetworkError(InputError):
-    """One network failed. The device can still time the others."""
+    def health(self) -> dict[str, Any]:
+        """As `harness.core.machine.health` gives it."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,9 @@ class Host:
         )
         own = {"device": "host", "blas": next(kernels, None), "runtime": runtime_name()}
         return own | machine.describe() | machine.health()
+
+    def health(self) -> dict[str, Any]:
+        return machine.health()
 
 
 def sample_images(plan: Plan, pipeline: Pipeline) -> list[Array]:
@@ -135,8 +138,12 @@ def latency_pass(
     progress: Progress,
     baseline: Mapping[str, Network],
     seconds_each: float,
-) -> tuple[pd.DataFrame, dict[str, str]]:
-    """The samples, and the cause for each network that failed. `baseline` is by their names."""
+) -> tuple[pd.DataFrame, dict[str, str], str | None]:
+    """The samples, the cause for each network that failed, and a Pi's throttling flags.
+
+    `baseline` is by the networks' names.
+    """
+    flags = [device.health()["throttled"]]
     rounds, broken = [pd.DataFrame(columns=list(LATENCY_TYPES))], dict[str, str]()
     enough = time.monotonic() + seconds_each * (len(networks) + len(baseline))
     for number in range(_MOST_ROUNDS):
@@ -156,8 +163,10 @@ def latency_pass(
                     )
             except NetworkError as error:
                 broken[network.name] = str(error)
+            flags.append(device.health()["throttled"])
     progress("Latency", _MOST_ROUNDS, _MOST_ROUNDS)
-    return pd.concat(rounds, ignore_index=True).astype(LATENCY_TYPES), broken
+    table = pd.concat(rounds, ignore_index=True).astype(LATENCY_TYPES)
+    return table, broken, machine.flags_over(flags)
 
 
 class MeasuredLatency(NamedTuple):
@@ -165,40 +174,52 @@ class MeasuredLatency(NamedTuple):
     broken: dict[str, str]
     timing: dict[str, Any]  # for the manifest
     notes: list[str]
+    soak: list[SoakRecord]
+
+
+def _agreements(
+    plan: Plan, images: Sequence[Array], host: Host, robot: Robot
+) -> dict[str, Agreement]:
+    agreements = {}
+    for network in plan.networks:
+        with suppress(NetworkError):  # the latency pass meets it again, and records it
+            theirs = robot.answers(network, images)
+            confidence = failure_meaning(network, plan.scoring).confidence
+            agreements[network.name] = agreement(host.answers(network, images), theirs, confidence)
+    return agreements
 
 
 def measure_latency(
-    plan: Plan, pipeline: Pipeline, baseline: Mapping[str, tuple[NetworkRecord, Network]] = {}
+    plan: Plan,
+    pipeline: Pipeline,
+    baseline: Mapping[str, tuple[NetworkRecord, Network]] = {},
+    soak_minutes: float = 0,
 ) -> MeasuredLatency:
     """On the job's device, or else here. `baseline` has the counterpart of each network."""
-    job, networks, notes = plan.job, plan.networks, list[str]()
+    job, networks, progress = plan.job, plan.networks, pipeline.progress
     images, host = sample_images(plan, pipeline), Host(job.hang_seconds)
     old = {name: network for name, (_, network) in baseline.items()}
-    if job.device is None:
-        samples, broken = latency_pass(
-            networks, images, host, pipeline.progress, old, plan.latency_seconds
+    with ExitStack() as stack:
+        device: Device = host
+        agreements = {}
+        if job.device:
+            device = robot = Robot(job.device, job.keys, job.hang_seconds)
+            stack.callback(robot.close)
+            agreements = _agreements(plan, images, host, robot)
+        samples, broken, flags = latency_pass(
+            networks, images, device, progress, old, plan.latency_seconds
         )
-        timing = host.describe()
-    else:
-        with closing(Robot(job.device, job.keys, job.hang_seconds)) as robot:
-            checked = {
-                one.name: agreement(
-                    host.answers(one, images),
-                    robot.answers(one, images),
-                    failure_meaning(one, plan.scoring).confidence,
-                )
-                for one in networks
-            }
-            samples, broken = latency_pass(
-                networks, images, robot, pipeline.progress, old, plan.latency_seconds
-            )
-            timing = robot.describe()
-        timing["agreement"] = {name: found._asdict() for name, found in checked.items()}
-        notes += filter(None, (found.note(name) for name, found in checked.items()))
+        timing = device.describe()
+        working = [network for network in networks if network.name not in broken]
+        soaked, broken_later = soak(working, images, device, soak_minutes, progress)
+    timing["throttled"] = machine.flags_over([flags, *(one.throttled for one in soaked)])
+    if job.device:
+        timing["agreement"] = {name: found._asdict() for name, found in agreements.items()}
+    notes = [note for name, found in agreements.items() if (note := found.note(name))]
     counts = list(dict.fromkeys(job.threads))
     timing["threads"] = counts[0] if len(counts) == 1 else counts
     incomplete = set(samples.loc[samples["baseline_ms"].isna(), "network"])
     timing["baseline"] = {
         name: record.identity for name, (record, _) in baseline.items() if name not in incomplete
     }
-    return MeasuredLatency(samples, broken, timing, notes)
+    return MeasuredLatency(samples, broken | broken_later, timing, notes, soaked)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from harness.core.boxes import Array, iou
-from harness.core.errors import InputError
+from harness.core.errors import InputError, NetworkError
 from harness.inference.detections import Detections
 from harness.inference.monitor import Reading
 from harness.inference.timing import COLUMNS
@@ -21,6 +21,7 @@ from harness.metrics.matching import MATCH_IOU
 from harness.networks.network import Network
 from harness.robot.service import ROLE
 from sim_bridge.link.client import Client
+from sim_bridge.link.messages import Message, Refused
 
 # Runtimes round int8 arithmetic in their own ways, which moves a confidence by a few steps.
 _CONFIDENCE_SLACK = 0.15
@@ -82,15 +83,25 @@ class Robot:
     def __init__(self, address: str, keys: Path | None = None, hang_seconds: float = 120) -> None:
         self._client = Client(address, ROLE, keys, 2 * hang_seconds)
         self._networks: set[str] = set()
+        self._refusals: dict[str, str] = {}
         self._images: Sequence[Array] | None = None
+
+    def _call(self, call: str, network: Network, **fields: Any) -> Message:
+        try:
+            return self._client.call(call, name=network.name, **fields)
+        except Refused as error:
+            self._refusals[network.name] = str(error)
+            raise NetworkError(str(error)) from error
 
     def _send(self, network: Network, images: Sequence[Array]) -> None:
         """Each goes once, so that the radio is quiet while the robot is timed."""
+        if network.name in self._refusals:
+            raise NetworkError(self._refusals[network.name])
         if network.name not in self._networks:
             assert network.card is not None
-            self._client.call(
+            self._call(
                 "network",
-                name=network.name,
+                network,
                 card=asdict(network.card),
                 model=np.frombuffer(network.model, np.uint8),
                 alert=network.alert and np.frombuffer(network.alert.to_bytes(), np.uint8),
@@ -104,7 +115,7 @@ class Robot:
 
     def time_round(self, network: Network, images: Sequence[Array]) -> list[tuple[float, ...]]:
         self._send(network, images)
-        reply = self._client.call("time", name=network.name)
+        reply = self._call("time", network)
         with self._client.reading():
             samples = np.array(reply["samples"], float).reshape(len(images), -1)
             if samples.shape[1] == len(COLUMNS) - 1:  # a server need not say how long it waited
@@ -114,7 +125,7 @@ class Robot:
 
     def answers(self, network: Network, images: Sequence[Array]) -> list[Reading]:
         self._send(network, images)
-        reply = self._client.call("read", name=network.name)
+        reply = self._call("read", network)
         with self._client.reading():
             return [
                 Reading(
@@ -132,6 +143,12 @@ class Robot:
         reply = self._client.call("describe")
         with self._client.reading():
             return dict(reply["machine"]) | {"device": "robot"}
+
+    def health(self) -> dict[str, Any]:
+        machine = self.describe()
+        with self._client.reading():
+            degrees, flags = machine.get("temperature_c"), machine.get("throttled")
+            return {"temperature_c": degrees and float(degrees), "throttled": flags and str(flags)}
 
     def close(self) -> None:
         self._client.close()

@@ -50,9 +50,10 @@ def _with_latency(
 ) -> ResultSet:
     working = [network for network in plan.networks if network.name in result.networks]
     paired = counterparts(baseline, result.manifest.networks, working) if baseline else {}
-    measured = measure_latency(replace(plan, networks=working), pipeline, paired)
+    measured = measure_latency(replace(plan, networks=working), pipeline, paired, plan.job.soak)
     notes = (*result.manifest.notes, *measured.notes)
-    manifest = result.manifest.model_copy(update={"timing": measured.timing, "notes": notes})
+    update = {"timing": measured.timing, "soak": tuple(measured.soak), "notes": notes}
+    manifest = result.manifest.model_copy(update=update)
     result = result.with_same_matches(manifest=manifest, latency=measured.samples)
     return result.without(measured.broken) if measured.broken else result
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 from harness.core.digests import digest
 from harness.core.errors import InputError
 from harness.core.files import check_version, read_json, write_json
+from harness.core.machine import throttling_in_words, was_throttled
 from harness.metrics.scoring import Scoring
 
 RESULT_VERSION = 1
@@ -53,6 +54,17 @@ class ConditionRecord(BaseModel):
     severity: float
 
 
+class SoakRecord(BaseModel):
+    """One network, over one interval of a sustained run."""
+
+    minutes: float  # from the start of the soak to the end of the interval
+    network: str
+    p50_ms: float
+    p90_ms: float
+    temperature_c: float | None = None
+    throttled: str | None = None  # a Pi's flags
+
+
 class Manifest(BaseModel):
     format_version: int = RESULT_VERSION
     status: Literal["running", "complete"] = "running"
@@ -66,10 +78,21 @@ class Manifest(BaseModel):
     networks: tuple[NetworkRecord, ...] = ()
     machine: dict[str, Any] = {}
     timing: dict[str, Any] | None = None  # where and how latency was measured
+    soak: tuple[SoakRecord, ...] = ()
     versions: dict[str, str] = {}
     commit: str | None = None
     notes: tuple[str, ...] = ()
     job: dict[str, Any] | None = None  # the options that repeat it
+
+    @property
+    def throttled(self) -> bool:
+        """Whether a Pi was slowed while it was timed, which leaves its latency no verdict."""
+        return was_throttled((self.timing or {}).get("throttled"))
+
+    @property
+    def throttling_notes(self) -> list[str]:
+        words = throttling_in_words((self.timing or {}).get("throttled"))
+        return [words] if words else []
 
     def network(self, name: str) -> NetworkRecord:
         return next(record for record in self.networks if record.name == name)

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import harness
+from harness.core.errors import NetworkError
 from harness.core.progress import silent
 from harness.inference.detections import Detections
 from harness.inference.monitor import Reading
@@ -53,8 +54,8 @@ def test_a_killed_robot_costs_no_accuracy_work(scenario, tmp_path, monkeypatch):
 def test_a_damaged_model_does_not_stop_the_robot():
     (network,), images = load_networks(["signs-0.25"]), [np.zeros((240, 320, 3), np.uint8)]
     with robot_server() as server, closing(Robot(server.address)) as robot:
-        with pytest.raises(SimulatorError, match="runtime cannot run this network"):
-            robot.time_round(replace(network, model=network.model[:5000]), images)
+        with pytest.raises(NetworkError, match="runtime cannot run this network"):
+            robot.time_round(replace(network, name="cut", model=network.model[:5000]), images)
         assert len(robot.time_round(network, images)) == 1
 
 
