@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -49,13 +50,24 @@ def parts_holding(clips: Sequence[Clip], frame_ids: Array) -> list[ClipPart]:
     ]
 
 
+def _frame_names(source: Source) -> Iterator[str]:
+    for index, clip in enumerate(source.clips):
+        if photos := getattr(clip, "photos", None):
+            yield from (f"{one.photo.file} {one.photo.frame}" for one in photos)
+        else:
+            yield from (f"{index} {place}" for place in range(len(clip)))
+
+
 def sampled(source: Source, count: int | None, seed: int) -> Source:
-    """A frame at random from each of `count` equal stretches of the source."""
-    total = sum(map(len, source.clips))
-    if count is None or count >= total:
+    """A frame at random from each of `count` equal stretches of the source.
+
+    The draw goes by the frames' names, so that adding a photo changes few of those chosen.
+    """
+    if count is None or count >= sum(map(len, source.clips)):
         return source
-    edges = np.arange(count + 1) * total // count
-    frame_ids = np.random.default_rng(seed).integers(edges[:-1], edges[1:])
+    draws = np.array([digest(seed, name) for name in _frame_names(source)])
+    edges = np.arange(count + 1) * len(draws) // count
+    frame_ids = np.array([start + draws[start:end].argmin() for start, end in pairwise(edges)])
     return replace(source, clips=parts_holding(source.clips, frame_ids))
 
 

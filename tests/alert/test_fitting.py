@@ -174,7 +174,8 @@ def test_the_eyes_are_told_of_ignore_regions():
 
 
 def test_an_interrupted_fit_resumes_to_the_same_alert(suite, tmp_path, monkeypatch):
-    job = {"networks": "signs-0.25", "features": "doubts", "latency": False}
+    job = {"networks": "signs-0.25", "features": "mean_max_std", "latency": False}
+    job["conditions"] = "clean,jpeg:1,noise:5,defocus:5"
 
     def interrupt(stage, done, total):
         if stage == "Frames" and done > total / 2:

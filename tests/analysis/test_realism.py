@@ -37,9 +37,7 @@ def test_the_figures_are_those_of_the_cells(simulated):
 
 def test_only_what_is_alike_on_both_sides_is_compared(simulated):
     def changed(**fields):
-        other = simulated.select()
-        other.manifest = other.manifest.model_copy(update=fields)
-        return other
+        return simulated.with_manifest(**fields)
 
     newer = [
         one.model_copy(update={"version": "x"}) if one.name == "fog" else one

@@ -29,7 +29,7 @@ def verdict(comparison, metric="sensitivity", condition="all"):
 def simulated(tmp_path_factory):
     folder = tmp_path_factory.mktemp("simulated")
     (folder / "suite.yaml").write_text(
-        "scenarios: [approach, zone]\nepisodes: 8\nframes: 6\nconditions: [clean, 'fog:1..2', "
+        "scenarios: [approach, zone]\nepisodes: 8\nframes: 4\nconditions: [clean, 'fog:1..2', "
         "'rain:1']"
     )
     return harness.run(

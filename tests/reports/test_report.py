@@ -10,6 +10,7 @@ import harness
 from harness.analysis import history
 from harness.conditions.variants import parse_conditions
 from harness.core.drawing import write_video
+from harness.core.writer import Writer
 from harness.reports.comparison import verdict_page
 from harness.reports.formats import as_junit, as_markdown
 from harness.sources.catalog import open_all
@@ -100,7 +101,7 @@ def test_names_stay_text(browser, tmp_path, name):
     )
     page = opened(browser, harness.report(result, baseline=comparison))
     assert page.locator("script").count() == 0
-    assert all(text in page.inner_text("main") for text in HOSTILE)
+    assert all(text in page.text_content("main") for text in HOSTILE)
 
     markdown = as_markdown(verdict_page(comparison))
     assert "<script>" not in markdown
@@ -132,7 +133,7 @@ def test_boxes_are_never_drawn_on_a_changed_source(scenario, tmp_path):
 def test_an_unlabelled_video_gets_a_timeline_of_its_warnings(browser, scenario, tmp_path):
     frame = next(open_all([scenario])[0].clips[0].frames([3]))
     (blurred,) = (variant.apply(frame, 0) for variant in parse_conditions(["motion_blur:5"]))
-    write_video([frame.image] * 410 + [blurred] * 10, tmp_path / "drive.avi", 10)
+    write_video([frame.image] * 410 + [blurred] * 10, tmp_path / "drive.avi", 10, Writer("test"))
     result = harness.run(
         tmp_path / "drive.avi", networks="signs-0.25", latency=False, out=tmp_path / "result"
     )

@@ -11,7 +11,10 @@ import pytest
 
 import harness
 from harness.core.files import NETWORKS, json_text
+from harness.core.images import encode_image
 from harness.runner.baselines import repeated_job
+from harness.runner.samples import sampled
+from harness.sources.catalog import open_all
 from tests.coco_files import scored
 from tests.sources.datasets import writers
 
@@ -143,3 +146,16 @@ def test_a_file_in_place_of_the_results_folder_is_named(signs):
 def test_one_alert_is_fitted_however_many_thread_counts_are_timed(signs):
     with pytest.raises(harness.InputError, match=r"^Background: an alert is bound"):
         harness.fit_alert(signs, networks=Background(), threads=[1, 2])
+
+
+def test_one_more_photo_changes_little_of_a_sample(tmp_path):
+    def chosen():
+        (source,) = open_all([tmp_path])
+        return {frame.info.file for clip in sampled(source, 10, 0).clips for frame in clip.frames()}
+
+    picture = encode_image(np.zeros((4, 4, 3), np.uint8), ".png")
+    for number in range(1, 200):
+        (tmp_path / f"{number}.png").write_bytes(picture)
+    before = chosen()
+    (tmp_path / "0.png").write_bytes(picture)
+    assert len(before & chosen()) >= 8
