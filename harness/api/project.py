@@ -84,7 +84,9 @@ def _options(path: Path, table: Mapping[str, Any]) -> dict[str, Any]:
     for name in (name for name in _TABLES if isinstance(options.get(name), dict)):
         # TOML puts every line that follows a [heading] in that table.
         for key in options[name].keys() & OPTIONS.keys() - {"latency"}:
-            raise InputError(f"{path}: `{key}` comes after [{name}]. Move it above that line.")
+            # A class or a network may have an option's name.
+            if not isinstance(options[name][key], str if name == "map" else dict):
+                raise InputError(f"{path}: `{key}` comes after [{name}]. Move it above that line.")
     return options
 
 

@@ -2,6 +2,7 @@
 more.
 """
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -82,8 +83,11 @@ class BaselineCheck(pytest.Item):
 
     def runtest(self) -> None:
         config = self.config
-        chose_tests = _DESELECTED in config.stash or config.args_source == config.ArgsSource.ARGS
-        _session(config).check_baseline(chose_tests or bool(config.getoption("lf", False)))
+        named = config.args_source == config.ArgsSource.ARGS and not all(
+            map(os.path.isdir, config.args)
+        )
+        chose_tests = named or _DESELECTED in config.stash or bool(config.getoption("lf", False))
+        _session(config).check_baseline(chose_tests)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name
