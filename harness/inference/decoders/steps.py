@@ -102,7 +102,7 @@ def named_only(card: Card) -> Callable[[Array, Array, Array], tuple[Array, Array
 
 
 def _nms(rectangles: Any, confidences: Any, threshold: float) -> Array:
-    return np.asarray(cv2.dnn.NMSBoxes(rectangles, confidences, 0, threshold), np.int64)
+    return np.asarray(cv2.dnn.NMSBoxes(rectangles, confidences, 0, threshold), np.intp)
 
 
 def suppress(
