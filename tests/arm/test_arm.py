@@ -1,20 +1,114 @@
 """The robot's code on emulated ARM. Its times mean nothing, so only its answers are judged."""
 
+import json
+import os
+import subprocess
+from functools import cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import pytest
+
 import harness
 from tests.servers import robot_server
 
-APART = {"env": {"PYTHONPATH": ""}}  # so that only what the manual installed can be imported
+APART = {"PYTHONPATH": ""}  # so that only what the manual installed can be imported
+COCO = "yolov8n_coco_int8/labels.txt"
+MODELS = {
+    "ssd-tflite": ("ssd_v1_coco_uint8/detect.tflite", "ssd_v1_coco_uint8/labelmap.txt"),
+    "yolo-tflite": ("yolo26n_320/yolo26n_320_int8.tflite", COCO),
+    "nanodet-onnx": ("nanodet_m/nanodet_m_320.onnx", COCO),
+    "nanodet-ncnn": ("nanodet_m/nanodet_m.param", COCO),
+}
+CONFIDENCE = 0.3  # low enough that each model finds some cars
+SEE = """
+import json, sys, cv2
+from harness.robot import Group
+group = Group(sys.argv[1])
+print(json.dumps([group.see(cv2.imread(path)[..., ::-1]) for path in sys.argv[2:]]))
+"""
+
+
+class Tolerance(NamedTuple):
+    pixels: float
+    confidence: float
+    alert: float
+
+
+# As docs/robot.md states them. The 32-bit runtime has other kernels, which round in their own way.
+TOLERANCES = {"64": Tolerance(1, 0.02, 0.05), "32": Tolerance(3, 0.15, 0.25)}
 
 
 def test_the_manuals_install_serves_a_device_run(system, arm_python, scenario, tmp_path):
-    with robot_server(python=arm_python, cwd=tmp_path, **APART) as server:
+    with robot_server(python=arm_python, cwd=tmp_path, env=APART) as server:
         how = {"networks": "signs-0.25", "workers": 1, "out": tmp_path / "out"}
         result = harness.run(scenario, device=server.address, **how)
     timing = result.manifest.timing
-    print(system, timing)
     assert timing["system"] == ("Linux armv7l" if system.endswith("32") else "Linux aarch64")
     assert set(result.latency["network"]) == {"signs-0.25"}
     agreement = timing["agreement"]["signs-0.25"]
     assert agreement["detections"] > 0
     assert agreement["unmatched"] == 0
-    assert agreement["alert_gap"] < 0.25
+    assert agreement["alert_gap"] <= TOLERANCES[system[-2:]].alert
+
+
+@pytest.fixture(scope="session")
+def benchmarked(real, tmp_path_factory):
+    """Fits an alert for a kind of model, benchmarks it on a few photos, and bundles it."""
+    photos = tmp_path_factory.mktemp("photos")
+    day = sorted((real / "data/streets/day").glob("*.jpeg"))
+    busiest = sorted(day, key=lambda path: -path.with_suffix(".txt").read_text().count("\n"))
+    for number, path in enumerate(busiest[:200:40]):
+        # Mirrored, since a run refuses the very photos that its alert was fitted on.
+        cv2.imwrite(photos / f"{number}.png", cv2.flip(cv2.imread(path), 1))
+
+    @cache
+    def benchmark(kind):
+        folder = tmp_path_factory.mktemp(kind)
+        model, labels = (real / "models" / name for name in MODELS[kind])
+        network = {"labels": labels, "confidence": CONFIDENCE}
+        job = network | {"networks": model, "classes": "car,bus", "latency": False}
+        fitted = harness.fit_alert(real / "data/streets/day", out=folder, **job)
+        alert = {"alerts": fitted["file"].iloc[0]}
+        result = harness.run(photos, out=folder / "result", **job, **alert)
+        bundle = harness.bundle(model, folder / "bundle", **network, **alert)
+        return result, bundle, sorted(photos.glob("*.png"))
+
+    return benchmark
+
+
+def gaps(own, others):
+    """From one detection to the most alike of its class: in pixels, and in confidence."""
+    _, label, confidence, box = own
+    alike = [one for one in others if one[1] == label]
+    pairs = [(np.abs(np.subtract(box, one[3])).max(), abs(confidence - one[2])) for one in alike]
+    return min(pairs, key=lambda pair: pair[0] + 100 * pair[1], default=(np.inf, np.inf))
+
+
+@pytest.mark.parametrize("kind", MODELS)
+def test_a_bundle_gives_the_benchmarks_answers(system, arm_python, benchmarked, kind, tmp_path):
+    if system.endswith("32") and not kind.endswith("tflite"):
+        pytest.skip("the manual installs only a TFLite runtime on a 32-bit system")
+    if system.endswith("32") and kind == "yolo-tflite":
+        pytest.skip("without XNNPACK its confidences move by up to 0.18, as docs/robot.md says")
+    result, bundle, photos = benchmarked(kind)
+    command = [arm_python, "-c", SEE, bundle, *photos]
+    views = json.loads(subprocess.check_output(command, cwd=tmp_path, env=os.environ | APART))
+
+    (name,), tolerance = result.networks, TOLERANCES[system[-2:]]
+    found_gaps, alert_gaps = [], []
+    for row, (on_robot, _, alerts) in enumerate(views):
+        stored = result.detections[result.detections["row"] == row].itertuples()
+        on_host = [
+            ("", one.label, one.confidence, (one.x1, one.y1, one.x2, one.y2)) for one in stored
+        ]
+        found_gaps += [gaps(one, on_host) for one in on_robot]
+        # One that only just reaches the threshold on the host may fall short on the robot.
+        sure = [one for one in on_host if one[2] >= CONFIDENCE + tolerance.confidence]
+        found_gaps += [gaps(one, on_robot) for one in sure]
+        alert_gaps.append(abs(alerts[name] - result.frames["alert"].iloc[row]))
+    worst = Tolerance(*np.max(found_gaps, axis=0).tolist(), float(np.max(alert_gaps)))
+    print(f"{system}, {kind}: {sum(len(view[0]) for view in views)} detections, {worst}")
+    assert len(found_gaps) >= 10
+    assert all(np.less_equal(worst, tolerance))
