@@ -11,7 +11,6 @@ import numpy as np
 from harness.alert.model import Alert
 from harness.core import machine
 from harness.core.boxes import Array
-from harness.core.errors import InputError
 from harness.inference.card import Card
 from harness.inference.card_parser import card_from
 from harness.inference.model import ModelDetector
@@ -64,13 +63,15 @@ class RobotService:
     def __init__(self) -> None:
         self._monitors: dict[str, Monitor] = {}
         self._frames: list[Array] = []
+        self._runtimes: set[str] = set()
 
     def hello(self, request: Message) -> Message:
-        self._monitors, self._frames = {}, []
+        self._monitors, self._frames, self._runtimes = {}, [], set()
         return {}
 
     def describe(self, request: Message) -> Message:
-        return {"machine": machine.describe() | {"runtime": runtime_name()} | machine.health()}
+        runtime = ", ".join(sorted(self._runtimes)) or runtime_name()
+        return {"machine": machine.describe() | {"runtime": runtime} | machine.health()}
 
     def network(self, request: Message) -> Message:
         threads, model = int(request["threads"]), request["model"].tobytes()
@@ -82,7 +83,9 @@ class RobotService:
         with _refusing_on_failure():
             card = card_from(request["card"], Path("its card"))
             alert = None if sent is None else Alert.from_bytes(sent.tobytes(), Path("its alert"))
+            runtime = runtime_name(card.model, card.runtime)
             self._monitors[name] = Monitor(_load(card, model, threads), alert)
+        self._runtimes.add(runtime)
         return {}
 
     def frames(self, request: Message) -> Message:
@@ -119,10 +122,5 @@ class RobotService:
 
 
 def serve_robot(address: str = DEFAULT_ADDRESS, keys: Path | None = None) -> None:
-    try:
-        runtime_name()
-    except ImportError as error:
-        raise InputError(
-            "there is no TFLite runtime. Install ai-edge-litert, or on a 32-bit Pi tflite-runtime."
-        ) from error
+    runtime_name()  # says what to install if there is no TFLite runtime
     serve(ROLE, RobotService(), address, keys)

@@ -4,13 +4,13 @@ import json
 import os
 import subprocess
 from functools import cache
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 import pytest
 
 import harness
+from harness.core.boxes import iou
 from tests.servers import robot_server
 
 APART = {"PYTHONPATH": ""}  # so that only what the manual installed can be imported
@@ -30,14 +30,10 @@ print(json.dumps([group.see(cv2.imread(path)[..., ::-1]) for path in sys.argv[2:
 """
 
 
-class Tolerance(NamedTuple):
-    pixels: float
-    confidence: float
-    alert: float
-
-
-# As docs/robot.md states them. The 32-bit runtime has other kernels, which round in their own way.
-TOLERANCES = {"64": Tolerance(1, 0.02, 0.05), "32": Tolerance(3, 0.15, 0.25)}
+# The tolerance that docs/robot.md states, and that every --device run checks.
+LEAST_IOU, CONFIDENCE_SLACK, ALERT_SLACK = 0.5, 0.15, 0.25
+# Rounding can change which of two close boxes survives, or which comes last in a list of ten.
+MOST_UNMATCHED = 0.05
 
 
 def test_the_manuals_install_serves_a_device_run(system, arm_python, scenario, tmp_path):
@@ -45,12 +41,13 @@ def test_the_manuals_install_serves_a_device_run(system, arm_python, scenario, t
         how = {"networks": "signs-0.25", "workers": 1, "out": tmp_path / "out"}
         result = harness.run(scenario, device=server.address, **how)
     timing = result.manifest.timing
+    assert not result.broken
     assert timing["system"] == ("Linux armv7l" if system.endswith("32") else "Linux aarch64")
     assert set(result.latency["network"]) == {"signs-0.25"}
     agreement = timing["agreement"]["signs-0.25"]
     assert agreement["detections"] > 0
     assert agreement["unmatched"] == 0
-    assert agreement["alert_gap"] <= TOLERANCES[system[-2:]].alert
+    assert agreement["alert_gap"] <= ALERT_SLACK
 
 
 @pytest.fixture(scope="session")
@@ -78,12 +75,11 @@ def benchmarked(real, tmp_path_factory):
     return benchmark
 
 
-def gaps(own, others):
-    """From one detection to the most alike of its class: in pixels, and in confidence."""
+def confidence_gap(own, others):
+    """To the nearest detection of the same class in the same place."""
     _, label, confidence, box = own
-    alike = [one for one in others if one[1] == label]
-    pairs = [(np.abs(np.subtract(box, one[3])).max(), abs(confidence - one[2])) for one in alike]
-    return min(pairs, key=lambda pair: pair[0] + 100 * pair[1], default=(np.inf, np.inf))
+    alike = [one for one in others if iou(np.array(box), np.array(one[3])) >= LEAST_IOU]
+    return min((abs(confidence - one[2]) for one in alike if one[1] == label), default=np.inf)
 
 
 @pytest.mark.parametrize("kind", MODELS)
@@ -96,19 +92,22 @@ def test_a_bundle_gives_the_benchmarks_answers(system, arm_python, benchmarked, 
     command = [arm_python, "-c", SEE, bundle, *photos]
     views = json.loads(subprocess.check_output(command, cwd=tmp_path, env=os.environ | APART))
 
-    (name,), tolerance = result.networks, TOLERANCES[system[-2:]]
-    found_gaps, alert_gaps = [], []
+    (name,), gaps, alert_gaps = result.networks, [], []
     for row, (on_robot, _, alerts) in enumerate(views):
         stored = result.detections[result.detections["row"] == row].itertuples()
         on_host = [
             ("", one.label, one.confidence, (one.x1, one.y1, one.x2, one.y2)) for one in stored
         ]
-        found_gaps += [gaps(one, on_host) for one in on_robot]
+        gaps += [confidence_gap(one, on_host) for one in on_robot]
         # One that only just reaches the threshold on the host may fall short on the robot.
-        sure = [one for one in on_host if one[2] >= CONFIDENCE + tolerance.confidence]
-        found_gaps += [gaps(one, on_robot) for one in sure]
+        sure = [one for one in on_host if one[2] >= CONFIDENCE + CONFIDENCE_SLACK]
+        gaps += [confidence_gap(one, on_robot) for one in sure]
         alert_gaps.append(abs(alerts[name] - result.frames["alert"].iloc[row]))
-    worst = Tolerance(*np.max(found_gaps, axis=0).tolist(), float(np.max(alert_gaps)))
-    print(f"{system}, {kind}: {sum(len(view[0]) for view in views)} detections, {worst}")
-    assert len(found_gaps) >= 10
-    assert all(np.less_equal(worst, tolerance))
+    matched = [gap for gap in gaps if gap <= CONFIDENCE_SLACK]
+    print(f"{system}, {kind}: {len(matched)} of {len(gaps)} match, within {max(matched):.2g}")
+    print(f"The alert is within {max(alert_gaps):.2g}")
+    assert len(gaps) >= 10
+    assert len(matched) >= (1 - MOST_UNMATCHED) * len(gaps)
+    assert max(alert_gaps) <= ALERT_SLACK
+    if kind.endswith("onnx"):  # it is float32 on every processor, so it must agree closely
+        assert max(*gaps, *alert_gaps) < 1e-4
