@@ -30,7 +30,8 @@ def bundle(
     assert written.card
     alert = "with its alert" if written.alert else "with no alert"
     echo(f"Wrote {folder}: {written.name} at confidence {written.confidence:g}, {alert}.")
-    echo(f"On the robot, run: {runtime_for(written.card.model, written.card.runtime).install}")
+    package = runtime_for(written.card.model, written.card.runtime).package
+    echo(f"On the robot, run: pip install --no-deps {package}")
     echo(f"Then load it with harness.robot.Group({str(folder)!r}).")
 
 

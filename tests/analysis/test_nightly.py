@@ -1,14 +1,24 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
+from typer.testing import CliRunner
+
 import harness
 from harness.analysis import history
+from harness.cli.app import app
 from harness.core.files import NETWORKS
 from tests.coco_files import scored
 from tests.degrading import dimmed
 
 
-def test_baseline_regression_step_and_promotion(eyechart, tmp_path):
+def test_baseline_regression_step_and_promotion(tmp_path, monkeypatch):
+    def eyechart(*words, status=0):
+        """In this process, whose workers have the plotting libraries loaded after the first."""
+        done = CliRunner().invoke(app, words, catch_exceptions=False)
+        assert done.exit_code == status, done.output
+        return done
+
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "suite.yaml").write_text(
         "scenarios: [approach, zone]\nepisodes: 4\nframes: 4\nconditions: clean"
     )

@@ -89,7 +89,8 @@ def test_agreement_allows_for_rounding_alone(robot, agrees):
 
 
 @pytest.mark.skipif(not PI_PYTHON.exists(), reason="needs the environment that `tox -e pi` makes")
-def test_a_minimal_install_serves_every_committed_network(scenario, tmp_path):
+def test_a_minimal_install_serves_every_committed_network(scenario, tmp_path, monkeypatch):
+    monkeypatch.setattr("harness.runner.latency._MOST_ROUNDS", 1)  # that runtime is slow
     # Away from the checkout, so that only what is installed there can be imported.
     apart = {"cwd": tmp_path, "env": {"PYTHONPATH": ""}}
     script = "import numpy, importlib.util as u; print(numpy.__version__[0], u.find_spec('pandas'))"

@@ -14,7 +14,7 @@ CUBE += "f 1 2 4 3\nf 5 7 8 6\nf 1 3 7 5\nf 2 6 8 4\nf 3 4 8 7\n"
 @pytest.fixture
 def lab(tmp_path):
     floor = np.zeros((8, 8, 3), np.uint8)
-    floor[:4, :, 2] = 255  # red on the far side of y = 1000
+    floor[4:, :, 2] = 255  # EyeSim turns it by 180°, so this is the far side of y = 1000
     cv2.imwrite(tmp_path / "floor.png", floor)
     files = {
         "lab.wld": "floor 3000 2000\nfloor_texture floor.png\n1200 1100 1200 2000\n",
@@ -39,10 +39,10 @@ def clip(path):
 
 def test_a_sim_file_gives_the_world_the_objects_and_the_camera(lab):
     (frame,) = clip(lab("world: lab.sim\nkinds: {Parcel: ball}\n")).frames()
-    payload, can = frame.info.truth
+    parcel, can = frame.info.truth
     half_width, foot = 207.85 * 50 / 500.3, 120 + 207.85 * 105 / 500.3
-    assert (payload.label, payload.ignore) == ("ball", False)
-    assert (payload.x1, payload.x2, payload.y2) == pytest.approx(
+    assert (parcel.label, parcel.ignore) == ("ball", False)
+    assert (parcel.x1, parcel.x2, parcel.y2) == pytest.approx(
         (160 - half_width, 160 + half_width, foot), abs=0.1
     )
     assert (can.label, can.visible_share) == ("can", 0)

@@ -25,7 +25,7 @@ class Runtime(NamedTuple):
     suffix: str  # of the model files that it runs
     version: Callable[[], str]  # the library's name and version; ImportError if it is absent
     open: Callable[[bytes, int, Sequence[str]], Session]  # model, threads, the outputs' names
-    install: str  # the command that installs it
+    package: str  # what pip installs
     is_default: bool = True  # for files of its suffix
     weights_suffix: str | None = None  # where the weights are in a second file
 
@@ -60,7 +60,10 @@ def runtime_name(file: str = "", name: str | None = None) -> str:
         return runtime.version()
     except ImportError as error:
         model = f"{file}: its" if file else "the"
-        raise InputError(f"{model} runtime is not installed. Run: {runtime.install}") from error
+        raise InputError(
+            f"{model} runtime is not installed. Run: pip install {runtime.package}. "
+            "On a Pi, add --no-deps, which keeps the system's NumPy."
+        ) from error
 
 
 def model_paths(path: Path) -> list[Path]:

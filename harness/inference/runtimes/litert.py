@@ -69,5 +69,5 @@ RUNTIME = Runtime(
     suffix=".tflite",
     version=_version,
     open=TfliteRuntime,
-    install="pip install ai-edge-litert (on a 32-bit Pi, tflite-runtime)",
+    package="ai-edge-litert (on a 32-bit Pi, tflite-runtime)",
 )

@@ -48,6 +48,6 @@ RUNTIME = Runtime(
     suffix=".param",
     version=lambda: f"ncnn {version('ncnn')}",
     open=NcnnRuntime,
-    install="pip install ncnn",
+    package="ncnn",
     weights_suffix=".bin",
 )

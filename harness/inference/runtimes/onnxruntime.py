@@ -49,5 +49,5 @@ RUNTIME = Runtime(
     suffix=".onnx",
     version=lambda: f"onnxruntime {version('onnxruntime')}",
     open=OnnxRuntime,
-    install="pip install onnxruntime",
+    package="onnxruntime",
 )

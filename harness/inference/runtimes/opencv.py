@@ -34,6 +34,6 @@ RUNTIME = Runtime(
     suffix=".onnx",
     version=lambda: f"opencv-dnn {cv2.__version__}",
     open=OpenCvRuntime,
-    install="pip install opencv-python-headless",
+    package="opencv-python-headless",
     is_default=False,
 )
