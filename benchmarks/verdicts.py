@@ -12,7 +12,7 @@ import sys
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
-from time import perf_counter
+from time import thread_time
 from unittest.mock import patch
 
 import loky
@@ -39,7 +39,7 @@ numbers = itertools.count()
 
 
 class Slowed:
-    """A committed network that then idles for a share of the time it took."""
+    """A committed network that then spins for a share of the processor time that it took."""
 
     name = "slowed"
 
@@ -49,10 +49,10 @@ class Slowed:
 
     def detect(self, image):
         self.monitor = self.monitor or self.network.open()
-        start = perf_counter()
+        start = thread_time()
         found = self.monitor.detector.detect(image)
-        end = start + (perf_counter() - start) * (1 + self.share)
-        while perf_counter() < end:
+        end = start + (thread_time() - start) * (1 + self.share)
+        while thread_time() < end:
             pass
         return found
 
