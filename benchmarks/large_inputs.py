@@ -57,7 +57,7 @@ def losing_detections(result, share):
 
 
 def labelled_frames(count):
-    """As `writers` takes them. The images are tiny and alike, since no reader opens one."""
+    """As `writers` takes them. The images are tiny and alike, since only headers are read."""
     rng, image = np.random.default_rng(0), writers.image(0, 16, 16)
     corners = np.sort(rng.integers(16, size=(count, BOXES_A_PHOTO, 2, 2)), axis=2)
     return [
