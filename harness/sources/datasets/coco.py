@@ -22,6 +22,7 @@ from harness.sources.datasets.data_set import (
     stated_size,
 )
 from harness.sources.datasets.label_file import LabelFile
+from harness.sources.datasets.outlines import Outline, coco_outline
 
 
 class Coco(NamedTuple):
@@ -90,19 +91,22 @@ def read_coco(path: Path, content: Any) -> Coco:
         }
         photo_of = {key: place for place, key in enumerate(images)}
         truth: list[list[Truth]] = [[] for _ in images]
+        outlines: list[list[Outline | None]] = [[] for _ in images]
         for entry, photo, label, box in _entries(
             path, content["annotations"], photo_of, class_of, "annotation"
         ):
             flag = entry.get("iscrowd")
             crowd = bool(flag) and is_set(f"{path}: iscrowd of annotation {entry.get('id')}", flag)
             truth[photo].append(Truth(label, *box, crowd, label if crowd else ""))
+            outlines[photo].append(coco_outline(entry.get("segmentation")))
         photos = [
             Photo(
                 str(entry.get("file_name", key)),
                 tuple(boxes),
                 stated_size=stated_size(entry.get("width"), entry.get("height")),
+                outlines=tuple(drawn),
             )
-            for (key, entry), boxes in zip(images.items(), truth, strict=True)
+            for (key, entry), boxes, drawn in zip(images.items(), truth, outlines, strict=True)
         ]
     split, here = path.stem.rpartition("_")[2], path.parent
     beside = here.absolute().parent

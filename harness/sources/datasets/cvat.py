@@ -25,6 +25,7 @@ from harness.sources.datasets.data_set import (
 )
 from harness.sources.datasets.label_file import LabelFile, whole_number
 from harness.sources.datasets.listing import absolute, endings, names_in
+from harness.sources.datasets.outlines import Outline, Polygons, Runs
 from harness.sources.datasets.sequences import MOST_FRAMES, numbered_images, video_sequence
 from harness.sources.video import VIDEO_SUFFIXES, is_video
 
@@ -53,12 +54,23 @@ def _box(place: str, shape: Element) -> Box:
     return checked_box(place, (x - across, y - down, x + across, y + down))
 
 
+def _outline(shape: Element) -> Outline | None:
+    if shape.tag == "mask":
+        size = shape.get("height"), shape.get("width")
+        return Outline(Runs(shape.get("rle"), size, by_column=False))
+    return Outline(Polygons([shape.get("points")])) if shape.tag == "polygon" else None
+
+
+def _image_outlines(image: Element) -> tuple[Outline | None, ...]:
+    return tuple(_outline(shape) for shape in image if shape.tag in _SHAPES)
+
+
 def _image_truth(place: str, image: Element) -> tuple[Truth, ...]:
     shapes = (shape for shape in image if shape.tag in _SHAPES)
     return tuple(Truth(class_name(place, one.get("label")), *_box(place, one)) for one in shapes)
 
 
-def _track_truth(path: Path, track: Element) -> Iterator[tuple[int, Truth]]:
+def _track_truth(path: Path, track: Element) -> Iterator[tuple[int, Truth, Outline | None]]:
     """CVAT's exports hold every frame, but it also takes in files with only the key frames."""
     place = f"{path}: track {track.get('id')}"
     label, name = class_name(place, track.get("label")), track.get("id", "")
@@ -75,7 +87,8 @@ def _track_truth(path: Path, track: Element) -> Iterator[tuple[int, Truth]]:
         for frame in () if is_set(f"{place}: outside", shape.get("outside")) else range(start, end):
             share = (frame - start) / (end - start)
             x1, y1, x2, y2 = (a + share * (b - a) for a, b in zip(first, last, strict=True))
-            yield frame, Truth(label, x1, y1, x2, y2, object_id=object_id)
+            outline = _outline(shape) if frame == start else None
+            yield frame, Truth(label, x1, y1, x2, y2, object_id=object_id), outline
 
 
 def _video(file: LabelFile) -> Path | None:
@@ -116,12 +129,15 @@ def _sequence(file: LabelFile, data: DataSet) -> DataSet:
     path, root, truth = file.path, file.xml, defaultdict[int, list[Truth]](list)
     if len(root.findall("meta//task")) > 1:
         raise InputError(f"{path}: holds the tracks of several tasks. Export each task alone.")
+    outlines = defaultdict[int, list[Outline | None]](list)
     for track in root.findall("track"):
-        for frame, box in _track_truth(path, track):
+        for frame, box, outline in _track_truth(path, track):
             truth[frame].append(box)
+            outlines[frame].append(outline)
     for image in root.findall("image"):
         frame = whole_number(f"{path}: image", "id", image.attrib["id"])
         truth[frame] += _image_truth(f"{path}: image {frame}", image)
+        outlines[frame] += _image_outlines(image)
     if video := _video(file):
         photos, notes = video_sequence(path, video, truth, 0)
         data = replace(data, image_folders=(video.parent,), notes=(*data.notes, *notes))
@@ -142,7 +158,11 @@ def _sequence(file: LabelFile, data: DataSet) -> DataSet:
     size = stated_size(
         *(root.findtext(f"meta//original_size/{one}") for one in ("width", "height"))
     )
-    kept = [photo._replace(stated_size=size) for photo in photos if photo.frame in frames]
+    kept = [
+        photo._replace(stated_size=size, outlines=tuple(outlines[photo.frame]))
+        for photo in photos
+        if photo.frame in frames
+    ]
     note = f"{path}: {len(photos) - len(kept)} frames lie outside its task, and are left out."
     return replace(data, photos=kept, notes=data.notes + (note,) * (len(kept) < len(photos)))
 
@@ -151,7 +171,8 @@ def _photo(path: Path, image: Element) -> Photo:
     name, subset = image.attrib["name"], image.get("subset")
     size = stated_size(image.get("width"), image.get("height"))
     truth = _image_truth(f"{path}: image {name}", image)
-    return Photo(f"{subset}/{name}" if subset else name, truth, stated_size=size)
+    file = f"{subset}/{name}" if subset else name
+    return Photo(file, truth, stated_size=size, outlines=_image_outlines(image))
 
 
 def read(file: LabelFile) -> DataSet:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from harness.core.errors import InputError
 from harness.core.frames import Truth
 from harness.sources.bags import Message
+from harness.sources.datasets.outlines import Outline
 
 Box = tuple[float, float, float, float]
 LARGEST_FRACTION = 1.5  # a normalised box may overhang its image, but not by this much
@@ -30,6 +31,7 @@ class Photo(NamedTuple):
     other_name: str = ""  # tried where `file` is not found
     container: str = ""  # the path of a bag or a label file that holds the image
     message: Message | None = None  # where in that bag
+    outlines: tuple[Outline | None, ...] = ()  # one for each of `truth`, in formats that have any
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from harness.sources.datasets.data_set import (
 from harness.sources.datasets.image_finder import image_names, with_empty_frames
 from harness.sources.datasets.label_file import LabelFile
 from harness.sources.datasets.listing import absolute
+from harness.sources.datasets.outlines import Outline, Polygons
 
 _WITHOUT_AREA = ("point", "points", "line", "linestrip")
 
@@ -34,7 +35,7 @@ def is_labelme(file: LabelFile) -> bool:
     return _is_labelme(file.json)
 
 
-def _outline(shape: dict[str, Any]) -> list[Any]:
+def _points(shape: dict[str, Any]) -> list[Any]:
     if shape.get("shape_type") != "circle":
         return list(shape["points"])
     (x, y), rim = ([*map(float, point)] for point in shape["points"])
@@ -44,11 +45,17 @@ def _outline(shape: dict[str, Any]) -> list[Any]:
 
 def _truth(place: str, parts: list[dict[str, Any]]) -> Truth:
     label = class_name(place, parts[0]["label"])
-    box = box_around(place, [point for part in parts for point in _outline(part)])
+    box = box_around(place, [point for part in parts for point in _points(part)])
     if label == "__ignore__":
         return Truth("", *box, True, EVERY_CLASS)
     difficult = is_set(f"{place}: difficult", parts[0].get("difficult"))
     return Truth(label, *box, difficult, label if difficult else "")
+
+
+def _outline(parts: list[dict[str, Any]]) -> Outline | None:
+    if any(part.get("shape_type") not in ("polygon", None) for part in parts):
+        return None
+    return Outline(Polygons([part["points"] for part in parts]))
 
 
 def _photo(path: Path, content: dict[str, Any], skipped: list[str]) -> Photo:
@@ -67,6 +74,7 @@ def _photo(path: Path, content: dict[str, Any], skipped: list[str]) -> Photo:
         stated_size=stated_size(content.get("imageWidth"), content.get("imageHeight")),
         other_name=other,
         container=str(absolute(path)) if content.get("imageData") else "",
+        outlines=tuple(map(_outline, objects.values())),
     )
 
 

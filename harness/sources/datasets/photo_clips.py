@@ -104,7 +104,7 @@ def _episodes(data: DataSet) -> Iterator[str]:
 def _located(data: DataSet) -> Iterator[LocatedPhoto]:
     file_key, keys = cache(file_digest), dict[str, tuple[str, str]]()
     for photo, path, episode in zip(data.photos, data.image_paths, _episodes(data), strict=True):
-        one = LocatedPhoto(photo, str(path), as_text(episode))
+        one = LocatedPhoto(photo._replace(outlines=()), str(path), as_text(episode))
         if photo.sequence and episode not in keys:
             key = digest(photo.message) if photo.message else file_key(one.path)
             keys[episode] = key, digest(one._replace(sequence_key=key).image())

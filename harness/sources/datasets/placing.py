@@ -5,6 +5,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 from PIL import ExifTags, Image
@@ -67,6 +68,12 @@ def _measured(photo: Photo, path: str) -> _Placed | None:
     return _Placed(photo, path, (height, width) if turn and turn[0] else (width, height), turn)
 
 
+def image_size(path: str) -> Size | None:
+    """Upright, and without decoding it. None where its header does not tell."""
+    one = _measured(Photo(path, ()), path)
+    return one.size if one else None
+
+
 def _with_corners(box: Truth, x1: float, y1: float, x2: float, y2: float) -> Truth:
     return box._replace(x1=x1, y1=y1, x2=x2, y2=y2)
 
@@ -100,7 +107,10 @@ def _turn_upright(one: _Placed) -> None:
         x1, x2 = (width - x2, width - x1) if mirrors_x else (x1, x2)
         y1, y2 = (height - y2, height - y1) if mirrors_y else (y1, y2)
         truth.append(_with_corners(box, x1, y1, x2, y2))
-    one.photo = one.photo._replace(truth=tuple(truth), stated_size=(width, height))
+    outlines = tuple(drawn and drawn._replace(turn=one.turn) for drawn in one.photo.outlines)
+    one.photo = one.photo._replace(
+        truth=tuple(truth), stated_size=(width, height), outlines=outlines
+    )
 
 
 def _follow_exif(photos: Sequence[_Placed]) -> list[str]:
@@ -171,10 +181,11 @@ def _drop_boxes_outside(data: DataSet, photos: Sequence[_Placed]) -> list[str]:
     total, outside = sum(len(one.photo.truth) for one in photos), list[str]()
     for one in photos:
         (width, height), truth = one.size, one.photo.truth
-        inside = [b for b in truth if b.x1 < width and b.y1 < height and b.x2 > 0 and b.y2 > 0]
-        if len(inside) < len(truth):
-            outside += [one.photo.file] * (len(truth) - len(inside))
-            one.photo = one.photo._replace(truth=tuple(inside))
+        inside = [b.x1 < width and b.y1 < height and b.x2 > 0 and b.y2 > 0 for b in truth]
+        if not all(inside):
+            outside += [one.photo.file] * inside.count(False)
+            outlines = tuple(compress(one.photo.outlines, inside))
+            one.photo = one.photo._replace(truth=tuple(compress(truth, inside)), outlines=outlines)
     found = (
         f"{data.path}: {len(outside)} of its {total} boxes lie wholly outside their image, in "
         f"{first_few([*dict.fromkeys(outside)])}."

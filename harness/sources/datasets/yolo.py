@@ -29,6 +29,7 @@ from harness.sources.datasets.label_file import (
     whole_number,
 )
 from harness.sources.datasets.listing import absolute, names_in, stem_of
+from harness.sources.datasets.outlines import Outline, Polygons
 
 NAME = "YOLO"
 # The first that a YAML has is scored.
@@ -123,10 +124,20 @@ def _extra_columns(values: Sequence[str], names: Names, is_tracked: Callable[[],
     return 1 if len(values) == 5 else 2 * is_tracked()
 
 
+def _coordinates(values: Sequence[str], names: Names, extras: int) -> int:
+    """How many of those after the class are the box or the outline."""
+    is_box = len(values) == 4 or names.has_keypoints or _has_keypoints(values)
+    return 4 if is_box else len(values) - extras
+
+
+def _outline(values: Sequence[str], names: Names, extras: int) -> Outline | None:
+    count = _coordinates(values, names, extras)
+    return Outline(Polygons([" ".join(values[:count])])) if count > 4 else None
+
+
 def _box(place: str, values: Sequence[str], names: Names, extras: int) -> Box:
     """`values` follow the class: a box or an outline, and then keypoints or `extras`."""
-    is_box = len(values) == 4 or names.has_keypoints or _has_keypoints(values)
-    count = 4 if is_box else len(values) - extras
+    count = _coordinates(values, names, extras)
     if len(values) < 4 or count % 2:
         raise InputError(
             f"{place}: a YOLO line is class, centre x, centre y, width and height, separated by "
@@ -169,12 +180,13 @@ def read_files(labels: Path, paths: Iterable[Path], names: Names, *image_folders
     files, photos, predicted = tuple(paths), [], 0
     is_tracked = cache(lambda: _ends_in_confidence_and_id(files))
     for path in files:
-        truth = []
+        truth, outlines = [], []
         for place, columns in rows(path):
             extras = _extra_columns(columns[1:], names, is_tracked)
             truth.append(_truth(place, columns, names, extras))
+            outlines.append(_outline(columns[1:], names, extras))
             predicted += extras > 0
-        photos.append(Photo(path.stem, tuple(truth), normalised=True))
+        photos.append(Photo(path.stem, tuple(truth), normalised=True, outlines=tuple(outlines)))
     note = f"{labels}: {predicted} lines end in a confidence or an id, which is not used."
     classes = tuple(dict.fromkeys(names.by_number.values()))
     data = DataSet(labels, absolute(labels).name, photos, image_folders, classes, NAME)
