@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import harness
-from harness.reports.choice import realism_page
+from harness.reports.realism import realism_page
 from harness.reports.terminal import print_page
 from tests.conftest import REAL
 

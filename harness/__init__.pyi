@@ -2,12 +2,10 @@ from harness.analysis.result_set import ResultSet as ResultSet
 from harness.analysis.result_set import load as load
 from harness.api.alerts import fit_alert as fit_alert
 from harness.api.bundling import bundle as bundle
-from harness.api.comparing import annotate as annotate
 from harness.api.comparing import compare as compare
 from harness.api.comparing import rank as rank
 from harness.api.comparing import realism as realism
 from harness.api.comparing import replay as replay
-from harness.api.comparing import report as report
 from harness.api.eyesim import check_eyesim as check_eyesim
 from harness.api.eyesim import export_eyesim as export_eyesim
 from harness.api.gate import init as init
@@ -19,6 +17,8 @@ from harness.api.limits import limits as limits
 from harness.api.limits import load_limits as load_limits
 from harness.api.recording import export as export
 from harness.api.recording import record as record
+from harness.api.reporting import annotate as annotate
+from harness.api.reporting import report as report
 from harness.api.running import run as run
 from harness.api.running import score as score
 from harness.api.studying import alert_study as alert_study

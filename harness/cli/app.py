@@ -9,9 +9,13 @@ from typing import Any
 from typer import Typer
 from typer.core import TyperGroup
 
-from harness.cli import results, running, sources, training
+from harness.cli import running, sources, training
+from harness.cli.comparing import compare
 from harness.cli.eyesim import eyesim
-from harness.cli.options import GroupedOptions
+from harness.cli.limits import limits
+from harness.cli.options import Command, GroupedOptions
+from harness.cli.replay import realism, replay
+from harness.cli.reporting import report
 from harness.cli.robot import bundle, keys
 from harness.cli.serve import serve
 from harness.core.errors import InputError
@@ -44,7 +48,8 @@ app = Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (*running.COMMANDS, *results.COMMANDS, *sources.COMMANDS, bundle):
+_COMMANDS: list[Command] = [limits, compare, report, replay, realism, bundle]
+for command in (*running.COMMANDS, *sources.COMMANDS, *_COMMANDS):
     app.command(cls=GroupedOptions)(command)
 app.command()(training.train)
 app.command()(keys)

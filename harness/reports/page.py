@@ -17,17 +17,17 @@ from harness.analysis.verdicts import Comparison
 from harness.core.workers import worker_pool
 from harness.reports import deployment, plots
 from harness.reports.charts import Chart
-from harness.reports.choice import ranking_page, realism_page, replay_page
+from harness.reports.choice import ranking_page
 from harness.reports.comparison import steps_table, verdict_page, verdict_summary
 from harness.reports.limits import limits_page
+from harness.reports.page_tables import class_tables, latency_table, slice_tables
+from harness.reports.realism import realism_page
+from harness.reports.replay import replay_page
 from harness.reports.tables import (
     TextTable,
     broken_notes,
-    class_tables,
     frame_name,
-    latency_table,
     side_by_side,
-    slice_tables,
     soak_over_time,
 )
 from harness.store.folder import PICTURES
