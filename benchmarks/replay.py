@@ -30,7 +30,7 @@ def main(folder=None):
         print(played.setting)
         print(played.table[["in_time", "distance_m", "false_alarms_per_minute"]].round(3))
         for task in ("signs", "eyebots"):
-            lead = played.lead(f"{task}-0.25", f"{task}-1.0")
+            lead = played.lead(f"{task}-0.25", f"{task}-1.0", "in_time")
             print(
                 "{}-0.25 leads by {:+.3f} ({:+.3f} to {:+.3f})".format(
                     task, lead.value, *lead.interval

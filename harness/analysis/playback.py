@@ -20,9 +20,9 @@ from harness.robot.tracker import DEFAULT_CONFIRM, Tracker
 EPISODE = ["scenario", "episode"]
 # Any slower, and the wait for the next stored frame would pass for latency.
 LEAST_FPS = 10
-_BRAKING_M_S2 = 0.5
 _INSTANT_S = 1e-6
-_NAMES = ["scenario", "episode", "condition", "severity"]
+VARIANT = ["condition", "severity"]
+_NAMES = [*EPISODE, *VARIANT]
 _TYPES: dict[str, Any] = {"run": int, "object_id": int, "label": str} | dict.fromkeys(
     ("time_s", "distance_m", "in_time"), float
 )
@@ -33,12 +33,15 @@ class Driving:
     speed: float | None = None  # m/s; None leaves each episode at its own
     stopping_m: float | None = None  # None works it out from the speed
     confirm: int = DEFAULT_CONFIRM
+    braking: float = 0.5  # m/s²
 
     def __post_init__(self) -> None:
         if self.speed is not None and not 0 < self.speed < math.inf:
             raise InputError(f"--speed {self.speed:g}: give metres a second, above 0.")
         if self.stopping_m is not None and not 0 <= self.stopping_m < math.inf:
             raise InputError(f"--stopping-m {self.stopping_m:g}: give metres, 0 or more.")
+        if not 0 < self.braking < math.inf:
+            raise InputError(f"--braking {self.braking:g}: give m/s², above 0.")
         if self.confirm < 1:
             raise InputError(f"--confirm {self.confirm}: give a number of sightings, 1 or more.")
 
@@ -58,7 +61,7 @@ def paced(frames: pd.DataFrame, driving: Driving) -> pd.DataFrame:
     time_s = (table["time_s"] - drives["time_s"].transform("min")) * (own / speed).fillna(1)
     end_s = time_s.groupby(table["drive"]).transform("max")
     fps = (drives["time_s"].transform("size") - 1) / end_s
-    braking_m = speed**2 / (2 * _BRAKING_M_S2)
+    braking_m = speed**2 / (2 * driving.braking)
     return table[["drive"]].assign(
         time_s=time_s,
         end_s=end_s,
@@ -108,14 +111,20 @@ class Playback:
     """A run is one episode in one variant. `pace` comes from `paced`."""
 
     def __init__(
-        self, result: ResultSet, network: str, pace: pd.DataFrame, latency_s: float, confirm: int
+        self,
+        result: ResultSet,
+        network: str,
+        pace: pd.DataFrame,
+        latency_s: float,
+        confirm: int,
+        confidence: float,
     ) -> None:
         self._result, self._network = result, network
-        self._latency_s, self._confirm = latency_s, confirm
+        self._latency_s, self._confirm, self._confidence = latency_s, confirm, confidence
         whole = result.evaluations[network]
         self.frames = whole.frames[whole.frames["frame_id"].isin(pace.index)]
         found = result.detections[result.detections["row"].isin(self.frames.index)]
-        self._detections = found[found["confidence"] >= whole.confidence]
+        self._detections = found[found["confidence"] >= confidence]
         self._place_of_detection = np.searchsorted(self.frames.index, self._detections["row"])
         self._pace = pace.loc[self.frames["frame_id"].to_numpy()]
         self._times = self._pace["time_s"].to_numpy()
@@ -126,7 +135,13 @@ class Playback:
 
     def _evaluation(self, truth: pd.DataFrame, detections: pd.DataFrame) -> Evaluation:
         whole = self._result.evaluations[self._network]
-        return replace(whole, frames=self.frames, truth=truth, detections=detections)
+        return replace(
+            whole,
+            frames=self.frames,
+            truth=truth,
+            detections=detections,
+            confidence=self._confidence,
+        )
 
     @cached_property
     def latest_answers(self) -> Evaluation:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from harness.conditions.catalog import GROUPS
+from harness.conditions.variants import variant_name
 from harness.core.boxes import Array
 from harness.core.errors import InputError, unknown_name
 from harness.metrics import figures
@@ -34,7 +35,7 @@ def _frames_under(frames: pd.DataFrame, conditions: Conditions) -> Array:
     named: dict[str, list[int]] = {}
     for index, (name, severity) in enumerate(keys.to_numpy()):
         groups = [group for group, members in GROUPS.items() if name in members]
-        for key in (name, f"{name}:{severity:g}", *groups, "all"):
+        for key in (name, variant_name(name, severity), *groups, "all"):
             named.setdefault(key, []).append(index)
     chosen = []
     for entry in ["all"] if conditions is None else split_list(conditions):

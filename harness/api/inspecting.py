@@ -9,6 +9,7 @@ from typing import Any, cast
 import numpy as np
 
 from harness.api.eyesim import inspect_eyesim_file, is_eyesim_file
+from harness.conditions.units import Setting
 from harness.conditions.variants import (
     ConditionLike,
     Variant,
@@ -153,7 +154,7 @@ def _drawn(frame: Frame, variant: Variant, widest: int | None) -> Array:
     if variant.condition is None:
         caption = info.file or f"{info.scenario} {info.episode}, frame {info.frame}"
     else:
-        caption = f"{variant}  {variant.describe(frame.depth is not None)}"
+        caption = f"{variant}  {variant.describe(Setting.of(frame))}"
     return annotated(variant.apply(frame, 0), marks, caption.replace("×", "x"), widest)
 
 

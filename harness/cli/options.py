@@ -52,7 +52,8 @@ _REPLAY = {
     for name, kind, metavar, text in (
         ("latency_ms", list[str], "NETWORK=MS", "Replaces a measured latency. Repeatable."),
         ("speed", float, "M/S", "Replay at this speed, and not as it was driven."),
-        ("stopping_m", float, "M", "The stopping distance. By default from braking at 0.5 m/s²."),
+        ("stopping_m", float, "M", "The stopping distance. By default from --braking."),
+        ("braking", float, "M/S²", "How hard the robot brakes. 0.5 by default."),
         ("confirm", int, "N", "Sightings that confirm an object. 2 by default."),
     )
 }

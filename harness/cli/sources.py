@@ -33,7 +33,7 @@ def list_builtin() -> None:
             for card in cards
         },
         "Conditions, from severity 1 to 5": {
-            name: f"{one.group:<10}{one.describe(MILDEST, True)} to {one.describe(WORST, True)}"
+            name: f"{one.group:<10}{one.describe(MILDEST)} to {one.describe(WORST)}"
             for name, one in CONDITIONS.items()
         },
     }

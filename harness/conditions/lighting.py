@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 import cv2
 import numpy as np
 
+from harness.conditions.units import world_scale
 from harness.core.boxes import Array
 from harness.core.frames import CLIP_FRAMES, Frame
 from harness.core.optics import (
@@ -87,8 +88,9 @@ def _shade_pattern() -> Array:
 def shadows(frame: Frame, stops: float, randomness: Randomness) -> Array:
     """Cast through the scene's depth, so that they lie on the floor and break across objects."""
     rng, (width, height) = randomness.episode, coarse_size(frame.image, 2)
+    depth = depth_mm(frame, (width, height)) / world_scale(frame)
     # Far shadows would be finer than a pixel.
-    ahead = np.minimum(depth_mm(frame, (width, height)), 1500) / _SHADOW_MM_PER_TEXEL
+    ahead = np.minimum(depth, 1500) / _SHADOW_MM_PER_TEXEL
     right = np.linspace(-0.77, 0.77, width, dtype=np.float32)
     up = np.linspace(0.58, -0.58, height, dtype=np.float32)[:, None]
     bearing, start_u, start_v = rng.uniform(0, (2 * math.pi, _SHADOW_TILE, _SHADOW_TILE)).tolist()

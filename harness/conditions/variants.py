@@ -1,6 +1,6 @@
 """A variant is a condition at one severity, perhaps on top of others.
 
-Users write them as `clean,fog:3,weather:1..5,fog:2+noise:4`.
+Users write them as `clean,fog:3,fog:80m,weather:1..5,fog:2+noise:4`.
 """
 
 import re
@@ -13,6 +13,7 @@ from pathlib import Path
 
 from harness.conditions.catalog import CLEAN, CONDITIONS, GROUPS, MILDEST, WORST, Condition
 from harness.conditions.custom import Function, custom_condition
+from harness.conditions.units import TRACK, Setting, Unit
 from harness.core.boxes import Array
 from harness.core.class_names import class_key
 from harness.core.errors import InputError, unknown_name
@@ -26,6 +27,9 @@ _DEFAULT_SEVERITIES = (1.0, 3.0, 5.0)
 _FUNCTION = re.compile(r"(.+?):([A-Za-z_]\w*)(:.*)?")
 _NAMES = {CLEAN: [], "all": list(CONDITIONS)} | GROUPS | {name: [name] for name in CONDITIONS}
 _MOST_COMBINATIONS = 1000
+_AMOUNT = re.compile(r"(\d+\.?\d*|\.\d+)\s*([^\d\s.]+)")
+# A result set stores `fog:80m` as condition `fog (m)`, with 80 for its severity.
+_IN_UNIT = re.compile(r"(.*) \((\S+)\)")
 
 
 def _keyed_by_pixels(frame: Frame) -> Frame:
@@ -35,19 +39,30 @@ def _keyed_by_pixels(frame: Frame) -> Frame:
         info = info._replace(episode_key=info.footage_key)
     elif info.pixel_key:
         info = info._replace(episode_key=info.pixel_key, frame=0, time_s=nan)
-    return Frame(info, frame.image, frame.depth)
+    return replace(frame, info=info)
+
+
+def variant_name(name: str, severity: float) -> str:
+    """As users write it, from a result set's two columns."""
+    if in_unit := _IN_UNIT.fullmatch(name):
+        return f"{in_unit[1]}:{severity:g}{in_unit[2]}"
+    return name if name == CLEAN else f"{name}:{severity:g}"
 
 
 @dataclass(frozen=True)
 class Variant:
     condition: Condition | None = None
-    severity: float = 0.0
+    severity: float = 0.0  # or, with a `unit`, an amount of that
     beneath: tuple["Variant", ...] = ()  # applied first
+    unit: Unit | None = None
 
     @property
     def name(self) -> str:
-        """It holds the severities beneath, so that `name:severity` always spells the variant."""
-        return "+".join([*map(str, self.beneath), self.condition.name]) if self.condition else CLEAN
+        """It holds the severities beneath, so that with `severity` it tells the variant."""
+        if self.condition is None:
+            return CLEAN
+        unit = f" ({self.unit.spellings[0]})" if self.unit else ""
+        return "+".join([*map(str, self.beneath), self.condition.name]) + unit
 
     @property
     def version(self) -> str:
@@ -55,12 +70,15 @@ class Variant:
         return "+".join([*(one.version for one in self.beneath), own])
 
     def __str__(self) -> str:
-        return f"{self.name}:{self.severity:g}" if self.condition else CLEAN
+        return variant_name(self.name, self.severity)
 
-    def describe(self, has_depth: bool) -> str:
+    def describe(self, setting: Setting = TRACK) -> str:
         """In physical units."""
-        own = self.condition.describe(self.severity, has_depth) if self.condition else CLEAN
-        return ", ".join([*(one.describe(has_depth) for one in self.beneath), own])
+        if self.condition is None:
+            return CLEAN
+        amount, condition = self.severity, self.condition
+        own = condition.in_words(amount) if self.unit else condition.describe(amount, setting)
+        return ", ".join([*(one.describe(setting) for one in self.beneath), own])
 
     def apply(self, frame: Frame, seed: int) -> Array:
         if self.condition is None:
@@ -69,18 +87,26 @@ class Variant:
             frame = replace(frame, image=one.apply(frame, seed))
         frame = _keyed_by_pixels(frame)
         randomness = Randomness(seed, frame.info, self.condition.name)
-        return self.condition.apply(frame, self.condition.quantity(self.severity), randomness)
+        if self.unit:
+            quantity = self.severity / self.unit.scale(Setting.of(frame))
+        else:
+            quantity = self.condition.quantity(self.severity)
+        return self.condition.apply(frame, quantity, randomness)
+
+
+def _plain_name(variant: Variant) -> str:
+    return variant.condition.name if variant.condition else CLEAN
 
 
 def combined(parts: Iterable[Variant]) -> Variant:
     """Distinct built-in conditions on one frame, in any order. None at all is `clean`."""
-    *beneath, top = sorted(parts, key=lambda one: CONDITIONS[one.name].order) or [Variant()]
+    *beneath, top = sorted(parts, key=lambda one: CONDITIONS[_plain_name(one)].order) or [Variant()]
     # Rounded as the name is, since the name keys the cache.
     rounded = (replace(one, severity=float(f"{one.severity:g}")) for one in beneath)
     return replace(top, beneath=tuple(rounded))
 
 
-def _severities(entry: str, text: str) -> list[float]:
+def _severities(entry: str, text: str, hint: str = "") -> list[float]:
     try:
         low, dots, high = text.partition("..")
         steps = range(int(low), min(int(high), WORST + 1) + 1) if dots else [text]
@@ -90,9 +116,29 @@ def _severities(entry: str, text: str) -> list[float]:
     if not severities or not all(MILDEST <= severity <= WORST for severity in severities):
         raise InputError(
             f"condition '{entry}': a severity is a number from 1 to 5, as in fog:3, fog:2.5 or "
-            "fog:1..5."
+            f"fog:1..5.{hint}"
         )
     return severities
+
+
+def _in_unit(entry: str, name: str, amount: float, spelling: str) -> Variant:
+    if name not in CONDITIONS:
+        raise InputError(f"condition '{entry}': a unit goes with one condition, as in fog:80m.")
+    unit = CONDITIONS[name].unit
+    assert unit is not None
+    if spelling.lower() not in unit.spellings or not unit.least <= amount <= unit.most:
+        raise InputError(f"condition '{entry}': give a severity from 1 to 5.{_unit_hint(name)}")
+    # Rounded as its name is, so that the name leads back to it.
+    return Variant(CONDITIONS[name], float(f"{amount:g}"), unit=unit)
+
+
+def _unit_hint(name: str) -> str:
+    if name not in CONDITIONS or not (unit := CONDITIONS[name].unit):
+        return ""
+    shown = unit.spellings[0]
+    return (
+        f" Or give its own unit, from {name}:{unit.least:g}{shown} to {name}:{unit.most:g}{shown}."
+    )
 
 
 def _built_in(typed: str) -> str | None:
@@ -102,7 +148,7 @@ def _built_in(typed: str) -> str | None:
 def _parse_combined(entry: str) -> list[Variant]:
     texts = entry.split("+")
     parts = [_parse(text) for text in texts if text.strip()]
-    names = [name for part in parts for name in {one.name for one in part}]
+    names = [name for part in parts for name in set(map(_plain_name, part))]
     if len(parts) < len(texts) or CLEAN in names or len(set(names)) < len(names):
         raise InputError(
             f"condition '{entry}': + joins different conditions, as in fog:2+noise:4, and takes "
@@ -126,7 +172,10 @@ def _parse(entry: str) -> list[Variant]:
         raise InputError(unknown_name("condition", typed, _NAMES) + hint)
     if name == CLEAN and level not in ("", "0"):
         raise InputError(f"condition '{entry}': clean has no severity.")
-    severities = _severities(entry, level) if colon and name != CLEAN else _DEFAULT_SEVERITIES
+    if amount := _AMOUNT.fullmatch(level):
+        return [_in_unit(entry, name, float(amount[1]), amount[2])]
+    is_given = colon and name != CLEAN
+    severities = _severities(entry, level, _unit_hint(name)) if is_given else _DEFAULT_SEVERITIES
     degraded = [
         Variant(CONDITIONS[member], severity) for member in _NAMES[name] for severity in severities
     ]
@@ -135,9 +184,10 @@ def _parse(entry: str) -> list[Variant]:
 
 def built_in_variant(name: str, severity: float) -> Variant | None:
     """From a result set's two columns. None for a user's own condition."""
-    if not all(_built_in(part.partition(":")[0]) for part in name.split("+")):
+    if not all(_built_in(part.partition(":")[0]) for part in variant_name(name, 1).split("+")):
         return None
-    return _parse(f"{name}:{severity!r}" if severity else name)[0]
+    is_exact = name == CLEAN or _IN_UNIT.fullmatch(name)
+    return _parse(variant_name(name, severity) if is_exact else f"{name}:{severity!r}")[0]
 
 
 def in_order(variants: Iterable[Variant]) -> tuple[Variant, ...]:

@@ -1,4 +1,7 @@
-"""Fog, rain and snow. Each drop keeps its path from frame to frame, and hides behind objects."""
+"""Fog, rain and snow. Each drop keeps its path from frame to frame, and hides behind objects.
+
+Lengths are those of the indoor track, and grow with the frame's world.
+"""
 
 import math
 from functools import lru_cache
@@ -6,6 +9,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
+from harness.conditions.units import world_scale
 from harness.core.boxes import Array
 from harness.core.frames import CLIP_FRAMES, Frame
 from harness.core.optics import (
@@ -36,7 +40,8 @@ def _mist(frame: Frame, visibility_m: float, patchiness: Array | float = 1) -> A
     size = coarse_size(frame.image) if frame.depth is None else size_of(frame.image)
     if isinstance(patchiness, np.ndarray):
         patchiness = cv2.resize(patchiness, size)
-    optical_depth = depth_mm(frame, size) * (patchiness * (-_EXTINCTION / (1000 * visibility_m)))
+    visibility_mm = 1000 * visibility_m * world_scale(frame)
+    optical_depth = depth_mm(frame, size) * (patchiness * (-_EXTINCTION / visibility_mm))
     return cv2.convertScaleAbs(cv2.exp(optical_depth), alpha=-255, beta=255)
 
 
@@ -66,7 +71,7 @@ def _particles(
     if frame.depth is None:
         return pixels, nearness
     columns, rows = pixels.astype(int).T
-    in_front = frame.depth[rows, columns] > 40 + 400 * remoteness
+    in_front = frame.depth[rows, columns] > (40 + 400 * remoteness) * world_scale(frame)
     return pixels[in_front], nearness[in_front]
 
 

@@ -59,6 +59,7 @@ class Frame:
     info: FrameInfo
     image: Array  # RGB, uint8
     depth: Array | None = None  # millimetres, uint16
+    world_scale: float = 1  # against the indoor track. Weather grows with it
 
 
 class Clip(Protocol):

@@ -10,6 +10,7 @@ import numpy as np
 from harness.analysis.criteria import CRITERIA, named_numbers
 from harness.analysis.result_set import ResultSet
 from harness.conditions.catalog import CLEAN, MILDEST, WORST
+from harness.conditions.units import Setting
 from harness.conditions.variants import Variant
 from harness.core.boxes import Array
 from harness.core.errors import InputError
@@ -95,10 +96,11 @@ class BreakingSearch:
         network: Network,
         conditions: Sequence[Variant],
         requirement: Requirement,
+        setting: Setting,
     ) -> None:
         self._network, self._conditions, self._requirement = network, conditions, requirement
         self._seed = first.manifest.seed
-        self._has_depth = all(one.has_depth for one in first.manifest.scenarios)
+        self._setting = setting
         self._measures = _measures(first.evaluations[network.name], requirement.metric)
         self._clean = self._measures[CLEAN, 0]
 
@@ -149,10 +151,10 @@ class BreakingSearch:
         own = condition.condition
         assert own is not None
         limit, limit_low, limit_high = (
-            "" if at is None else own.describe(at, self._has_depth) for at in (severity, low, high)
+            "" if at is None else own.describe(at, self._setting) for at in (severity, low, high)
         )
         # On a photo, fog is told as an optical depth, which rises.
-        as_defined = limit == own.unit.format(own.quantity(severity))
+        as_defined = self._setting.has_depth or not own.photo_wording
         return BreakingPoint(
             network=self._network.name,
             condition=condition.name,

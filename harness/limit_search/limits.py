@@ -6,6 +6,7 @@ from pathlib import Path
 
 from harness.analysis.result_set import ResultSet
 from harness.conditions.catalog import CONDITIONS, MILDEST, WORST
+from harness.conditions.units import TRACK
 from harness.conditions.variants import Variant, in_order, parse_conditions, with_functions_loaded
 from harness.core.digests import digest
 from harness.core.errors import InputError, unknown_name
@@ -75,7 +76,7 @@ class _Searches:
         clips = [remembered(clip) for source in self.plan.sources for clip in source.clips]
         networks = self._networks
         for done, network in enumerate(networks, 1):
-            search = BreakingSearch(self.first, network, self.conditions, requirement)
+            search = BreakingSearch(self.first, network, self.conditions, requirement, TRACK)
             if search.obstacle:
                 self.limits.notes.append(f"{network.name}: no breaking points: {search.obstacle}.")
             else:

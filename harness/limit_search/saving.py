@@ -62,7 +62,7 @@ def save_findings(
             distance_m=trial.view.distance_mm / 1000,
             angle_deg=trial.view.angle,
             conditions=str(trial.variant),
-            quantities=trial.variant.describe(has_depth=True),
+            quantities=trial.variant.describe(),
             harshness=trial.harshness,
             missed=outcome.missed,
             false_detections=outcome.false_detections,

@@ -36,7 +36,7 @@ def _reach_text(reach: Reach) -> str:
     return f"{reach.distance_m:.2f} ({reach.low_m:.2f}–{reach.high_m:.2f})"
 
 
-def _grid(title: str, cells: dict[tuple[str, str], str]) -> TextTable:
+def grid(title: str, cells: dict[tuple[str, str], str]) -> TextTable:
     """`cells` are by row and network."""
     names, networks = (list(dict.fromkeys(key[side] for key in cells)) for side in (0, 1))
     rows = [[name, *(cells.get((name, one), UNDEFINED) for one in networks)] for name in names]
@@ -95,12 +95,12 @@ def limits_page(limits: Limits) -> Page:
     objects = min((one.objects for one in limits.breaking_points), default=0)
     rooms = min((one.rooms for one in limits.reaches), default=0)
     tables = [
-        _grid(
+        grid(
             f"Where {limits.requirement} stops holding, with 95% intervals, over {objects:,} "
             "objects or more",
             {(one.condition, one.network): _breaking_text(one) for one in limits.breaking_points},
         ),
-        _grid(
+        grid(
             f"Greatest distance at which it is seen in half of {rooms} rooms, m",
             {(one.label, one.network): _reach_text(one) for one in limits.reaches},
         ),

@@ -3,7 +3,9 @@
 import math
 from collections.abc import Callable
 
-from harness.analysis.replay import Replay
+from harness.analysis.replay import RELIABLY, Replay
+from harness.conditions.variants import variant_name
+from harness.reports.limits import grid
 from harness.reports.tables import (
     UNDEFINED,
     Page,
@@ -14,8 +16,10 @@ from harness.reports.tables import (
 )
 
 _REPLAY_LINES: dict[str, Callable[[Row], str]] = {
+    "Confidence": lambda row: f"{row['confidence']:.3g}",
     "Latency, ms": lambda row: f"{row['latency_ms']:.4g}",
     "Looks a second": lambda row: number(row["looks_per_s"], 1),
+    "In time, less false alarms": lambda row: with_interval(row, "score"),
     "Confirmed in time": lambda row: with_interval(row, "in_time"),
     "  objects approached": lambda row: f"{row['approached']:,}",
     "Confirmed at all": lambda row: number(row["confirmed"]),
@@ -49,8 +53,32 @@ def _by_condition(replay: Replay) -> TextTable:
     return table
 
 
-def replay_page(replay: Replay) -> Page:
-    conditions = _by_condition(replay)
-    return Page(
-        [replay_overview(replay), *([conditions] if conditions.rows[1:] else [])], replay.notes
+def _speed_text(row: Row) -> str:
+    if math.isnan(row["speed_m_s"]):
+        return f"none (of {row['approached']:,})"
+    return f"{'over ' * row['or_more']}{row['speed_m_s']:.2g} (of {row['approached']:,})"
+
+
+def _top_speeds(replay: Replay) -> TextTable:
+    cells = {
+        (variant_name(row["condition"], row["severity"]), row["network"]): _speed_text(row)
+        for row in replay.top_speeds().to_dict("records")
+    }
+    if replay.objects["label"].nunique() > 1:
+        for row in replay.top_speeds(["label"]).to_dict("records"):
+            cells[f"{row['label']}, all conditions", row["network"]] = _speed_text(row)
+    title = (
+        f"Greatest speed that stops in time for {RELIABLY:.0%} of objects, braking at "
+        f"{replay.driving.braking:g} m/s², in m/s"
     )
+    return grid(title, cells)
+
+
+def replay_page(replay: Replay) -> Page:
+    conditions, speeds = _by_condition(replay), _top_speeds(replay)
+    tables = [replay_overview(replay), *[conditions] * (len(conditions.rows) > 1)]
+    notes = [
+        f"{name} has no greatest speed: it raises more false alarms than there are objects."
+        for name in replay.flooding
+    ]
+    return Page([*tables, *[speeds] * bool(speeds.rows)], [*notes, *replay.notes])

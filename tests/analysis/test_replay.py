@@ -6,7 +6,9 @@ import pandas as pd
 import pytest
 
 import harness
+from harness.analysis.replay import Replay
 from harness.reports.formats import as_json
+from harness.reports.replay import replay_page
 from tests.coco_files import scored
 
 FAST, SLOW = "signs-0.25", "signs-0.5"
@@ -93,6 +95,36 @@ def test_a_lasting_false_box_is_one_alarm_and_a_flash_is_none(result):
     assert alarms == [2, 0, 0]
 
 
+def test_a_network_that_floods_the_picture_is_behind_even_a_blind_one(result):
+    flood = seeing(result, 0, *range(100, 1500, 200), chosen=result.frames["network"] == FAST)
+    played = harness.replay(flood, latency_ms=THESIS)
+    assert played.table["in_time"].to_dict() == {FAST: 1, SLOW: 0}
+    assert played.table["score"].to_dict() == {FAST: 1 - 7, SLOW: 0}
+    assert played.lead(FAST, SLOW).value == -6
+    assert played.lead(FAST, SLOW, "in_time").value == 1
+    assert played.top_speeds()["speed_m_s"].isna().all()
+    assert f"{FAST} has no greatest speed" in replay_page(played).conclusions[0]
+
+
+@pytest.mark.parametrize(("confidence", "in_time"), [(0.2, 1), (0.3, 1), (0.31, 0)])
+def test_it_replays_at_a_chosen_threshold(result, confidence, in_time):
+    faint = seeing(result, 0)
+    faint = replace(faint, detections=faint.detections.assign(confidence=np.float32(0.3)))
+    table = Replay(faint, THESIS, confidences={FAST: confidence}).table
+    assert table["score"].to_dict() == {FAST: in_time, SLOW: 0}
+    assert table["confidence"][FAST] == confidence
+
+
+@pytest.mark.parametrize("braking", [0.5, 2])
+def test_the_greatest_speed_leaves_room_for_two_answers_and_the_braking(result, braking):
+    played = harness.replay(seeing(result, 0), latency_ms=THESIS, braking=braking)
+    for row in played.top_speeds(by=[]).to_dict("records"):
+        # 1 m = speed × the wait + speed² / (2 × braking)
+        exact = np.roots([1 / (2 * braking), 2 * THESIS[row["network"]] / 1000, -1]).max()
+        assert 0.85 * exact < row["speed_m_s"] <= exact
+        assert not row["or_more"]
+
+
 def test_the_fast_network_is_recommended_unless_frames_are_too_sparse_to_tell(result):
     frames = result.frames
     flickering = seeing(result, 0, chosen=(frames["network"] == SLOW) | (frames["frame"] % 2 == 0))
@@ -115,6 +147,7 @@ def test_bad_input(result, tmp_path):
         (result, {}, "no latency was measured"),
         (result, {"speed": 0}, "--speed 0"),
         (result, {"stopping_m": -1}, "--stopping-m -1"),
+        (result, {"braking": 0}, "--braking 0"),
         (result, {"confirm": 0}, "--confirm 0"),
         (result, {"sped": 1}, "Did you mean 'speed'"),
         (photos, {"latency_ms": {photos.networks[0]: 5}}, "whose frames have times"),

@@ -22,7 +22,7 @@ def test_a_combination_is_its_parts_in_the_order_that_light_meets_them():
     both = one("noise:4 + fog:2.5")
     assert both == one("fog:2.5+noise:4")
     assert np.array_equal(both.apply(frame, 1), one("noise:4").apply(foggy, 1))
-    assert both.describe(has_depth=True) == "3.4 m visibility, 25 electrons at white"
+    assert both.describe() == "3.4 m visibility, 25 electrons at white"
 
 
 def test_every_condition_combines_and_a_name_spells_its_variant():

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.conditions.catalog import CONDITIONS
+from harness.conditions.units import Setting
 from harness.conditions.variants import Variant, parse_conditions
 from harness.core.errors import InputError
 from harness.core.frames import Frame, FrameInfo, Truth
@@ -94,8 +95,8 @@ def test_weather_moves_and_dirt_stays(name, moves):
 
 
 def test_a_photo_gets_no_metres():
-    assert CONDITIONS["fog"].describe(3, has_depth=True) == "2.5 m visibility"
-    assert CONDITIONS["fog"].describe(3, has_depth=False).startswith("optical depth")
+    assert CONDITIONS["fog"].describe(3) == "2.5 m visibility"
+    assert CONDITIONS["fog"].describe(3, Setting(has_depth=False)).startswith("optical depth")
 
 
 def test_lists_of_conditions():
