@@ -16,7 +16,22 @@ TRACK = Frame(
     np.linspace(3000, 100, 240).astype(np.uint16)[:, None].repeat(320, axis=1),
 )
 OUTDOORS = replace(TRACK, depth=TRACK.depth * np.float32(40), world_scale=40)
-AT_SEVERITY_3 = ["occluder:35%", "lens_dirt:22%", "low_light:4.4stops", "overexposure:2.6EV", "glare:0.8x", "shadows:3stops", "color_cast:170mired", "fog:2.5m", "rain:50mm/h", "snow:850flakes", "motion_blur:8px", "defocus:2.3px", "noise:60electrons", "jpeg:14quality"]
+AT_SEVERITY_3 = [
+    "occluder:35%",
+    "lens_dirt:22%",
+    "low_light:4.4stops",
+    "overexposure:2.6EV",
+    "glare:0.8x",
+    "shadows:3stops",
+    "color_cast:170mired",
+    "fog:2.5m",
+    "rain:50mm/h",
+    "snow:850flakes",
+    "motion_blur:8px",
+    "defocus:2.3px",
+    "noise:60electrons",
+    "jpeg:14quality",
+]
 
 
 def degraded(text, frame):

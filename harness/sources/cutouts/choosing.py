@@ -22,7 +22,7 @@ from harness.sources.datasets.placing import image_size, scaled
 from harness.sources.datasets.recognise import read_data_set
 from harness.store.cache import Cache, cache_folder
 
-MOST_CUT_OUTS = 40
+FEW_CUT_OUTS, MOST_CUT_OUTS = 8, 40
 _VERSION = 1  # raised whenever the same photos would give other cut-outs
 _TRIED = 3 * MOST_CUT_OUTS
 _SMALLEST, _AMPLE, _LARGEST = 32, 120, 384  # an object's longer side, in pixels
@@ -95,15 +95,15 @@ def _stretches(count: int, parts: int) -> list[Array]:
 
 
 def _worth_cutting(examples: Sequence[_Example]) -> list[_Example]:
-    """The largest from each stretch of the data, since neighbours often show one object."""
+    """Large ones, one from each stretch of the data, since neighbours often show one object."""
     outlined = [one for one in examples if one.outline]
     examples = outlined if len(outlined) >= MOST_CUT_OUTS / 2 else examples
     sides = np.array([max(one.size) for one in examples])
     # All get one height in a scene, which would be wrong for someone who sits or lies.
     shapes = np.log([one.size[0] / one.size[1] for one in examples])
     is_usual = abs(shapes - np.quantile(shapes, 0.5, method="lower")) < math.log(1.7)
-    large = min(_AMPLE, np.quantile(sides[is_usual], 0.3))
-    usable = np.flatnonzero(is_usual & ((sides >= large) | (is_usual.sum() < MOST_CUT_OUTS / 2)))
+    small, large = np.quantile(sides[is_usual], (0.3 * (is_usual.sum() > MOST_CUT_OUTS), 0.9))
+    usable = np.flatnonzero(is_usual & (sides >= min(_AMPLE, max(small, 0.4 * large))))
     return [examples[usable[part[len(part) // 2]]] for part in _stretches(len(usable), _TRIED)]
 
 
@@ -156,7 +156,9 @@ def _cleanness(crop: _Crop, mask: Array, usual: Array | None) -> float:
     if not masks.in_one_piece(mask) or masks.span(mask) < 0.75:
         return 0
     likeness = 1 if usual is None else masks.likeness(masks.shape_of(mask), usual)
-    return likeness * (masks.smoothness(mask) ** 2 if crop.drawn is None else 1)
+    if crop.drawn is not None:
+        return likeness
+    return likeness * masks.smoothness(mask) * min(1, masks.span(mask) / 0.93) ** 3
 
 
 def _cut_out(crop: _Crop, mask: Array) -> CutOut:
@@ -170,8 +172,13 @@ def _cut(examples: Sequence[_Example]) -> list[CutOut]:
     # A first cut of some shows the class's usual shape, which then guides the cut of all.
     usual = _usual_shape([_mask(crop) for crop in crops[:: math.ceil(len(crops) / 30)]])
     found = [_mask(crop, usual) for crop in crops]
-    scores = np.array([_cleanness(*one, usual) for one in zip(crops, found, strict=True)])
-    least = max(1e-6, 0.75 * np.quantile(scores, 0.9))
+    scores = np.array([_cleanness(*one, usual) for one in zip(crops, found, strict=True)], float)
+    # A blurred or tiny example would bring a condition of its own to every scene.
+    sharpness = np.array([masks.sharpness(crop.image[crop.box]) for crop in crops])
+    scores *= np.minimum(1, sharpness / max(0.75 * np.median(sharpness), 1e-6))
+    # Where there are few, poorer ones are better than one example in every scene.
+    good, enough = np.quantile(scores, 0.9), np.sort(scores)[-FEW_CUT_OUTS:][0]
+    least = max(1e-6, np.clip(enough, 0.5 * good, 0.8 * good))
     best = (part[scores[part].argmax()] for part in _stretches(len(crops), MOST_CUT_OUTS))
     return [_cut_out(crops[one], found[one]) for one in best if scores[one] >= least]
 

@@ -29,6 +29,30 @@ def _solid(mask: Array) -> Array:
     return cv2.drawContours(np.zeros(mask.shape, np.uint8), largest, -1, (255,), cv2.FILLED)
 
 
+def _is_blocky(usual: Array) -> bool:
+    """As a vehicle or a crate is, and as something on legs is not."""
+    return bool(usual[len(usual) // 2 : -len(usual) // 4].mean() > 0.8)
+
+
+def _complete_underside(mask: Array, image: Array, columns: slice) -> None:
+    """Tyres are darker than the ground, which `image` shows beneath the box that `mask` is of."""
+    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)[:, columns]
+    if len(grey) > len(mask):
+        mask |= grey[: len(mask)] < 0.6 * np.median(grey[len(mask) :])
+    if (body := cv2.findNonZero(_solid(mask))) is not None:
+        mask |= cv2.fillConvexPoly(np.zeros(mask.shape, np.uint8), cv2.convexHull(body), (1,)) > 0
+
+
+def _seeded_top(labels: Array, shoulders: Array, top: int) -> Array:
+    """Takes the object to go on upwards from the middle of its row of `shoulders`."""
+    seeded, columns = labels.copy(), np.flatnonzero(shoulders)
+    if len(columns):
+        left, right = np.quantile(columns, (0.3, 0.7)).astype(int)
+        seeded[top:, left : right + 1] = cv2.GC_PR_FGD
+        seeded[(2 * top + len(labels)) // 3 :, (left + right) // 2] = cv2.GC_FGD
+    return seeded
+
+
 def mask_in_box(image: Array, box: Window, usual: Array | None = None) -> Array:
     """The opacity of `image[box]`. The rest of `image` is a margin of background.
 
@@ -42,7 +66,10 @@ def mask_in_box(image: Array, box: Window, usual: Array | None = None) -> Array:
     labels = np.full(small.shape[:2], cv2.GC_BGD, np.uint8)
     inside = labels[rows, columns]
     inside[:] = cv2.GC_PR_FGD
-    if usual is not None:
+    if usual is None:
+        middle, centre = len(inside) // 2, inside.shape[1] // 2
+        inside[middle // 2 : middle + middle // 4, centre : centre + 1] = cv2.GC_FGD
+    else:
         likely = cv2.resize(usual, inside.shape[::-1])
         inside[likely < 0.3] = cv2.GC_PR_BGD
         inside[likely > 0.93] = cv2.GC_FGD
@@ -51,6 +78,12 @@ def mask_in_box(image: Array, box: Window, usual: Array | None = None) -> Array:
     # So the lowest part is cut again, against the ground alone.
     low = rows.start + round(0.6 * len(inside))
     mask[low:] |= _grab_cut(small[low:], labels[low:])
+    # A head is lost in the same way, and shows as a gap at the top of the box.
+    high = rows.start + round(0.25 * len(inside))
+    if not _solid(mask)[: rows.start + round(0.08 * len(inside))].any():
+        mask[:high] |= _grab_cut(small[:high], _seeded_top(labels[:high], mask[high], rows.start))
+    if usual is not None and _is_blocky(usual):
+        _complete_underside(mask[low : rows.stop, columns], small[low:], columns)
     tidy = cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
     smooth = cv2.GaussianBlur(_solid(tidy), (0, 0), 0.8)
     full = cv2.resize(smooth, image.shape[1::-1])[box].astype(np.float32)
@@ -68,15 +101,28 @@ def likeness(shape: Array, other: Array) -> float:
 
 
 def span(mask: Array) -> float:
-    """How far the object reaches across its box, in the direction that it reaches least."""
+    """How far the object reaches across its box, in the direction that it reaches least.
+
+    Width counts for less, since a box drawn round something in three dimensions is often too wide.
+    """
     _, _, width, height = cv2.boundingRect((mask > 127).astype(np.uint8))
-    return float(min(width / mask.shape[1], height / mask.shape[0]))
+    return float(min((width / mask.shape[1]) ** 0.5, height / mask.shape[0]))
 
 
 def in_one_piece(mask: Array) -> bool:
     """Something in front of an object often parts its outline."""
     areas = cv2.connectedComponentsWithStats((mask > 127).astype(np.uint8))[2][1:, -1]
     return bool(len(areas) and areas.max() > 0.97 * areas.sum())
+
+
+def sharpness(image: Array) -> float:
+    """Fine detail against coarse, at one size and in the direction that has less of it."""
+    scale = 128 / max(image.shape)
+    size = max(4, round(image.shape[1] * scale)), max(4, round(image.shape[0] * scale))
+    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+    grey = cv2.resize(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), size, interpolation=method)
+    fine = min(np.abs(np.diff(grey.astype(int), 2, axis)).mean() for axis in (0, 1))
+    return float(fine / (grey.std() + 1))
 
 
 def smoothness(mask: Array) -> float:
