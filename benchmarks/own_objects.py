@@ -1,0 +1,112 @@
+"""Scenes of cut-outs against real photos: `python -m benchmarks.own_objects [cars|people] [OUT]`.
+
+Needs `../shared/real`. Exits 1 under a rank correlation of 0.90, or if the cars' mean gap is over
+0.10. OUT keeps the scenarios and the result sets.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+import yaml
+
+import harness
+from benchmarks.detectors import REAL, load
+
+DETECTORS = (
+    "SSD MobileNet-v1, uint8",
+    "YOLO26n, int8 weights",
+    "NanoDet-m, ONNX",
+    "DEIMv2-Atto",
+    "YOLO11n, quantized ONNX",
+    "YOLOX-Nano",
+)
+# KITTI counts no car under 25 pixels high, which is one at about 45 m.
+BINS_M = (0, 15, 25, 35, 45)
+CARS = {
+    "world": "outdoor",
+    "episodes": 200,
+    "frames": 1,
+    "assets": {"car": {"photos": str(REAL / "data/streets/day"), "height": "1400..1700"}},
+    "objects": [{"kind": "car", "at": ["8000..45000", "-4000..4000"]}],
+    "camera": {"start": [0, 0, 0], "resolution": "1242x375", "fov": 29.1, "height": 1650},
+}
+# The photos' people are 60% to 80% of the picture's height, and up to half where they are far.
+PEOPLE = {
+    "world": "outdoor",
+    "episodes": 40,
+    "frames": 1,
+    "assets": {"person": {"photos": str(REAL / "data/pennfudan"), "height": "1550..1850"}},
+    "objects": [
+        {"kind": "person", "at": ["3000..5000", "500..1200"]},
+        {"kind": "person", "at": ["3000..5000", "-1200..-500"]},
+    ],
+    "camera": {"start": [0, 0, 0], "resolution": "520x400", "fov": 45, "height": 1300, "pitch": -6},
+}
+
+
+def run(source, folder, name, **options):
+    if isinstance(source, dict):
+        (folder / f"{name}.yaml").write_text(yaml.safe_dump(source))
+        source = folder / f"{name}.yaml"
+    networks = [load(name) for name in DETECTORS]
+    return harness.run(
+        source, networks=networks, latency=False, out=folder / name, overwrite=True, **options
+    )
+
+
+def cars_found(result):
+    """A row for each network and each car that nothing hides."""
+    tables = []
+    for name, evaluation in result.evaluations.items():
+        cars = result.truth.iloc[evaluation.truth_rows]
+        cars = cars.assign(network=name, found=evaluation.found_objects)
+        tables.append(cars[(cars["occlusion"] == 0) | (cars["visible_share"] > 0.99)])
+    table = pd.concat(tables)
+    return table.assign(bin=pd.cut(table["distance_m"], BINS_M))
+
+
+def agreement(name, simulated, real):
+    cells = pd.concat(
+        [one.groupby(["network", "bin"])["found"].mean() for one in (simulated, real)],
+        axis=1,
+        keys=["simulated", "real"],
+    )
+    gaps = cells["simulated"] - cells["real"]
+    spearman = cells["simulated"].corr(cells["real"], "spearman")
+    print(
+        f"{name}: {len(real) // real['network'].nunique()} real cars, Spearman {spearman:.3f}, "
+        f"mean gap {gaps.abs().mean():.3f}, simulated − real {gaps.mean():+.3f}"
+    )
+    return cells, spearman >= 0.9 and gaps.abs().mean() <= 0.1
+
+
+def cars(folder):
+    real = cars_found(run(REAL / "data/kitti_tiny", folder, "kitti", classes="car"))
+    simulated = cars_found(run(CARS, folder, "cars"))
+    for name, remainder in (("Even photos", 0), ("Odd photos, set aside", 1)):
+        agreement(name, simulated, real[real["frame_id"] % 2 == remainder])
+    cells, holds = agreement("All photos", simulated, real)
+    print(cells.unstack("bin").round(2).to_string())
+    return holds
+
+
+def people(folder):
+    conditions = "clean,all:3,all:5"
+    real = run(REAL / "data/pennfudan", folder, "pennfudan", conditions=conditions)
+    found = harness.realism(run(PEOPLE, folder, "people", conditions=conditions), real)
+    print(found.by_severity.round(3), found.by_condition.round(3), found.overall, sep="\n")
+    return found.overall["spearman"] >= 0.9
+
+
+def main(only=None, out=None):
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(out or scratch)
+        folder.mkdir(exist_ok=True)
+        checks = [one for one in (cars, people) if only in (None, one.__name__)]
+        return int(not all([check(folder) for check in checks]))  # noqa: C419
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
