@@ -18,6 +18,8 @@ BY_NAME_ONLY = (
     "replay",
     "realism",
     "detectors",
+    "reference",
+    "choosing",
 )
 
 

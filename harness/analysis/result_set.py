@@ -7,14 +7,27 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from harness.conditions.catalog import GROUPS
+from harness.analysis.footage import flicker_table
+from harness.analysis.slicing import sliced
+from harness.conditions.catalog import CLEAN, GROUPS
 from harness.core.boxes import Array
 from harness.core.errors import InputError, unknown_name
 from harness.metrics import figures
 from harness.metrics.evaluation import Evaluation
 from harness.metrics.figures import summarise
 from harness.metrics.scoring import split_list
+from harness.metrics.slices import (
+    ATTRIBUTES,
+    CLASS,
+    Slice,
+    WeakSlice,
+    object_table,
+    usual_slices,
+    weakest_slices,
+)
+from harness.metrics.thresholds import curves
 from harness.store.tables import ResultTables
 
 Conditions = str | Sequence[str] | None
@@ -99,6 +112,56 @@ class ResultSet(ResultTables):
     def per_class(self, network: str, conditions: Conditions = None) -> pd.DataFrame:
         return figures.per_class(*self._under(network, conditions))
 
+    def curves(
+        self, network: str, conditions: Conditions = None, thresholds: ArrayLike | None = None
+    ) -> pd.DataFrame:
+        """Each class's precision, sensitivity and false detections against the threshold."""
+        wanted = None if thresholds is None else np.atleast_1d(np.asarray(thresholds, float))
+        return curves(*self._under(network, conditions), wanted)
+
+    def objects(self, network: str, conditions: Conditions = None) -> pd.DataFrame:
+        """Each object under each condition: its class, height and distance, and if it was found."""
+        evaluation, frames = self._under(network, conditions)
+        return object_table(evaluation, self.truth)[frames[evaluation.matching.truth.frames]]
+
+    def where(self, *terms: str) -> "ResultSet":
+        """Scored on a slice of the objects alone, such as `where("person", "height<80")`."""
+        return sliced(self, Slice.parse(terms)).scored()
+
+    def under(self, conditions: Conditions) -> "ResultSet":
+        """Only the frames under these conditions."""
+        rows = self.frames[_frames_under(self.frames, conditions)]
+        pairs = rows[["condition", "severity"]].drop_duplicates().to_numpy()
+        return self.select(variants=list(map(tuple, pairs)))
+
+    def slices(self, by: str | Sequence[str] = (CLASS, *ATTRIBUTES)) -> pd.DataFrame:
+        """Every figure, for each network and each usual slice that holds any of its objects."""
+        objects = pd.concat(map(self.objects, self.networks)).astype({"label": "category"})
+        tables = []
+        for name in split_list(by):
+            if name not in (CLASS, *ATTRIBUTES):
+                raise InputError(unknown_name("attribute", name, [CLASS, *ATTRIBUTES]))
+            for title, part, _ in usual_slices(objects, name):
+                tables.append(sliced(self, part).by().assign(by=name, slice=title))
+        table = pd.concat(tables or [self.by().assign(by="", slice="")], ignore_index=True)
+        keys = ["network", "by", "slice"]
+        return pd.DataFrame(table[table["objects"] > 0]).set_index(keys).reset_index()
+
+    def weakest_slices(
+        self, network: str, confidence: float | None = None, count: int = 3
+    ) -> list[WeakSlice]:
+        """On the clean frames, if it has any. `str` makes a sentence of each."""
+        evaluation, _ = self._under(network, None)
+        objects = object_table(
+            evaluation if confidence is None else evaluation.at(confidence), self.truth
+        )
+        clean = (evaluation.frames["condition"] == CLEAN).to_numpy()[objects["frame"]]
+        return weakest_slices(objects[clean] if clean.any() else objects, count)
+
+    def flicker(self) -> pd.DataFrame:
+        """For video: how often an object vanishes and returns, by network and condition."""
+        return flicker_table(self)
+
     def _under(self, network: str, conditions: Conditions) -> tuple[Evaluation, Array]:
         if network not in self.networks:
             raise InputError(unknown_name("network", network, self.networks))
@@ -125,22 +188,20 @@ class ResultSet(ResultTables):
 
     def rescored(self, confidence: float) -> "ResultSet":
         """At another operating point. An alert knows only its own, so it is left empty."""
-        manifest, records, frames = self.manifest, [], self.frames.copy(deep=False)
+        manifest = self.manifest
         for record in manifest.networks:
             if confidence < record.lowest_confidence:
                 raise InputError(
                     f"--confidence {confidence:g}: detections are stored only down to "
                     f"{record.lowest_confidence:g}."
                 )
-            if confidence != manifest.operating_confidence(record.name):
-                record = record.model_copy(update={"alert": None, "alert_threshold": None})
-                frames.loc[frames["network"] == record.name, ["alert", "warning"]] = np.nan
-            records.append(record)
+        moved = [one for one in self.networks if confidence != manifest.operating_confidence(one)]
+        unalerted = self.without_alerts(moved)
+        frames = unalerted.frames
         frames["picture"] = pd.Series(index=frames.index, dtype="str")
-        changed = replace(self, frames=frames, path=None).with_manifest(
+        changed = replace(unalerted, frames=frames, path=None).with_manifest(
             settings=replace(manifest.settings, confidence=confidence),
             job=manifest.job and manifest.job | {"confidence": confidence},
-            networks=tuple(records),
             notes=(*manifest.notes, "Scored again from stored detections, so it has no pictures."),
         )
         return changed.scored()

@@ -11,14 +11,14 @@ from typing import Any
 
 from harness.core.errors import InputError, unknown_name
 from harness.core.files import read_text
-from harness.runner.job import OPTIONS, Job, PathLike, listed
+from harness.runner.job import OPTIONS, SELF, Job, PathLike, listed
 
 PROJECT_FILE = "eyechart.toml"
 # Each may have a table of its own, whose options replace the file's for that command.
 COMMANDS = ("run", "nightly", "limits", "fit", "pytest")
 _MOST_BYTES = 10**6
 _TABLES = ("map", "tolerances")
-_MAY_BE_PATHS = ("sources", "networks")
+_MAY_BE_PATHS = ("sources", "networks", "reference")
 _AFTER_FILE = re.compile(r"(?<=\.py):.*|@[0-9xX×]+$")  # as in mine.py:Detector and best.onnx@320
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number"}
 
@@ -43,6 +43,8 @@ def find_project(folder: Path) -> Path | None:
 def _from_folder(folder: Path, name: str, value: Any) -> Any:
     """Paths in the file are relative to its folder."""
     if not isinstance(value, str) or value.startswith("~") or folder == Path():
+        return value
+    if (name, value) == ("reference", SELF):
         return value
     if name == "conditions":  # `fog` is a condition, even beside a folder of that name
         parts = map(str.strip, value.split(","))

@@ -99,7 +99,7 @@ def promote(
 @cache.command()
 def info() -> None:
     """Show where the cache is, and its size."""
-    from harness.store.cache import Cache, cache_folder, cache_limit
+    from harness.core.cache import Cache, cache_folder, cache_limit
 
     used = Cache(cache_folder()).size()
     echo(f"{cache_folder()}: {used / 1e6:.1f} MB of {cache_limit() / 1e6:.0f} MB")
@@ -108,7 +108,7 @@ def info() -> None:
 @cache.command()
 def clear() -> None:
     """Empty the cache."""
-    from harness.store.cache import Cache, cache_folder
+    from harness.core.cache import Cache, cache_folder
 
     Cache(cache_folder()).clear()
     echo(f"Cleared {cache_folder()}")

@@ -9,6 +9,8 @@ from harness.core.digests import digest
 CARD_VERSION = 1
 CARD_FILE = "card.json"
 ALERT_FILE = "alert.npz"
+# The Object Detection API's threshold, and that of any detector whose family is not known.
+USUAL_CONFIDENCE = 0.5
 CHANNELS = ("rgb", "bgr", "grey")
 RESIZES = ("stretch", "letterbox", "letterbox_top_left", "letterbox_black", "crop")
 
@@ -42,7 +44,7 @@ class Card:
     preprocessing: Preprocessing
     decoding: Decoding
     features: tuple[int, ...] = ()  # outputs that are backbone layers, the last layer last
-    confidence: float = 0.7
+    confidence: float = 0.7  # the thesis's. A card that gives none gets its decoder's
     nms_iou: float = 0.2
     width_multiplier: float | None = None
     parameters: int | None = None

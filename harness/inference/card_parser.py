@@ -28,7 +28,9 @@ class PartialCard:
             return None
         try:
             preprocessing, decoding = Preprocessing(**self.preprocessing), Decoding(**self.decoding)
-            return Card(**self.keys, preprocessing=preprocessing, decoding=decoding)
+            usual = decoders()[decoding.kind].confidence(decoding.options)
+            keys: dict[str, Any] = {"confidence": usual} | self.keys
+            return Card(**keys, preprocessing=preprocessing, decoding=decoding)
         except TypeError:
             return None
 

@@ -1,6 +1,7 @@
 """One network's part of a result set, matched against the truth."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import InitVar, dataclass
 from functools import cached_property
 
@@ -18,9 +19,10 @@ from harness.metrics.scoring import Scoring
 
 CORNERS = ["x1", "y1", "x2", "y2"]
 _UNKNOWN = -2
+_BY_THRESHOLD = ("frame_score", "failure", "found_objects")  # the cached properties that follow it
 
 
-def _numbered(names: "pd.Series[str]", scoring: Scoring, numbers: Mapping[str, int]) -> Array:
+def class_numbers(names: "pd.Series[str]", scoring: Scoring, numbers: Mapping[str, int]) -> Array:
     distinct = names.astype("category").cat
     lookup = [
         ANY_CLASS
@@ -65,7 +67,7 @@ class Evaluation:
         self.classes = list(scored.values())
         numbers = {key: number for number, key in enumerate(scored)}
 
-        label = _numbered(detections["label"], scoring, numbers)
+        label = class_numbers(detections["label"], scoring, numbers)
         frame = np.searchsorted(frames.index, detections["row"])
         confidences = detections["confidence"].to_numpy(float)
         # Where each of the matcher's detections and objects stands in its table.
@@ -76,10 +78,11 @@ class Evaluation:
         found = Detections(
             _corners(detections, rows), confidences[rows], label[rows], frames=frame[rows]
         )
-        # Rounded as the confidences were, or a float32 0.7 would fall short of 0.7.
-        threshold = float(detections["confidence"].to_numpy().dtype.type(self.confidence))
+        self._stored_type = detections["confidence"].to_numpy().dtype
 
-        own, covers = (_numbered(truth[column], scoring, numbers) for column in ("label", "covers"))
+        own, covers = (
+            class_numbers(truth[column], scoring, numbers) for column in ("label", "covers")
+        )
         ignore = truth["ignore"].to_numpy(bool)
         is_object = ~ignore & (own >= 0)
         # A far-off robot excuses nothing for a network that only knows signs.
@@ -87,6 +90,9 @@ class Evaluation:
             covers == ANY_CLASS, (own >= 0) | (truth["label"] == "").to_numpy(), covers >= 0
         )
         is_region &= ignore | (covers != own)
+        if "network" in truth:
+            applies = truth["network"].isin(["", *frames["network"].iloc[:1]]).to_numpy()
+            is_object, is_region = is_object & applies, is_region & applies
         self.truth_rows, objects = self._in_each_variant(truth, is_object, own)
         _, regions = self._in_each_variant(truth, is_region, covers)
         self.matching = Matching(
@@ -98,10 +104,26 @@ class Evaluation:
             scoring.partial_labels,
             self.match_by,
         )
-        self.outcomes = self.matching.outcomes(threshold)
+        self._score(self.confidence)
+
+    def as_stored(self, confidence: float | Array) -> Array:
+        """Rounded as the confidences were, or a float32 0.7 would fall short of 0.7."""
+        return np.asarray(confidence, self._stored_type).astype(float)
+
+    def _score(self, confidence: float | Array) -> None:
+        self.outcomes = self.matching.outcomes(self.as_stored(confidence))
         self.hits, self.false_detections, self.missed = frame_counts(
-            self.outcomes, len(numbers), len(frames)
+            self.outcomes, len(self.classes), len(self.frames)
         )
+
+    def at(self, confidence: float | Array) -> "Evaluation":
+        """The same matches at another threshold, or at one for each frame."""
+        other = copy(self)
+        for name in _BY_THRESHOLD:
+            vars(other).pop(name, None)
+        other.confidence = float(np.mean(confidence))
+        other._score(confidence)
+        return other
 
     @cached_property
     def labelled(self) -> Array:

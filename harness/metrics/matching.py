@@ -77,7 +77,7 @@ def _point_overlap(found: Array, truth: Array) -> Array:
 OVERLAPS = {"box": iou, "point": _point_overlap}
 
 
-def _ranked_pairs(
+def ranked_pairs(
     found: Detections, truth: Detections, found_key: Array, truth_key: Array, by: str
 ) -> Pairs:
     def ranked(detections: Array, truths: Array) -> Pairs:
@@ -139,7 +139,7 @@ class Matching:
 
     @cached_property
     def _pairs(self) -> Pairs:
-        return _ranked_pairs(
+        return ranked_pairs(
             self.found, self.truth, self._key(self.found), self._key(self.truth), self.by
         )
 
@@ -162,6 +162,22 @@ class Matching:
         return _greedy(self._pairs, threshold, len(self.found), len(self.truth))
 
     @cached_property
+    def matched(self) -> Array:
+        """Each detection's object at `MATCH_IOU`, whatever its confidence."""
+        return self._matched(MATCH_IOU)
+
+    @cached_property
+    def match_verdicts(self) -> Array:
+        """The first row of `verdicts`, at a tenth of the cost."""
+        return np.where(self.matched != UNMATCHED, 1, -(self._excused >= MATCH_IOU).astype(np.int8))
+
+    def close_pairs(self, detections: Array) -> Pairs:
+        """These detections, each with every object that it overlaps enough, of whatever class."""
+        found = self.found.where(detections)
+        pairs = ranked_pairs(found, self.truth, found.frames, self.truth.frames, self.by)
+        return pairs._replace(detection=detections[pairs.detection])
+
+    @cached_property
     def verdicts(self) -> Array:
         """A row per IoU threshold: 1 for a hit, 0 for a false detection and -1 for an ignored
         one.
@@ -171,15 +187,16 @@ class Matching:
             row[self._matched(threshold) != UNMATCHED] = 1
         return np.asarray(rows)
 
-    def outcomes(self, confidence: float) -> Outcomes:
-        """The four steps of the confusion matrix, at an operating point."""
-        acted_on = self.found.confidences >= confidence
-        matched = np.where(acted_on, self._matched(MATCH_IOU), UNMATCHED)
+    def outcomes(self, confidence: float | Array) -> Outcomes:
+        """The four steps of the confusion matrix, at one threshold or at one for each frame."""
+        thresholds = np.broadcast_to(confidence, self.frames)
+        acted_on = self.found.confidences >= thresholds[self.found.frames]
+        matched = np.where(acted_on, self.matched, UNMATCHED)
 
         spare_found = np.flatnonzero(acted_on & (matched == UNMATCHED))
         spare_truth = self._untaken(matched)
         found, truth = self.found.where(spare_found), self.truth.where(spare_truth)
-        pairs = _ranked_pairs(found, truth, found.frames, truth.frames, self.by)
+        pairs = ranked_pairs(found, truth, found.frames, truth.frames, self.by)
         across = _greedy(pairs, MATCH_IOU, len(spare_found), len(spare_truth))
         matched[spare_found[across != UNMATCHED]] = spare_truth[across[across != UNMATCHED]]
 

@@ -219,3 +219,20 @@ def load_networks(
         own = next(loaded) if isinstance(one, _UsersPath) else [one]
         networks += map(_with_alert, own) if alerts and one is not entry else own
     return _distinct(networks)
+
+
+def load_reference(
+    wanted: NetworkLike, rivals: Sequence[NetworkLike], labels: Sequence[Path]
+) -> tuple[Network, Sequence[Path]]:
+    """And those of `labels` that are left for `rivals`. Its own file comes after theirs."""
+    found, own = _find(wanted), None
+    if len(found) > 1:
+        raise InputError(f"--reference {wanted}: that is {len(found)} networks. Name one.")
+    if isinstance(entry := found[0], _UsersPath) and labels:
+        theirs = [one.path for name in rivals for one in _find(name) if isinstance(one, _UsersPath)]
+        if needs_labels(entry.path):
+            own = _label_files(list(dict.fromkeys([*theirs, entry.path])), labels).get(entry.path)
+            is_shared = len(labels) == 1 and any(map(needs_labels, theirs))
+            labels = labels if entry.path in theirs or is_shared else labels[:-1]
+    (network,) = load_networks([wanted], own, alerts=False)
+    return network, labels

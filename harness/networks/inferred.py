@@ -15,7 +15,7 @@ from harness.core.boxes import Tensor
 from harness.core.digests import digest
 from harness.core.errors import InputError
 from harness.core.workers import Crashed
-from harness.inference.card import CARD_FILE, Card, Decoding, Preprocessing
+from harness.inference.card import CARD_FILE, USUAL_CONFIDENCE, Card, Decoding, Preprocessing
 from harness.inference.card_parser import PartialCard
 from harness.inference.decoders import Family, Inferred, MissingKey, Trial, decoders
 from harness.inference.decoders.steps import ZERO_TO_ONE
@@ -171,7 +171,11 @@ class _CardBuilder:
         outputs, decoding, inferred = self._tried(tapped, size)
         preprocessing, sources = self._preprocessing(size, inferred.family)
         sources |= {"size": self.shape.source or "", "family": inferred.family.name}
-        defaults: dict[str, Any] = {"model": file.path.name, "nms_iou": inferred.family.nms_iou}
+        defaults: dict[str, Any] = {
+            "model": file.path.name,
+            "nms_iou": inferred.family.nms_iou,
+            "confidence": decoders()[decoding.kind].confidence(decoding.options),
+        }
         resolved: dict[str, Any] = {
             "name": self._name,
             "preprocessing": preprocessing,
@@ -209,7 +213,7 @@ class _CardBuilder:
             fault = f"{self.file.path}: {crash}. Export or copy it again."
             if not (classes := self._classes(None)):
                 raise InputError(fault) from crash
-            confidence = self.stated.keys.get("confidence", Card.confidence)
+            confidence = self.stated.keys.get("confidence", USUAL_CONFIDENCE)
             fingerprint = digest(self.file.content)
             network = _Broken(
                 self._name, classes, fingerprint, confidence, inferred={"fault": fault}

@@ -11,7 +11,7 @@ from harness.core.boxes import Detector
 from harness.core.digests import digest
 from harness.core.errors import InputError
 from harness.core.files import read_bytes
-from harness.inference.card import ALERT_FILE, CARD_FILE, Card
+from harness.inference.card import ALERT_FILE, CARD_FILE, USUAL_CONFIDENCE, Card
 from harness.inference.decoders import decoders
 from harness.inference.model import CheckedDetector, ModelDetector
 from harness.inference.monitor import Monitor
@@ -58,7 +58,7 @@ class Network:
         if isinstance(detector.classes, str):
             raise InputError(f"{detector!r}: `classes` is a list of names, not one string.")
         name = getattr(detector, "name", type(detector).__name__)
-        confidence = getattr(detector, "confidence", Card.confidence)
+        confidence = getattr(detector, "confidence", USUAL_CONFIDENCE)
         # Nothing shows when a Python object has changed, so no earlier run's answers are reused.
         run_key, stated = uuid.uuid4().hex, getattr(detector, "fingerprint", None)
         classes = tuple(detector.classes)

@@ -23,6 +23,7 @@ from harness.store.manifest import Manifest, NetworkRecord
 _FOLDER = "networks"
 # How the work is shared out and judged is not part of what a result set holds.
 _KEPT = options_in(FRAMES, SCORING, TIMING)
+_MAY_NAME_CODE = ("conditions", "networks", "reference")
 
 
 def _as_json(value: Any) -> Any:
@@ -34,12 +35,17 @@ def _as_json(value: Any) -> Any:
     return value if isinstance(value, str | int | float) else None
 
 
+def _stored_reference(network: Network) -> str | list[None]:
+    return stored_origin(network) or [None]
+
+
 def stored_job(plan: Plan) -> dict[str, Any]:
     job = plan.job
     sources = list(map(stored_name, job.names))
     return {name: _as_json(getattr(job, name)) for name in _KEPT} | {
         "sources": sources or [DEFAULT_SUITE],
         "networks": list(dict.fromkeys(stored_origin(one) or None for one in plan.networks)),
+        "reference": job.reference if plan.reference is None else _stored_reference(plan.reference),
         "map": plan.scoring.class_map,
         "simulator": job.simulator if isinstance(job.simulator, str) else [None],
     }
@@ -71,7 +77,7 @@ def repeated_job(
                 f"the baseline's {name} were Python objects, which cannot be kept. Give them again."
             )
     # A result set may come from anyone, so the only code that it can name is the project's own.
-    for file in function_files(listed([job.get("conditions"), job.get("networks")])):
+    for file in function_files(listed([job.get(name) for name in _MAY_NAME_CODE])):
         if not (file.is_file() and file.resolve().is_relative_to(Path.cwd().resolve())):
             raise InputError(
                 f"the baseline ran code from {file}, which is not in this folder. "

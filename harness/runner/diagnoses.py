@@ -15,6 +15,7 @@ from harness.inference.card import Preprocessing
 from harness.metrics.matching import MATCH_IOU, OVERLAPS
 from harness.metrics.scoring import Scoring
 from harness.networks.network import Network
+from harness.runner.job import SELF
 from harness.runner.pipeline import Pipeline
 from harness.runner.plan import Plan
 from harness.runner.tasks import swap_red_and_blue
@@ -249,6 +250,8 @@ def _colour_trial(done: Finished, networks: Sequence[Network], pipeline: Pipelin
 def diagnose(
     plan: Plan, pipeline: Pipeline, units: Sequence[Unit], results: Sequence[UnitResult]
 ) -> Iterator[str]:
+    if plan.job.reference == SELF:  # a wrong set-up is then in the labels too
+        return
     networks = [one for one in plan.networks if one.name not in pipeline.broken]
     scoring, done = plan.scoring, list(zip(units, results, strict=True))
     trial = _colour_trial(done, networks, pipeline)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 PathLike = str | Path
 FRAMES, SCORING, TIMING, WORK, GATE = "What to run", "Scoring", "Latency", "Work", "Verdicts"
+SELF = "self"  # as a reference
 _LONGEST_SOAK = 24 * 60
 
 
@@ -66,6 +67,9 @@ class Job:
     images: Path | None = option(
         None, FRAMES, "--images", Path, "DIR",
         "Where a data set's images are.")
+    reference: "NetworkLike | None" = option(
+        None, FRAMES, "--reference", str, "NETWORK|self",
+        "Label unlabelled frames with this network's confident detections, or with each one's own.")
     conditions: "Sequence[ConditionLike]" = option(
         (), FRAMES, "--conditions", str, "clean,fog:3",
         "Replaces the source's own conditions. See `eyechart list`.")

@@ -18,6 +18,7 @@ from harness.core.digests import digest
 from harness.core.machine import processor
 from harness.inference.monitor import Monitor
 from harness.networks.network import Network
+from harness.sources.labelled_clip import follows_boxes
 
 _MOST_OPEN = 16
 _open: dict[tuple[str, int], Monitor] = {}
@@ -61,10 +62,13 @@ def network_key(network: Network | NetworkStub) -> str:
     return digest(network.run_key or network.fingerprint, network.runtime, alert)
 
 
-def variant_key(variant: Variant, seed: int) -> str:
+def variant_key(variant: Variant, seed: int, labels_key: str = "") -> str:
     condition = variant.condition
     version = condition.run_key if isinstance(condition, CustomCondition) else variant.version
-    return f"{variant.name}:{variant.severity!r}:{version}:{seed}"
+    labels = (
+        labels_key if isinstance(condition, CustomCondition) or follows_boxes(variant.name) else ""
+    )
+    return f"{variant.name}:{variant.severity!r}:{version}:{seed}{labels}"
 
 
 def monitor_for(network: Network, threads: int = 1) -> Monitor:

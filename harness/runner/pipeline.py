@@ -17,6 +17,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from harness.core.cache import Cache, cache_folder, cache_limit
 from harness.core.errors import InputError
 from harness.core.progress import Progress, silent
 from harness.core.workers import all_cores, supervised, worker_pool
@@ -26,7 +27,6 @@ from harness.runner.external_simulator import ExternalSimulator
 from harness.runner.job import Job
 from harness.runner.keys import ModelNeeded
 from harness.runner.units import Unit, UnitResult, run_unit, without_models
-from harness.store.cache import Cache, cache_folder, cache_limit
 from sim_bridge.errors import SimulatorError
 
 _QUEUED_PER_WORKER = 2

@@ -19,11 +19,17 @@ from harness.core.boxes import LOWEST_CONFIDENCE
 from harness.core.errors import InputError
 from harness.core.frames import Clip, Source, as_text, files_of
 from harness.metrics.matching import MATCH_IOU
-from harness.metrics.scoring import Scoring, check_classes
-from harness.networks.catalog import BUILTIN, DEFAULT_NETWORKS, load_networks, path_origin
+from harness.metrics.scoring import Known, Scoring, check_classes
+from harness.networks.catalog import (
+    BUILTIN,
+    DEFAULT_NETWORKS,
+    load_networks,
+    load_reference,
+    path_origin,
+)
 from harness.networks.network import Network
 from harness.runner.dask.connecting import check_address
-from harness.runner.job import Job
+from harness.runner.job import SELF, Job
 from harness.runner.samples import sampled, whole_clip
 from harness.runner.tasks import custom_pixels
 from harness.runner.units import Hook, Unit
@@ -32,6 +38,7 @@ from harness.sources.scenarios.simulated import SimulatedClip, episodes_of
 
 _UNITS_PER_WORKER = 4
 _LEAST_VARIANTS = 4
+_AGAINST_ITSELF = ["all:3"]
 
 
 def uses_custom(variants: Sequence[Variant]) -> bool:
@@ -46,11 +53,16 @@ class Plan:
     variants: dict[str, tuple[Variant, ...]]  # by source
     networks: list[Network]
     notes: list[str]
+    reference: Network | None = None  # None also where each network is its own
     latency_seconds: float = 2  # for each network, beyond the fewest rounds
 
     @property
     def clips(self) -> list[Clip]:
         return [clip for source in self.sources for clip in source.clips]
+
+    @property
+    def _all_networks(self) -> list[Network]:
+        return [*self.networks, *filter(None, [self.reference])]
 
     @property
     def all_variants(self) -> tuple[Variant, ...]:
@@ -59,12 +71,12 @@ class Plan:
     @property
     def files(self) -> list[Path]:
         """All that the job reads."""
-        of_networks = (file for network in self.networks for file in network.files)
+        of_networks = (file for network in self._all_networks for file in network.files)
         return [*files_of(self.sources), *of_networks, *self.job.alerts]
 
     @property
     def runs_user_code(self) -> bool:
-        return uses_custom(self.all_variants) or any(network.run_key for network in self.networks)
+        return uses_custom(self.all_variants) or any(one.run_key for one in self._all_networks)
 
     @property
     def renders(self) -> bool:
@@ -124,6 +136,7 @@ def _refit_command(network: Network, job: Job) -> str:
     for name in ("confidence", "frame_score", "failure_threshold"):
         if getattr(scoring, name) != getattr(plain, name):
             words += [f"--{name.replace('_', '-')}", str(getattr(scoring, name))]
+    words += ["--reference", job.reference] if isinstance(job.reference, str) else []
     words += ["--classes", ",".join(scoring.classes)] if scoring.classes else []
     words += [word for old, new in scoring.class_map.items() for word in ("--map", f"{old}={new}")]
     return f"`{shlex.join(words)} --out alerts`, and run with the --alert that it prints"
@@ -155,10 +168,10 @@ def _unfit(network: Network, scoring: Scoring) -> str | None:
     return f"its alert was fitted with {' and '.join(differing)}" if differing else None
 
 
-def _networks(job: Job, sources: Sequence[Source]) -> list[Network]:
+def _networks(job: Job, sources: Sequence[Source], labels: Sequence[Path]) -> list[Network]:
     suggested = [name for source in sources for name in source.networks or DEFAULT_NETWORKS]
     networks = load_networks(
-        job.networks or list(dict.fromkeys(suggested)), job.labels, job.use_alerts, job.input_sizes
+        job.networks or list(dict.fromkeys(suggested)), labels, job.use_alerts, job.input_sizes
     )
     networks = with_chosen_alerts(networks, job.alerts if job.use_alerts else ())
     if not job.networks:
@@ -170,6 +183,26 @@ def _networks(job: Job, sources: Sequence[Source]) -> list[Network]:
         for one in networks
         for count in counts
     ]
+
+
+def _seen_by(reference: Network, scoring: Scoring, known: Known) -> Scoring:
+    """A class that the reference does not know has no labels, so it is not scored."""
+    if reference.matching != "box":
+        raise InputError(f"--reference {reference.name}: it finds points, and labels need boxes.")
+    seen = replace(scoring, classes=()).scored(reference.classes)
+    for name in scoring.classes:
+        if scoring.key(name) not in seen:
+            raise InputError(f"--classes: the reference, {reference.name}, does not know '{name}'.")
+    scored = {key: name for own in known.values() for key, name in scoring.scored(own).items()}
+    shared = tuple(name for key, name in scored.items() if key in seen)
+    return scoring if len(shared) == len(scored) else replace(scoring, classes=shared)
+
+
+def _variants(source: Source, job: Job) -> tuple[Variant, ...]:
+    """On clean frames a network always agrees with itself, which shows nothing."""
+    if job.reference == SELF and not source.labelled:
+        return parse_conditions(_AGAINST_ITSELF)
+    return default_variants(source)
 
 
 def make_plan(job: Job) -> Plan:
@@ -185,14 +218,23 @@ def make_plan(job: Job) -> Plan:
     sources = [one for one in job.sources if isinstance(one, Source)]
     if job.names or not sources:
         sources += open_all(job.names, job.images)
-    networks = _networks(job, sources)
+    notes, reference, labels = [], None, job.labels
+    if job.reference not in (None, SELF):
+        reference, labels = load_reference(job.reference, job.networks, labels)
+    if job.reference is not None and all(source.labelled for source in sources):
+        notes.append("--reference was not used, since these frames have labels of their own.")
+        job, reference = replace(job, reference=None, labels=labels), None
+    networks = _networks(job, sources, labels)
     known = {network.name: network.classes for network in networks}
-    labelled = {source.name: source.classes for source in sources if source.labelled}
+    labelled: Known = {source.name: source.classes for source in sources if source.labelled}
+    if reference:
+        labelled = {**labelled, f"the reference {reference.name}": reference.classes}
     scoring = scoring.telling_apart([*known.values(), *labelled.values()])
     check_classes(scoring, known, labelled)
+    scoring = _seen_by(reference, scoring, known) if reference else scoring
     episodes = [episode for source in sources for episode in episodes_of(source)[:1]]
     noted = [*episodes, *(clip for source in sources for clip in source.clips)]
-    notes = list(dict.fromkeys(note for one in noted for note in getattr(one, "notes", ())))
+    notes += dict.fromkeys(note for one in noted for note in getattr(one, "notes", ()))
     sources = [sampled(source, job.sample, job.seed) for source in sources]
     for place, network in enumerate(networks):
         if not job.use_alerts:
@@ -203,5 +245,5 @@ def make_plan(job: Job) -> Plan:
                 f"Refit it with {_refit_command(network, job)}."
             )
             networks[place] = replace(network, alert=None)
-    variants = {source.name: chosen or default_variants(source) for source in sources}
-    return Plan(job, scoring, sources, variants, networks, notes)
+    variants = {source.name: chosen or _variants(source, job) for source in sources}
+    return Plan(job, scoring, sources, variants, networks, notes, reference)

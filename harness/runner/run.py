@@ -16,6 +16,7 @@ from harness.runner.latency import measure_latency
 from harness.runner.pictures import worst_pictures
 from harness.runner.pipeline import Pipeline, opened_pipeline
 from harness.runner.plan import Plan
+from harness.runner.reference import reference_record, with_reference_labels
 from harness.runner.robot import check_robot
 from harness.runner.tables import assemble, new_manifest
 from harness.runner.units import UnitResult
@@ -80,6 +81,8 @@ def run_plan(
         scratch = scratch_folder(folder)
         with opened_pipeline(job, scratch, progress, plan.runs_user_code, plan.renders) as pipeline:
             _record_equipment(manifest, pipeline)
+            manifest.reference = reference_record(plan)
+            plan = with_reference_labels(plan, pipeline)
             units = plan.units(pipeline.executor.slots)
             results = list(pipeline.run(units, "Frames"))
             _refuse_fitted_episodes(plan.networks, results)

@@ -13,7 +13,7 @@ from harness.core.digests import digest
 from harness.core.errors import InputError
 from harness.core.files import read_json
 from harness.core.frames import FrameInfo
-from harness.inference.card import Card
+from harness.inference.card import USUAL_CONFIDENCE
 from harness.metrics.scoring import Scoring, check_classes
 from harness.runner.plan import portable
 from harness.runner.tables import TableBuilder, build_result, new_manifest
@@ -58,7 +58,7 @@ def score_coco(
         name=name,
         fingerprint=digest(detections.tobytes()),
         classes=data.classes,
-        confidence=Card.confidence,
+        confidence=USUAL_CONFIDENCE,
         origin=portable(results_file),
     )
     manifest = new_manifest(scoring, sources=(portable(truth_file),), networks=(record,))

@@ -2,7 +2,7 @@
 
 import platform
 import subprocess
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -17,13 +17,14 @@ from harness.conditions.variants import in_order
 from harness.core import machine
 from harness.core.boxes import LOWEST_CONFIDENCE, Array, Detections
 from harness.core.digests import digest
+from harness.core.errors import first_few
 from harness.core.frames import FrameInfo, Truth
 from harness.inference.timing import COLUMNS
 from harness.metrics.evaluation import CORNERS
 from harness.metrics.independence import frame_groups, near_duplicates
 from harness.metrics.scoring import Scoring, unknown_to_all
 from harness.networks.network import Network
-from harness.runner.plan import stored_origin
+from harness.runner.plan import portable, stored_origin
 from harness.runner.tasks import CUSTOM_PIXELS
 from harness.runner.units import THUMBNAIL_SIDE, FrameFacts, Unit, UnitResult
 from harness.store.manifest import ConditionRecord, Manifest, NetworkRecord, ScenarioRecord
@@ -32,11 +33,13 @@ LATENCY_TYPES: dict[str, Any] = {"network": "str", "round": int, "sample": int} 
     f"{part}_ms": float for part in (*COLUMNS, "baseline")
 }
 _PACKAGES = ("eyechart", "numpy", "ai-edge-litert", "mujoco", "pandas")
+_LEAST_STRANGERS, _STRANGERS_SHARE = 10, 0.25
 _PLACE = ["scenario", "episode", "frame"]
 _VARIANT_PLACE = ["network", *_PLACE, "condition", "severity"]
 _TRUTH_TYPES: dict[str, Any] = dict.fromkeys(Truth._fields, float) | {
     "label": "category",
     "covers": "category",
+    "network": "category",
     "ignore": bool,
     "object_id": int,
     "frame_id": int,
@@ -74,6 +77,7 @@ def network_record(network: Network, error: str | None = None) -> NetworkRecord:
         status="ok" if error is None else "broken",
         error=error,
         origin=stored_origin(network),
+        labels=portable(network.labels) if network.labels else None,
         nms_iou=network.nms_iou,
         matching=network.matching,
         runtime=network.runtime,
@@ -219,21 +223,32 @@ class TableBuilder:
         )
 
 
+def _classes_never_labelled(result: ResultSet) -> list[str]:
+    """Only where they make up much of a network's false detections on photos, the most first."""
+    false: Counter[str] = Counter()
+    is_simulated = all(one.has_depth for one in result.manifest.scenarios)
+    for name in () if is_simulated or result.manifest.reference else result.networks:
+        table = result.per_class(name).set_index("label")
+        counts = table["false_detections"].fillna(0)
+        own = counts[(table["objects"] == 0) & (counts > 0)]
+        if own.sum() >= max(_LEAST_STRANGERS, _STRANGERS_SHARE * counts.sum()):
+            false.update(dict(zip(own.index, own, strict=True)))
+    return [label for label, _ in false.most_common()]
+
+
 def _notes(result: ResultSet) -> Iterator[str]:
     manifest = result.manifest
-    frames = result.frames
     truth = result.truth
-    detections = result.detections
     known = {record.name: record.classes for record in manifest.networks}
     labels = truth.loc[~truth["ignore"], "label"].unique().tolist()
-    if unknown := ", ".join(unknown_to_all(manifest.settings, known, labels)):
+    unknown = ", ".join(unknown_to_all(manifest.settings, known, labels))
+    if unknown and not manifest.reference:
         yield f"No network knows these classes of the truth, so they are not scored: {unknown}."
-    for name, own in frames[~frames["labelled"]].groupby("network", observed=True):
-        confidence = manifest.operating_confidence(str(name))
-        found = detections["row"].isin(own.index) & (detections["confidence"] >= confidence)
-        has_alert = own["warning"].notna().any()
-        warned = f"{own['warning'].sum():,} warnings" if has_alert else "no alert"
-        yield f"{name}: {found.sum():,} detections and {warned} in {len(own):,} unlabelled frames."
+    if unlabelled := _classes_never_labelled(result):
+        yield (
+            f"Detections of {first_few(unlabelled)} count as false, since the labels never use "
+            "those classes. If such objects were left unlabelled, name the others with --classes."
+        )
 
 
 def build_result(manifest: Manifest, builder: TableBuilder) -> ResultSet:

@@ -17,6 +17,7 @@ import numpy as np
 from harness.alert.auxiliary import SpotterCache
 from harness.conditions.variants import Variant
 from harness.core.boxes import Array, Detections
+from harness.core.cache import Cache
 from harness.core.digests import digest
 from harness.core.errors import InputError
 from harness.core.frames import Clip, Frame, FrameInfo, Truth
@@ -31,7 +32,7 @@ from harness.runner.keys import (
     network_key,
     variant_key,
 )
-from harness.store.cache import Cache
+from harness.sources.labelled_clip import LabelledClip
 
 THUMBNAIL_SIDE = 16
 _FACTS, _HOOK = "facts", ""  # no network has an empty name
@@ -234,16 +235,20 @@ class _Work:
 
 
 def run_unit(unit: Unit) -> UnitResult:
-    clip_key = digest(unit.clip.content_key(), environment_key()) if unit.cache else ""
+    clip, labels_key = unit.clip, ""
+    if isinstance(unit.clip, LabelledClip):  # most answers do not depend on the labels
+        clip, labels_key = unit.clip.clip, digest(unit.clip.truths)
+    clip_key = digest(clip.content_key(), environment_key()) if unit.cache else ""
+    facts_key = _FACTS + labels_key
     network_keys = {network.name: network_key(network) for network in unit.networks}
     names = network_keys if unit.hook is None or unit.hook.keeps_detections else {}
-    tasks = names | ({_HOOK: digest(unit.hook.key, network_keys)} if unit.hook else {})
+    tasks = names | ({_HOOK: digest(unit.hook.key, network_keys, labels_key)} if unit.hook else {})
     keys = {
-        (name, variant): f"{key}:{variant_key(variant, unit.seed)}"
+        (name, variant): f"{key}:{variant_key(variant, unit.seed, labels_key)}"
         for variant in unit.variants
         for name, key in tasks.items()
     }
-    known = unit.cache.get(clip_key, [_FACTS, *keys.values()]) if unit.cache else {}
+    known = unit.cache.get(clip_key, [facts_key, *keys.values()]) if unit.cache else {}
     lacking = defaultdict(list)
     # By key, since one network may run under several names.
     for name, variant in {key: task for task, key in keys.items() if key not in known}.values():
@@ -252,9 +257,9 @@ def run_unit(unit: Unit) -> UnitResult:
     work, fresh = _Work(unit, lacking), {}
     work.open_networks()
     start = perf_counter()
-    if lacking or _FACTS not in known:
+    if lacking or facts_key not in known:
         work.run()
-        fresh = {_FACTS: json.dumps(work.facts).encode()}
+        fresh = {facts_key: json.dumps(work.facts).encode()}
         for task, readings in work.readings.items():
             if len(readings) == len(unit.clip):
                 fresh[keys[task]] = _pack_outputs(readings)
@@ -274,6 +279,6 @@ def run_unit(unit: Unit) -> UnitResult:
     }
     packed = entries(_HOOK) if unit.hook and not errors else []
     rows = [row for entry in packed for row in _unpack_features(entry)]
-    facts = work.facts or unpack_facts(known[_FACTS])
+    facts = work.facts or unpack_facts(known[facts_key])
     computed = sum(map(len, work.readings.values()))
     return UnitResult(clip_key, facts, outputs, rows, errors, computed, perf_counter() - start)

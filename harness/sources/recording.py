@@ -63,11 +63,12 @@ def encode_clip(clip: Clip) -> list[EncodedFrame]:
 
 
 def _known(fields: dict[str, Any]) -> dict[str, Any]:
-    """JSON has no NaN, so an unknown value is left out. So is an empty footage key."""
+    """JSON has no NaN, so an unknown value is left out. So are the newer keys, when empty."""
     return {
         name: value
         for name, value in fields.items()
-        if not (isinstance(value, float) and math.isnan(value)) and (value or name != "footage_key")
+        if not (isinstance(value, float) and math.isnan(value))
+        and (value or name not in ("footage_key", "network"))
     }
 
 

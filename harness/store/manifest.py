@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from harness.core.digests import digest
-from harness.core.errors import InputError
+from harness.core.errors import InputError, first_few
 from harness.core.files import check_version, read_json, write_json
 from harness.core.machine import throttling_in_words, was_throttled
 from harness.metrics.scoring import Scoring
@@ -23,6 +23,7 @@ class NetworkRecord(BaseModel):
     status: Literal["ok", "broken"] = "ok"
     error: str | None = None
     origin: str = ""
+    labels: str | None = None  # the label file that was given for it
     nms_iou: float | None = None
     matching: Literal["box", "point"] = "box"  # a point is the centre of a stored box
     runtime: str = ""
@@ -47,6 +48,23 @@ class ScenarioRecord(BaseModel):
     truth: str
     has_depth: bool = False
     labelled: bool = True
+
+
+class ReferenceRecord(BaseModel):
+    """The model whose detections stand in for labels."""
+
+    name: str
+    fingerprint: str | None  # None where each network labelled the frames for itself
+    scenarios: tuple[str, ...]  # those that it labelled
+
+    @property
+    def note(self) -> str:
+        boxes = f"{self.name}'s" if self.fingerprint else "each network's own"
+        own = " A network always agrees with itself there, so read the degraded figures."
+        return (
+            f"Model-labelled: the labels of {first_few(self.scenarios)} are {boxes} confident "
+            "detections on the clean frames. What the reference cannot see is not counted."
+        ) + own * (self.fingerprint is None)
 
 
 class ConditionRecord(BaseModel):
@@ -77,6 +95,7 @@ class Manifest(BaseModel):
     conditions: tuple[ConditionRecord, ...] = ()
     scenarios: tuple[ScenarioRecord, ...] = ()
     networks: tuple[NetworkRecord, ...] = ()
+    reference: ReferenceRecord | None = None
     machine: dict[str, Any] = {}
     timing: dict[str, Any] | None = None  # where and how latency was measured
     soak: tuple[SoakRecord, ...] = ()
@@ -94,6 +113,11 @@ class Manifest(BaseModel):
     def throttling_notes(self) -> list[str]:
         words = throttling_in_words((self.timing or {}).get("throttled"))
         return [words] if words else []
+
+    @property
+    def reference_notes(self) -> list[str]:
+        """Every output shows this, where the labels are a model's."""
+        return [self.reference.note] if self.reference else []
 
     def network(self, name: str) -> NetworkRecord:
         return next(record for record in self.networks if record.name == name)

@@ -97,6 +97,17 @@ class ResultTables:
     def with_manifest(self, **fields: Any) -> Self:
         return replace(self, manifest=self.manifest.model_copy(update=fields))
 
+    def without_alerts(self, networks: Collection[str]) -> Self:
+        """With the alerts of these networks left empty."""
+        emptied = {"alert": None, "alert_threshold": None}
+        records = tuple(
+            one.model_copy(update=emptied) if one.name in networks else one
+            for one in self.manifest.networks
+        )
+        frames = self.frames.copy(deep=False)
+        frames.loc[frames["network"].isin(networks), ["alert", "warning"]] = np.nan
+        return replace(self, frames=frames).with_manifest(networks=records)
+
     def with_rows(self, rows: Array) -> Self:
         """Only these rows of `frames`, in this order, with their detections and truth."""
         new_row = np.full(len(self.frames), -1)

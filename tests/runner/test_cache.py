@@ -7,6 +7,7 @@ import pytest
 import harness
 from harness.conditions.catalog import CONDITIONS
 from harness.conditions.variants import Variant, parse_conditions
+from harness.core.cache import Cache
 from harness.core.workers import stop_workers, worker_pool
 from harness.inference.card import Card, Preprocessing
 from harness.networks.catalog import load_networks
@@ -16,7 +17,6 @@ from harness.runner.pipeline import submit_lightly
 from harness.runner.units import Hook, Unit, run_unit, without_models
 from harness.sources.catalog import open_sources
 from harness.sources.scenarios.simulated import builtin_simulator
-from harness.store.cache import Cache
 from tests.sources.datasets import writers
 
 FOG = Variant(CONDITIONS["fog"], 3)

@@ -16,6 +16,7 @@ import pandas as pd
 import pytest
 
 import harness
+from harness.core.cache import Cache
 from harness.core.files import NETWORKS
 from harness.networks.network import Network
 from harness.networks.saved_rcnn import SavedRcnn
@@ -25,7 +26,6 @@ from harness.runner.dask.payloads import Payload, pack, pack_networks, run_paylo
 from harness.runner.job import Job
 from harness.runner.plan import make_plan
 from harness.runner.units import without_models
-from harness.store.cache import Cache
 from tests.isolation import with_empty_disk
 from tests.servers import ROOT
 from tests.sources.datasets import writers

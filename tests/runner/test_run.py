@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import harness
-from harness.store.cache import Cache
+from harness.core.cache import Cache
 from harness.store.folder import scratch_folder
 
 CONDITIONS = "clean,fog:1,fog:5,rain:3,snow:3,occluder:3,noise:3,glare:3"

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from harness.core.boxes import Detections, Tensor
 from harness.core.errors import unknown_name
 from harness.inference import records_in
-from harness.inference.card import Card
+from harness.inference.card import USUAL_CONFIDENCE, Card
 from harness.inference.card_values import Check
 
 Normalisation = tuple[tuple[float, ...], tuple[float, ...]]  # mean and standard deviation
@@ -94,6 +94,8 @@ class Decoder:
     # Takes a trial, those outputs by name, and the options that the card gives.
     infer: Callable[[Trial, dict[str, Tensor], dict[str, Any]], Inferred]
     build: Callable[[Card], Decode]
+    # The threshold of its makers' own tools, from a card's `decoding.options`.
+    confidence: Callable[[Mapping[str, Any]], float] = lambda _: USUAL_CONFIDENCE
     needs_nms: bool = True
     matching: Literal["box", "point"] = "box"  # by points where only a box's centre has meaning
     precedence: int = 0  # of several decoders that recognise a model, the highest is taken

@@ -56,5 +56,6 @@ DECODER = Decoder(
     locate=_locate,
     infer=_infer,
     build=_build,
+    confidence=lambda _: 0.4,  # as D-FINE and DEIM draw their results
     needs_nms=False,
 )

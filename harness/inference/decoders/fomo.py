@@ -72,6 +72,7 @@ DECODER = Decoder(
     locate=lambda trial: {"map": 0} if len(trial.outputs) == 1 else {},
     infer=_infer,
     build=_build,
+    confidence=lambda options: options.get("threshold", _THRESHOLD),
     needs_nms=False,
     matching="point",
 )

@@ -107,5 +107,6 @@ DECODER = Decoder(
     locate=lambda trial: {},
     infer=_infer,
     build=_build,
+    confidence=lambda _: 0.35,
     precedence=1,
 )

@@ -8,10 +8,11 @@ from typing import Any
 
 from harness.core.boxes import Detections, Tensor
 from harness.inference.anchors import strides_with
-from harness.inference.card import Card
+from harness.inference.card import USUAL_CONFIDENCE, Card
 from harness.inference.card_values import flag
 from harness.inference.decoders import Decode, Decoder, Inferred, MissingKey, Trial, steps
 from harness.inference.decoders.detr import DETR
+from harness.inference.decoders.yolo import ULTRALYTICS_CONFIDENCE
 
 _USUAL_QUERIES = 300
 
@@ -69,6 +70,9 @@ DECODER = Decoder(
     locate=_locate,
     infer=_infer,
     build=_build,
+    confidence=lambda options: (
+        USUAL_CONFIDENCE if options.get("logits") else ULTRALYTICS_CONFIDENCE
+    ),
     needs_nms=False,
     precedence=1,
 )

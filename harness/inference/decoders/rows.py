@@ -10,7 +10,7 @@ from harness.inference.card import Card
 from harness.inference.card_values import one_of
 from harness.inference.decoders import Decode, Decoder, Inferred, Trial, steps
 from harness.inference.decoders.detr import DETR
-from harness.inference.decoders.yolo import ULTRALYTICS
+from harness.inference.decoders.yolo import ULTRALYTICS, ULTRALYTICS_CONFIDENCE
 
 _MOST_ROWS = 1000
 
@@ -63,6 +63,7 @@ DECODER = Decoder(
     locate=steps.only_table,
     infer=_infer,
     build=_build,
+    confidence=lambda _: ULTRALYTICS_CONFIDENCE,
     needs_nms=False,
     precedence=2,
 )

@@ -12,6 +12,7 @@ from harness.inference.card_values import flag, list_of, one_of, whole
 from harness.inference.decoders import Decode, Decoder, Family, Inferred, MissingKey, Trial, steps
 
 _LETTERBOXED = {"resize": "letterbox"}
+ULTRALYTICS_CONFIDENCE = 0.25
 ULTRALYTICS = Family("Ultralytics YOLO", steps.ZERO_TO_ONE, _LETTERBOXED, nms_iou=0.7, side=640)
 _YOLOV5 = ULTRALYTICS._replace(name="YOLOv5", nms_iou=0.45)
 _YOLOV6 = _YOLOV5._replace(name="YOLOv6")
@@ -146,4 +147,5 @@ DECODER = Decoder(
     locate=steps.only_table,
     infer=_infer,
     build=_build,
+    confidence=lambda _: ULTRALYTICS_CONFIDENCE,  # YOLOX's demonstrations use it too
 )

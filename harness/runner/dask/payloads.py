@@ -12,6 +12,7 @@ from typing import NamedTuple, cast
 
 import cloudpickle
 
+from harness.core.cache import Cache
 from harness.core.digests import digest
 from harness.core.errors import InputError
 from harness.core.files import read_bytes, write_bytes
@@ -23,7 +24,6 @@ from harness.runner.keys import ModelNeeded
 from harness.runner.samples import whole_clip
 from harness.runner.units import Unit, UnitResult, run_unit
 from harness.sources.scenarios.simulated import SimulatedClip
-from harness.store.cache import Cache
 
 
 class _NotCached(Exception):
