@@ -14,11 +14,12 @@ import pandas as pd
 
 import harness
 from harness.conditions.catalog import CONDITIONS
-from harness.limit_search.limits import silent_space
+from harness.limit_search.namesakes import TRACK
 from harness.limit_search.saving import save_findings
+from harness.limit_search.searches import silent_space
 from harness.limit_search.silent import DEFAULT_TRIALS, TRIALS_PER_VIEW, SilentSearch, outcomes
 from harness.limit_search.space import Trial
-from harness.limit_search.trials import TrialRunner
+from harness.limit_search.trials import TrialRunner, is_scored
 from harness.metrics.scoring import Scoring
 from harness.networks.catalog import load_networks
 from harness.runner.job import Job
@@ -57,11 +58,12 @@ def run_saved(folder, network):
 def main(name="signs-0.25", seeds=SEEDS):
     (network,) = load_networks([name])
     runner, rows = TrialRunner(new_manifest(Scoring()), Pipeline(Job(workers=1))), []
+    stages = [one for one in TRACK if is_scored(Scoring(), network, one.kind)]
     with tempfile.TemporaryDirectory() as folder:
         limits = Limits(created="", path=Path(folder))
         print(f"(distinct, with severities that sum to {MILD} or less, views, mildest ten)")
         for seed in seeds:
-            space = silent_space(runner, network, list(CONDITIONS), seed)
+            space = silent_space(stages, network, list(CONDITIONS), seed)
             search = SilentSearch(space, DEFAULT_TRIALS, seed)
             search.run(runner, network)
             assert len(search.tried) <= DEFAULT_TRIALS

@@ -10,6 +10,18 @@ from harness.cli.progress import shown_progress
 @o.job_options(with_own=True)
 def limits(
     options: o.Options,
+    height: list[str] | None = o.option(
+        None, "CLASS=MM", "Build outdoor scenes from the photos' objects of this class. Repeatable."
+    ),
+    camera: str | None = o.option(
+        None, "pi-v2|FILE", "Those scenes' camera: a preset or a calibration. pi-v2 by default."
+    ),
+    fov: float | None = o.option(None, "DEGREES", "Or its field of view, from top to bottom."),
+    resolution: str | None = o.option(None, "640x480", "The size of its pictures."),
+    camera_height: str | None = o.option(
+        None, "MM", "Its height. By default half the objects' height, and at most 1000."
+    ),
+    camera_pitch: float | None = o.option(None, "DEGREES", "Its pitch. Negative looks down."),
     require: str = o.option(
         "sensitivity=90%", "METRIC=X", "What must hold: a level, or with % a share of clean."
     ),
@@ -21,7 +33,8 @@ def limits(
 ) -> None:
     """Find where each network breaks, how far it sees, and where it fails without a warning.
 
-    It searches every condition, or those of --conditions.
+    It searches every condition, or those of --conditions. With --height it does so in outdoor
+    scenes of your photos' own objects, through your camera.
     """
     with shown_progress() as progress:
         found = harness.limits(progress=progress, **options)

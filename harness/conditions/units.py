@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from harness.core.frames import Frame
 from harness.core.optics import scale_of
 
@@ -26,6 +28,10 @@ class Setting(NamedTuple):
     @classmethod
     def of(cls, frame: Frame) -> "Setting":
         return cls(frame.depth is not None, world_scale(frame), scale_of(frame.image))
+
+    @classmethod
+    def sized(cls, has_depth: bool, world_scale: float, width: int, height: int) -> "Setting":
+        return cls(has_depth, world_scale, scale_of(np.broadcast_to(0, (height, width))))
 
     def metres(self) -> float:
         return self.world_scale if self.has_depth else _PHOTO_SCALE

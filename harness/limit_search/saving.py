@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any
+from pathlib import Path
 
 import yaml
 
@@ -10,6 +10,7 @@ from harness.conditions.variants import in_order
 from harness.core.files import write_bytes
 from harness.limit_search.silent import TrialResult, clip_of, run_trials
 from harness.limit_search.space import Trial, Viewpoint
+from harness.limit_search.stages import Content
 from harness.limit_search.trials import TrialRunner
 from harness.networks.network import Network
 from harness.runner.pictures import worst_pictures
@@ -18,11 +19,11 @@ from harness.store.limits import SILENT_FOLDER, SILENT_SUITE, Limits, SilentFail
 _PICTURES, _IN_THE_SUITE = 3, 10
 
 
-def _write(limits: Limits, name: str, content: dict[str, Any]) -> None:
+def write_scenario(path: Path, content: Content) -> None:
     text = yaml.safe_dump(
         content, sort_keys=False, default_flow_style=None, allow_unicode=True, width=100
     )
-    write_bytes(limits.path / name, text.encode())
+    write_bytes(path, text.encode())
 
 
 def _pictures(
@@ -51,8 +52,9 @@ def save_findings(
         shared[files[trial], trial.view].append(str(trial.variant))
     for (name, view), conditions in shared.items():
         description = f"{network.name} fails on this {view.kind}, and its alert says nothing"
-        content = {"description": description, **view.scenario(), "conditions": conditions}
-        _write(limits, name, content)
+        path = limits.path / name
+        scenario = view.scenario(path.parent)
+        write_scenario(path, {"description": description, **scenario, "conditions": conditions})
     shown = list(mildest.values())[:_PICTURES]
     pictures = _pictures(limits, runner, network, shown) if shown else {}
     limits.silent_failures += [
@@ -62,7 +64,7 @@ def save_findings(
             distance_m=trial.view.distance_mm / 1000,
             angle_deg=trial.view.angle,
             conditions=str(trial.variant),
-            quantities=trial.variant.describe(),
+            quantities=trial.variant.describe(trial.view.stage.setting),
             harshness=trial.harshness,
             missed=outcome.missed,
             false_detections=outcome.false_detections,
@@ -84,7 +86,7 @@ def save_suite(limits: Limits, networks: Sequence[Network]) -> None:
         "scenarios": [one.scenario for own in files.values() for one in own],
     }
     if limits.silent_failures:
-        _write(limits, SILENT_SUITE, content)
+        write_scenario(limits.path / SILENT_SUITE, content)
 
 
 def remove_saved(limits: Limits) -> None:

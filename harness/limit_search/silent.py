@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from harness.analysis.result_set import ResultSet
 from harness.conditions.catalog import CONDITIONS
 from harness.core.boxes import Array
 from harness.limit_search.space import Space, Trial, Viewpoint, milder, position
-from harness.limit_search.trials import RememberedClip, TrialRunner, scripted
+from harness.limit_search.trials import RememberedClip, TrialRunner
 from harness.networks.network import Network
 
 _COLUMN = {name: column for column, name in enumerate(CONDITIONS)}
@@ -74,9 +74,9 @@ class TrialResult(NamedTuple):
     alert: float
 
 
-@cache
+@lru_cache(maxsize=MOST_TRIALS // TRIALS_PER_VIEW)
 def clip_of(view: Viewpoint) -> RememberedClip:
-    return RememberedClip(scripted(view.scenario())[0], range(1))
+    return RememberedClip(view.stage.episodes(view.scenario())[0], range(1))
 
 
 def run_trials(runner: TrialRunner, network: Network, trials: Iterable[Trial]) -> ResultSet:

@@ -2,20 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from harness.conditions.catalog import CONDITIONS
 from harness.conditions.variants import Variant, combined
 from harness.core.boxes import Array
+from harness.core.files import safe_name
 from harness.limit_search.crossings import TENTHS
-from sim_bridge.scene import S4, SIGNS
+from harness.limit_search.stages import Content, Stage
 
-# Out to here every class is large enough to be a target.
-_NEAREST_MM, _FARTHEST_MM, _BIN_MM = 300, 1299, 250
-_WIDEST_SIGN_ANGLE, _WIDEST_BEARING = 55, 20
-_CAMERA = (1500, 1650)
+_BINS = 4
 MOST_CONDITIONS = 3
 # Much past this the object is gone from the picture, and no alert could tell it from an empty road.
 DEFAULT_HARSHEST = 3.0
@@ -28,21 +27,19 @@ class Viewpoint(NamedTuple):
     """One object in a room of its own. The name seeds the room."""
 
     name: str
-    kind: str
+    stage: Stage
     distance_mm: int
     angle: int  # by which the object is turned away
     bearing: int  # by which the camera is
 
-    def scenario(self) -> dict[str, Any]:
-        x, y = _CAMERA
-        at = [x + round(S4.forward) + self.distance_mm, y, 180 + self.angle]
-        return {
-            "name": self.name,
-            "pinned": True,
-            "frames": 1,
-            "objects": [{"kind": self.kind, "at": at}],
-            "camera": {"start": [x, y, self.bearing]},
-        }
+    @property
+    def kind(self) -> str:
+        return self.stage.kind
+
+    def scenario(self, folder: Path = Path()) -> Content:
+        """For a file in `folder`."""
+        scene = self.stage.view(self.distance_mm, self.angle, self.bearing, folder)
+        return {"name": self.name, "pinned": True, "frames": 1, **scene}
 
 
 class Trial(NamedTuple):
@@ -56,7 +53,9 @@ class Trial(NamedTuple):
     @property
     def cell(self) -> tuple[str, int, frozenset[str]]:
         """Two failures are distinct if they differ in class, distance bin or set of conditions."""
-        return self.view.kind, (self.view.distance_mm - _NEAREST_MM) // _BIN_MM, self.names
+        nearest, farthest = self.view.stage.close_mm
+        distance_bin = _BINS * (self.view.distance_mm - nearest) // (farthest + 1 - nearest)
+        return self.view.kind, distance_bin, self.names
 
     @property
     def harshness(self) -> float:
@@ -67,16 +66,13 @@ class Trial(NamedTuple):
         return combined(Variant(CONDITIONS[name], tenth / 10) for name, tenth in self.mixture)
 
 
-def _widest_angle(kind: str) -> int:
-    return _WIDEST_SIGN_ANGLE if kind in SIGNS else 180
-
-
 def position(view: Viewpoint) -> tuple[float, float, float]:
     """Its distance, angle and bearing, each from 0 to 1."""
+    nearest, farthest = view.stage.close_mm
     return (
-        (view.distance_mm - _NEAREST_MM) / (_FARTHEST_MM - _NEAREST_MM),
-        (view.angle / _widest_angle(view.kind) + 1) / 2,
-        (view.bearing / _WIDEST_BEARING + 1) / 2,
+        (view.distance_mm - nearest) / (farthest - nearest),
+        (view.angle / view.stage.widest_angle + 1) / 2,
+        (view.bearing / view.stage.widest_bearing + 1) / 2,
     )
 
 
@@ -92,7 +88,7 @@ def milder(mixture: Mixture) -> list[Mixture]:
 @dataclass(frozen=True)
 class Space:
     prefix: str  # of the views' names
-    kinds: Sequence[str]
+    stages: Sequence[Stage]
     conditions: Sequence[str]
     harshest: float = DEFAULT_HARSHEST
 
@@ -103,13 +99,14 @@ class Space:
     def view(self, number: int, point: Array) -> Viewpoint:
         """`point` is in the unit cube: the class, then as `position` gives them."""
         which, distance, angle, bearing = np.clip(point, 0, 1 - 1e-9).tolist()
-        kind = self.kinds[int(which * len(self.kinds))]
+        stage = self.stages[int(which * len(self.stages))]
+        nearest, farthest = stage.close_mm
         return Viewpoint(
-            f"{self.prefix}-{kind}-{number}",
-            kind,
-            round(_NEAREST_MM + distance * (_FARTHEST_MM - _NEAREST_MM)),
-            round((2 * angle - 1) * _widest_angle(kind)),
-            round((2 * bearing - 1) * _WIDEST_BEARING),
+            f"{self.prefix}-{safe_name(stage.kind)}-{number}",
+            stage,
+            round(nearest + distance * (farthest - nearest)),
+            round((2 * angle - 1) * stage.widest_angle),
+            round((2 * bearing - 1) * stage.widest_bearing),
         )
 
     def _another(self, mixture: Mixture, rng: np.random.Generator) -> Mixture:

@@ -2,25 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from harness.analysis.result_set import ResultSet
 from harness.conditions.variants import Variant
 from harness.core.class_names import known_as
 from harness.core.frames import Clip, Frame
+from harness.metrics.scoring import Scoring
 from harness.networks.network import Network
 from harness.runner.pipeline import Pipeline
 from harness.runner.tables import assemble
 from harness.runner.units import Unit
-from harness.sources.scenarios.episodes import Episode
-from harness.sources.scenarios.expand import expand
-from harness.sources.scenarios.schema import Scenario
 from harness.sources.scenarios.simulated import SimulatedClip
 from harness.store.manifest import Manifest
-from sim_bridge.scene import CLASSES
 
-_MOST_REMEMBERED = 300  # frames in each worker: 115 MB
+_MOST_REMEMBERED = 300 * 320 * 240  # pixels in each worker: 115 to 160 MB
 _remembered: dict[str, list[Frame]] = {}
+
+
+def _pixels(frames: Sequence[Frame]) -> int:
+    return sum(frame.image.size // 3 for frame in frames)
 
 
 class RememberedClip(SimulatedClip):
@@ -29,7 +29,7 @@ class RememberedClip(SimulatedClip):
     def frames(self, places: Sequence[int] | None = None) -> Iterator[Frame]:
         key = self.content_key()
         frames = _remembered[key] = _remembered.pop(key, []) or list(super().frames())
-        while sum(map(len, _remembered.values())) > _MOST_REMEMBERED:
+        while sum(_pixels(own) for own in _remembered.values()) > _MOST_REMEMBERED:
             del _remembered[next(iter(_remembered))]
         return iter(frames if places is None else [frames[place] for place in places])
 
@@ -38,9 +38,8 @@ def remembered(clip: Clip) -> Clip:
     return RememberedClip(clip.episode, clip.span) if isinstance(clip, SimulatedClip) else clip
 
 
-def scripted(content: dict[str, Any]) -> list[Episode]:
-    """The episodes that a scenario file with this content gives."""
-    return list(expand(Scenario.model_validate(content), content["name"], None))
+def is_scored(scoring: Scoring, network: Network, label: str) -> bool:
+    return known_as(scoring.key(label), scoring.scored(network.classes)) is not None
 
 
 @dataclass
@@ -57,16 +56,11 @@ class TrialRunner:
         networks: Sequence[Network],
         trials: Sequence[tuple[Clip, Sequence[Variant]]],
         seed: int = 0,
+        stage: str = "",
     ) -> ResultSet:
         """Frames are numbered in the order of `trials`. A network that fails is left out."""
         working = tuple(one for one in networks if one.name not in self.broken)
         units = [Unit(clip, tuple(variants), working, seed) for clip, variants in trials]
-        results = list(self.pipeline.run(units))
+        results = list(self.pipeline.run(units, stage))
         manifest = self.manifest.model_copy(update={"seed": seed})
         return assemble(manifest, working, self.broken, units, results)
-
-    def kinds(self, network: Network) -> list[str]:
-        """What the simulator can show that the network is scored on."""
-        scoring = self.manifest.settings
-        scored = scoring.scored(network.classes)
-        return [kind for kind in CLASSES if known_as(scoring.key(kind), scored)]

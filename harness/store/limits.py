@@ -10,8 +10,9 @@ from pydantic import BaseModel, Field, ValidationError
 from harness.core.errors import InputError
 from harness.core.files import check_version, read_json, write_json
 
-LIMITS_VERSION = 1
+LIMITS_VERSION = 2
 LIMITS_FILE = "limits.json"
+SCENES_FOLDER = "scenes"
 SILENT_FOLDER = "silent"
 SILENT_SUITE = "silent.yaml"
 
@@ -39,11 +40,28 @@ class BreakingPoint(BaseModel):
 class Reach(BaseModel):
     network: str
     label: str
-    distance_m: float | None  # None if it is seen at no distance
+    condition: str = "clean"  # as `--conditions` takes it
+    distance_m: float | None  # seen in half of the scenes. None if it is at no distance
     low_m: float | None
     high_m: float | None
+    sure_m: float | None = None  # seen in nine of ten
     farthest_tried_m: float
-    rooms: int
+    rooms: int  # or scenes outdoors
+    outdoors: bool = False  # it is one of the user's own objects, and not the track's
+
+
+class Cover(BaseModel):
+    """How much of an object may be hidden."""
+
+    network: str
+    label: str
+    distance_m: float
+    found_unhidden: float  # the share of the scenes
+    hidden: float | None  # the share of its box at which it is seen in half of them, if it ever is
+    low: float | None
+    high: float | None
+    most_tried: float
+    scenes: int
 
 
 class SilentFailure(BaseModel):
@@ -69,8 +87,11 @@ class Limits(BaseModel):
     format_version: int = LIMITS_VERSION
     created: str  # its result set's, so that a later run in the folder does not adopt it
     requirement: str = ""
+    camera: str = ""  # of the scenes outdoors, in words
+    scenes: list[str] = []  # the scenario files that were built from photos
     breaking_points: list[BreakingPoint] = []
     reaches: list[Reach] = []
+    covers: list[Cover] = []
     silent_failures: list[SilentFailure] = []  # for each network, the mildest first
     trials: dict[str, int] = {}  # frames in each network's search for silent failures
     broken: dict[str, str] = {}
@@ -84,6 +105,10 @@ class Limits(BaseModel):
     @property
     def distances(self) -> pd.DataFrame:
         return _table(self.reaches, Reach)
+
+    @property
+    def hidden(self) -> pd.DataFrame:
+        return _table(self.covers, Cover)
 
     @property
     def silent(self) -> pd.DataFrame:
