@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from harness.analysis.footage import flicker_table
 from harness.analysis.slicing import sliced
 from harness.conditions.catalog import CLEAN, GROUPS
+from harness.conditions.variants import variant_name
 from harness.core.boxes import Array
 from harness.core.errors import InputError, unknown_name
 from harness.metrics import figures
@@ -47,7 +48,7 @@ def _frames_under(frames: pd.DataFrame, conditions: Conditions) -> Array:
     named: dict[str, list[int]] = {}
     for index, (name, severity) in enumerate(keys.to_numpy()):
         groups = [group for group, members in GROUPS.items() if name in members]
-        for key in (name, f"{name}:{severity:g}", *groups, "all"):
+        for key in (name, variant_name(name, severity), *groups, "all"):
             named.setdefault(key, []).append(index)
     chosen = []
     for entry in ["all"] if conditions is None else split_list(conditions):
