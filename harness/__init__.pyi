@@ -13,6 +13,7 @@ from harness.api.gate import nightly as nightly
 from harness.api.gate import promote as promote
 from harness.api.inspecting import inspect as inspect
 from harness.api.inspecting import preview as preview
+from harness.api.labelling import suggest as suggest
 from harness.api.limits import limits as limits
 from harness.api.limits import load_limits as load_limits
 from harness.api.recording import export as export

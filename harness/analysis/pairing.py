@@ -10,12 +10,13 @@ import pandas as pd
 
 from harness.analysis.result_set import ResultSet
 from harness.conditions.catalog import CLEAN
-from harness.conditions.variants import built_in_variant
+from harness.conditions.variants import built_in_variant, variant_name
 from harness.core.boxes import Array
 from harness.core.class_names import class_key
 from harness.core.errors import first_few
 from harness.metrics.evaluation import CORNERS, Evaluation
 from harness.metrics.matching import join
+from harness.sources.labelled_clip import follows_boxes
 from harness.store.manifest import Manifest, NetworkRecord
 
 _MACHINE = ("device", "processor", "cores", "system", "threads", "blas")
@@ -36,14 +37,22 @@ def pair_networks(old: Sequence[NetworkRecord], new: Sequence[NetworkRecord]) ->
 
 
 def _differences(a: dict[str, object], b: dict[str, object]) -> str | None:
-    differing = (f"{name} is {a[name]} in A and {b[name]} in B" for name in a if a[name] != b[name])
+    differing = (
+        f"{name} is {a.get(name)} in A and {b.get(name)} in B"
+        for name in a | b
+        if a.get(name) != b.get(name)
+    )
     return "; ".join(differing) or None
 
 
 def scoring_rules(manifest: Manifest) -> dict[str, object]:
     """Confidence and NMS are not among them: they are part of the network that ships."""
-    settings = manifest.settings
-    return {
+    settings, reference = manifest.settings, manifest.reference
+    # By content, since a file may be renamed. Real labels add no rule, as in stored histories.
+    model = reference and (
+        f"the model {reference.fingerprint:.8}" if reference.fingerprint else "self"
+    )
+    return ({"--reference": model} if model else {}) | {
         "--partial-labels": settings.partial_labels,
         "--frame-score": settings.frame_score,
         "--failure-threshold": settings.failure_threshold,
@@ -96,7 +105,10 @@ class _Side:
         self.by_pixels = all("pixels" in one.frames for one in (result, other))
         pixels = frames["pixels"] if self.by_pixels else self._pixels_by_scenario(other.manifest)
         self.pixels = _hashed({"pixels": pixels})
-        truth = _truth_hashes(result, self.frame_ids)
+        self._boxes = _truth_hashes(result, self.frame_ids)
+        # A model's labels vary with the machine, or with the network itself. A's serve for both.
+        modelled = result.manifest.reference.scenarios if result.manifest.reference else ()
+        truth = np.where(frames["scenario"].isin(modelled), np.uint64(1), self._boxes)
         self.contents = _hashed(
             {"pixels": self.pixels, "truth": truth, "labelled": frames["labelled"].to_numpy()}
         )
@@ -137,6 +149,7 @@ class _Side:
             "name": conditions.cat.rename_categories(names),
             "severity": self.frames["severity"],
             "footage": self.footage.where(conditions != CLEAN, ""),
+            "boxes": self._boxes * conditions.isin([*filter(follows_boxes, names)]).to_numpy(),
         }
         keys = pd.Series(_hashed({"content": self.contents, "variant": _hashed(variants)}))
         # Equal frames pair in their order.
@@ -179,7 +192,7 @@ class PairedFrames:
         paired = self._old.variants(self.rows_a)
         for name, severity in self._old.variants() | self._new.variants():
             if (name, severity) not in paired:
-                spelt = name if name == CLEAN else f"{name}:{severity:g}"
+                spelt = variant_name(name, severity)
                 by_reason.setdefault(self._why_left_out(name, severity), []).append(spelt)
         return [f"{first_few(names)} ({reason})" for reason, names in by_reason.items()]
 
@@ -221,7 +234,11 @@ class PairedFrames:
             if side.count() > side.count(rows)
         ]
         left_out += self._variants_left_out()
-        return [f"Left out: {'; '.join(left_out)}."] if left_out and not self.obstacle else []
+        notes = [f"Left out: {'; '.join(left_out)}."] if left_out and not self.obstacle else []
+        if (reference := self._b.manifest.reference) and not self.obstacle:
+            own = " Both are scored on A's boxes, so whatever only B finds counts against B."
+            notes.append(reference.note + own * (reference.fingerprint is None))
+        return notes
 
     @property
     def sizes_agree(self) -> bool:
@@ -250,7 +267,7 @@ class PairedFrames:
             frames = whole.frames.iloc[rows]
             row, detection = join(frames.index.to_numpy(), result.detections["row"].to_numpy())
             frames = frames.reset_index(drop=True)
-            frames = frames.assign(frame_id=frame_ids, group=whole.group[rows])
+            frames = frames.assign(frame_id=frame_ids, group=whole.group[rows], network=old_name)
             found = result.detections.iloc[detection].assign(row=row)
             tables: dict[str, Any] = {"frames": frames, "truth": self._a.truth, "detections": found}
             return replace(whole, **tables, known=old.known, scoring=old.scoring)

@@ -24,7 +24,7 @@ def _by_episode(playback: Playback) -> pd.DataFrame:
     alarms = playback.runs.groupby(EPISODE, observed=True)["false_alarms"].sum(min_count=1)
     objects = playback.objects.groupby(EPISODE, observed=True)["in_time"]
     table = objects.agg(approached="count", in_time="sum").reindex(alarms.index, fill_value=0)
-    return table.assign(score=table["in_time"] - alarms)
+    return pd.DataFrame(table).assign(score=table["in_time"] - alarms)
 
 
 def _per_object(totals: "pd.Series[float]", approached: "pd.Series[int]") -> Estimate:

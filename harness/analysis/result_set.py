@@ -123,7 +123,8 @@ class ResultSet(ResultTables):
     def objects(self, network: str, conditions: Conditions = None) -> pd.DataFrame:
         """Each object under each condition: its class, height and distance, and if it was found."""
         evaluation, frames = self._under(network, conditions)
-        return object_table(evaluation, self.truth)[frames[evaluation.matching.truth.frames]]
+        chosen = np.flatnonzero(frames[evaluation.matching.truth.frames])
+        return object_table(evaluation, self.truth).take(chosen)
 
     def where(self, *terms: str) -> "ResultSet":
         """Scored on a slice of the objects alone, such as `where("person", "height<80")`."""
@@ -146,7 +147,7 @@ class ResultSet(ResultTables):
                 tables.append(sliced(self, part).by().assign(by=name, slice=title))
         table = pd.concat(tables or [self.by().assign(by="", slice="")], ignore_index=True)
         keys = ["network", "by", "slice"]
-        return pd.DataFrame(table[table["objects"] > 0]).set_index(keys).reset_index()
+        return table.query("objects > 0").set_index(keys).reset_index()
 
     def weakest_slices(
         self, network: str, confidence: float | None = None, count: int = 3
@@ -157,7 +158,8 @@ class ResultSet(ResultTables):
             evaluation if confidence is None else evaluation.at(confidence), self.truth
         )
         clean = (evaluation.frames["condition"] == CLEAN).to_numpy()[objects["frame"]]
-        return weakest_slices(objects[clean] if clean.any() else objects, count)
+        weak = weakest_slices(objects[clean] if clean.any() else objects, count)
+        return [one._replace(in_clean_frames=clean.any() and not clean.all()) for one in weak]
 
     def flicker(self) -> pd.DataFrame:
         """For video: how often an object vanishes and returns, by network and condition."""

@@ -22,6 +22,7 @@ from harness.runner.job import PathLike
 from harness.runner.latency import measure_latency
 from harness.runner.pipeline import feature_pipeline
 from harness.runner.plan import make_plan
+from harness.runner.reference import labelled_first, reference_record
 from harness.runner.robot import check_robot
 
 
@@ -68,7 +69,8 @@ def fit_alert(
 ) -> pd.DataFrame:
     """Fits an alert for each network, and writes it beside the network or into `out`.
 
-    Returns each one's file, and its figures on episodes that were held out.
+    Returns each one's file, and its figures on episodes that were held out. Its
+    `attrs["notes"]` say if the labels were a model's.
     """
     goal = AlertGoal(features, true_warning_rate, points, failure_percentile)
     job = job_for("fit", sources, options)
@@ -83,6 +85,8 @@ def fit_alert(
             writer.check(path, ours=True, costly=True)
     if job.device:
         check_robot(job.device, job.keys, plan.networks)
+    reference = reference_record(plan)
+    plan = labelled_first(plan, progress)
     rows, fitted = [], []
     with feature_pipeline(
         job, Path(out or job.results), progress, plan.runs_user_code, plan.renders
@@ -95,6 +99,7 @@ def fit_alert(
             failure = {"failure_threshold": alert.meaning.failure_threshold}
             rows.append({**row, **failure, "threshold": alert.threshold, **alert.held_out})
         table = pd.DataFrame(rows).set_index("network")
+        table.attrs["notes"] = [reference.note] if reference else []
         if job.latency:
             latency = measure_latency(replace(plan, networks=fitted), pipeline).samples
             table["alert_ms"] = latency.groupby("network")["alert_ms"].median()

@@ -19,23 +19,32 @@ def opened_result(result: ResultLike) -> ResultSet:
     return result if isinstance(result, ResultSet) else load(result)
 
 
+def _replay(result: ResultLike, latency_ms: criteria.Numbers, driving: dict[str, Any]) -> Replay:
+    check_names(driving, list(vars(Driving())))
+    opened = opened_result(result)
+    typed = criteria.named_numbers("--latency-ms", latency_ms, opened.networks)
+    return Replay(opened, typed, Driving(**driving))
+
+
 def rank(
     result: ResultLike,
     *,
+    max_false_per_frame: float | None = None,
     budget_ms: float = Job.budget_ms,
     latency_ms: criteria.Numbers = None,
     **driving: Any,
 ) -> Ranking:
-    """A result set's networks side by side. `latency_ms` replaces measured latencies, by name."""
-    check_names(driving, list(vars(Driving())))
-    opened = opened_result(result)
-    typed = criteria.named_numbers("--latency-ms", latency_ms, opened.networks)
-    return Ranking(opened, budget_ms, typed, Driving(**driving))
+    """A result set's networks side by side, each at its own best threshold.
+
+    `latency_ms` replaces measured latencies, by name.
+    """
+    asked = _replay(result, latency_ms, driving)
+    return Ranking(asked.result, budget_ms, asked.typed_latency, asked.driving, max_false_per_frame)
 
 
 def replay(result: ResultLike, *, latency_ms: criteria.Numbers = None, **driving: Any) -> Replay:
-    """A result set's episodes at each network's own frame rate."""
-    played = rank(result, latency_ms=latency_ms, **driving).replay
+    """A result set's episodes at each network's own frame rate, and at the run's confidences."""
+    played = _replay(result, latency_ms, driving)
     if not played.latency_ms:
         raise InputError(
             f"{played.result.path}: no latency was measured. Give --latency-ms NETWORK=MS."

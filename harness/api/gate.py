@@ -196,7 +196,8 @@ def nightly(
     history.append(nights / HISTORY_FILE, result, verdict)
     runs = history.read_history(nights / HISTORY_FILE)
     steps = history.steps(runs, tolerances)
-    page = Report(rank(result, budget_ms=job.budget_ms), comparison, runs, steps).html().encode()
+    ranking = rank(result, budget_ms=job.budget_ms, max_false_per_frame=job.max_false_per_frame)
+    page = Report(ranking, comparison, runs, steps).html().encode()
     for place in (folder, nights):
         writer.write(place / REPORT_FILE, page, Form.MARKUP, ours=True)
     return Night(result, comparison, steps, nights / REPORT_FILE, job)

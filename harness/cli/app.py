@@ -12,6 +12,7 @@ from typer.core import TyperGroup
 from harness.cli import running, sources, training
 from harness.cli.comparing import compare
 from harness.cli.eyesim import eyesim
+from harness.cli.labelling import suggest
 from harness.cli.limits import limits
 from harness.cli.options import Command, GroupedOptions
 from harness.cli.replay import realism, replay
@@ -24,7 +25,7 @@ from sim_bridge.errors import SimulatorError
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _TASKS = {
     "Test networks": ("run", "limits", "score", "cache"),
-    "Read the results": ("compare", "report", "replay", "realism"),
+    "Read the results": ("compare", "report", "suggest", "replay", "realism"),
     "Catch regressions": ("init", "nightly", "promote"),
     "Look at inputs, and convert them": ("list", "inspect", "preview", "record", "export"),
     "Train detectors and alerts": ("train", "alert"),
@@ -48,7 +49,7 @@ app = Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-_COMMANDS: list[Command] = [limits, compare, report, replay, realism, bundle]
+_COMMANDS: list[Command] = [limits, suggest, compare, report, replay, realism, bundle]
 for command in (*running.COMMANDS, *sources.COMMANDS, *_COMMANDS):
     app.command(cls=GroupedOptions)(command)
 app.command()(training.train)

@@ -20,6 +20,9 @@ ResultFolder = Annotated[
     Path | None,
     Option(metavar="DIR", help="The result set's folder. By default a new one in results/."),
 ]
+Details = Annotated[
+    bool, Option("--details", help="Show every table: by condition, class, size and distance.")
+]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already there.")]
 
 

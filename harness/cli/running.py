@@ -15,7 +15,12 @@ cache = Typer(help="Show or clear the cache of finished work.", no_args_is_help=
 
 
 @o.job_options()
-def run(options: o.Options, out: o.ResultFolder = None, overwrite: o.Overwrite = False) -> None:
+def run(
+    options: o.Options,
+    out: o.ResultFolder = None,
+    overwrite: o.Overwrite = False,
+    details: o.Details = False,
+) -> None:
     """Run networks over scenes and conditions. With no source, the `quick` suite."""
     from harness.core.workers import start_workers
 
@@ -24,7 +29,7 @@ def run(options: o.Options, out: o.ResultFolder = None, overwrite: o.Overwrite =
         result = harness.run(out=out, overwrite=overwrite, progress=progress, **options)
     from harness.reports.terminal import print_result
 
-    print_result(result)
+    print_result(result, details)
     if result.broken:
         raise Exit(1)
 
@@ -41,11 +46,13 @@ def score(
     ),
     out: o.ResultFolder = None,
     overwrite: o.Overwrite = False,
+    details: o.Details = False,
 ) -> None:
     """Score another tool's detections. Needs no images."""
     from harness.reports.terminal import print_result
 
-    print_result(harness.score(**options))
+    del options["details"]
+    print_result(harness.score(**options), details)
 
 
 @o.job_options(project=False)

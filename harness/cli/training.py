@@ -69,6 +69,8 @@ def fit(
         digits = 0 if name in ("frames", "failures") else 3
         rows.append([str(name), *(number(value, digits) for value in values)])
     print_table(TextTable("On held-out episodes", ["", *fitted.index], rows))
+    for note in fitted.attrs["notes"]:
+        echo(note)
     for file, threshold in zip(fitted["file"], fitted["failure_threshold"], strict=True):
         words = ["--alert", file] if out else []
         words += ["--failure-threshold", f"{threshold:g}"] if failure_percentile else []

@@ -110,6 +110,15 @@ class Evaluation:
         """Rounded as the confidences were, or a float32 0.7 would fall short of 0.7."""
         return np.asarray(confidence, self._stored_type).astype(float)
 
+    @property
+    def stored_confidences(self) -> Array:
+        return self.matching.found.confidences.astype(self._stored_type)
+
+    @property
+    def present(self) -> Array:
+        """The numbers of the classes that have objects in these frames."""
+        return np.unique(self.matching.truth.labels)
+
     def _score(self, confidence: float | Array) -> None:
         self.outcomes = self.matching.outcomes(self.as_stored(confidence))
         self.hits, self.false_detections, self.missed = frame_counts(

@@ -125,10 +125,12 @@ class WeakSlice(NamedTuple):
     objects: int
     other_hits: int
     other_objects: int
+    in_clean_frames: bool = False  # where there are degraded ones too
 
     def __str__(self) -> str:
         return (
-            f"{str(self.slice).strip()}: finds {self.hits:,} of {self.objects:,} "
+            f"{str(self.slice).strip()}: {'in clean frames ' if self.in_clean_frames else ''}"
+            f"it finds {self.hits:,} of {self.objects:,} "
             f"({self.hits / self.objects:.0%}), against "
             f"{self.other_hits / self.other_objects:.0%} of the other {self.other_objects:,}."
         )

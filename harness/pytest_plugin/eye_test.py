@@ -83,6 +83,8 @@ class EyeTest:
         benchmark, figures = self.benchmark, result.overall.iloc[0]
         benchmark.group = benchmark.group or place
         benchmark.extra_info["network"] = result.networks[0]
+        for note in result.manifest.reference_notes:
+            benchmark.extra_info["labels"] = note
         for name in _EXTRA_INFO:
             benchmark.extra_info[name] = None if math.isnan(figures[name]) else float(figures[name])
         # pytest-benchmark has no public way to take samples that were timed elsewhere.

@@ -51,6 +51,10 @@ class Measurement:
         bootstrap = Bootstrap(evaluation, np.full(len(evaluation.frames), True))
         return bootstrap.interval(metric, self._figures(network)[metric])
 
+    def where(self, *terms: str) -> "Measurement":
+        """For requirements on a slice of the objects, such as `where("person", "height<80")`."""
+        return Measurement(self.result.where(*terms), f"{self.place} ({', '.join(terms)})")
+
     def at_least(self, **limits: float) -> "Measurement":
         __tracebackhide__ = True
         return self._require(limits, operator.ge, "at least")
@@ -98,5 +102,5 @@ class Measurement:
                 if pictures.is_dir()
                 else f"No frame went wrong. Result set: {self.result.path}"
             )
-            raise AssertionError("\n".join([*short, worst]))
+            raise AssertionError("\n".join([*short, *self.result.manifest.reference_notes, worst]))
         return self

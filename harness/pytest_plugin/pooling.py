@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from harness.analysis.pairing import scoring_rules
 from harness.analysis.result_set import ResultSet
 from harness.core.machine import flags_over
 from harness.runner.tables import as_categories
@@ -44,6 +45,9 @@ def merged(parts: Sequence[ResultSet]) -> tuple[ResultSet, dict[str, bytes]]:
     for name in ("sources", "networks", "conditions") if manifest.job else ():
         chosen = [(one.job or {})[name] for one in manifests]
         manifest.job = {**(manifest.job or {}), name: _united(chosen) if all(chosen) else []}
+    if manifest.reference:
+        modelled = [one.reference.scenarios for one in manifests if one.reference]
+        manifest.reference.scenarios = tuple(map(str, _united(modelled)))
     if manifest.timing:
         flags = [(one.timing or {}).get("throttled") for one in manifests]
         manifest.timing["throttled"] = flags_over(flags)
@@ -98,9 +102,8 @@ def pools(results: Sequence[ResultSet]) -> list[list[ResultSet]]:
         manifest = result.manifest
         # Two scenarios of one name cannot be in one result set.
         namesakes = [one for one in manifest.scenarios if meanings.setdefault(one.name, one) != one]
-        rules = repr(
-            (manifest.settings, manifest.seed, (manifest.timing or {}).get("device"), namesakes)
-        )
+        device = (manifest.timing or {}).get("device")
+        rules = repr((manifest.settings, scoring_rules(manifest), manifest.seed, device, namesakes))
         for record in manifest.networks:
             by_network[rules, record.name, record.identity].append(result.select([record.name]))
     by_frames: dict[object, list[ResultSet]] = defaultdict(list)

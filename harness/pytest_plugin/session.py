@@ -74,6 +74,7 @@ class Session:
                 out, "pytest", Writer("pytest", inputs, bool(out)), self.job.results
             ) as folder:
                 written.append(result.write(folder, pictures))
+            self.summary += result.manifest.reference_notes
             self.summary.append(f"Result set: {portable(folder)}")
         return written
 

@@ -39,6 +39,7 @@ def as_json(outcome: Ranking | Comparison) -> str:
     if isinstance(outcome, Ranking):
         content = {
             "budget_ms": outcome.budget_ms,
+            "max_false_per_frame": outcome.max_false_per_frame,
             "recommended": outcome.recommended,
             "advice": outcome.advice,
             "networks": _records(outcome.table.reset_index()),
@@ -65,9 +66,12 @@ def _cases(
     cases: list[tuple[str, str, str, str]] = []
     if isinstance(outcome, Ranking):
         budget = f"p90 within {outcome.budget_ms:g} ms"
-        for network, p90 in outcome.table["latency_p90_ms"].items():
-            kind = "skipped" if pd.isna(p90) else "failure" if p90 > outcome.budget_ms else ""
-            cases.append((str(network), budget, kind, f"p90 is {p90:.3g} ms"))
+        for network, row in outcome.table.to_dict("index").items():
+            if pd.isna(row["within_budget"]):
+                cases.append((str(network), budget, "skipped", "not all were timed on a robot"))
+            else:
+                kind = "" if row["within_budget"] else "failure"
+                cases.append((str(network), budget, kind, f"p90 is {row['latency_p90_ms']:.3g} ms"))
         broken = outcome.result.broken
         return cases + [(name, budget, "error", error) for name, error in broken.items()]
     fatal = () if allow_incomparable else outcome.incomparable.index
@@ -91,6 +95,10 @@ def as_junit(outcome: Ranking | Comparison, allow_incomparable: bool = False) ->
     suite = ElementTree.SubElement(
         root, "testsuite", counts, name="eyechart", tests=str(len(cases))
     )
+    result = outcome.result if isinstance(outcome, Ranking) else outcome.b
+    for note in result.manifest.reference_notes:
+        properties = ElementTree.SubElement(suite, "properties")
+        ElementTree.SubElement(properties, "property", name="labels", value=note)
     for network, name, kind, message in cases:
         case = ElementTree.SubElement(suite, "testcase", classname=network, name=name)
         if kind:

@@ -23,6 +23,7 @@ class TextTable:
     header: list[str]
     rows: list[list[str]] = field(default_factory=list)  # a row of one cell is a heading
     labels: int = 1  # leading columns that say what a row is
+    is_list: bool = False  # a row for each network, to be read whole
 
 
 @dataclass
@@ -69,8 +70,8 @@ def _share(column: str, total: Callable[[Row], float]) -> Callable[[Row], str]:
 
 
 _DETECTION = {
-    "Sensitivity": _plain("sensitivity"),
-    "  objects found": lambda row: (
+    "Sensitivity, mean over classes": _plain("sensitivity"),
+    "Objects found, of all classes": lambda row: (
         f"{row['hits']:,}/{row['objects']:,}" if row["objects"] else UNDEFINED
     ),
     "False per frame": _plain("false_per_frame"),
@@ -110,6 +111,8 @@ def _section(
 
 def side_by_side(result: ResultSet) -> TextTable:
     table = TextTable("", ["", *result.networks])
+    confidences = map(result.manifest.operating_confidence, result.networks)
+    table.rows.append(["Confidence", *(f"{one:g}" for one in confidences)])
     halves = result.by("degraded")
     for degraded, half in halves.groupby("degraded"):
         heading = f"{'Degraded' if degraded else 'Clean'}, {half['frames'].iloc[0]:,} frames"
@@ -140,7 +143,9 @@ def soak_over_time(result: ResultSet) -> TextTable:
 def by_condition(result: ResultSet) -> TextTable:
     summary = result.summary
     pooled = summary[(summary["scenario"] == "all") & (summary["condition"] != "all")]
-    table = TextTable("Sensitivity by condition, over its severities", ["", *result.networks])
+    table = TextTable(
+        "Sensitivity (class mean) by condition, over its severities", ["", *result.networks]
+    )
     for condition, rows in pooled.groupby("condition", sort=False):
         cells = [sensitivity_with_count(row) for row in rows.to_dict("records")]
         table.rows.append([str(condition), *cells])

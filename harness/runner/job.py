@@ -145,7 +145,10 @@ class Job:
         "Such as sensitivity=0.02 or latency=10%. Repeatable.")
     budget_ms: float = option(
         200, GATE, "--budget-ms", float, "MS",
-        "The most that a network's p90 latency may be. 200 by default.")
+        "The most that a network's p90 latency on the robot may be. 200 by default.")
+    max_false_per_frame: float | None = option(
+        None, GATE, "--max-false-per-frame", float, "X",
+        "Choose each network's threshold to keep this. By default, for its best F1.", least=0)
     allow_incomparable: bool = option(
         False, GATE, "--allow-incomparable/--refuse-incomparable", bool, None,
         "Exit 0, not 2, where accuracy cannot be compared. Off by default.")

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from harness.conditions.variants import Variant
 from harness.core.errors import InputError
 from harness.core.frames import Clip, Truth
+from harness.core.progress import Progress
 from harness.networks.network import Network
 from harness.runner.job import SELF
-from harness.runner.pipeline import Pipeline
+from harness.runner.pipeline import Pipeline, opened_pipeline
 from harness.runner.plan import Plan
 from harness.runner.units import Unit, UnitResult
 from harness.sources.labelled_clip import LabelledClip
@@ -25,10 +28,11 @@ def reference_record(plan: Plan) -> ReferenceRecord | None:
     unlabelled = tuple(source.name for source in plan.sources if not source.labelled)
     if plan.job.reference is None:
         return None
-    if plan.reference is None:
+    if (one := plan.reference) is None:
         return ReferenceRecord(name=SELF, fingerprint=None, scenarios=unlabelled)
-    name, fingerprint = plan.reference.name, plan.reference.fingerprint
-    return ReferenceRecord(name=name, fingerprint=fingerprint, scenarios=unlabelled)
+    return ReferenceRecord(
+        name=one.name, fingerprint=one.fingerprint, scenarios=unlabelled, confidence=one.confidence
+    )
 
 
 def _labels(plan: Plan, network: Network, result: UnitResult) -> Iterator[tuple[int, Truth]]:
@@ -78,3 +82,14 @@ def with_reference_labels(plan: Plan, pipeline: Pipeline) -> Plan:
         for one in plan.sources
     ]
     return replace(plan, sources=sources)
+
+
+def labelled_first(plan: Plan, progress: Progress) -> Plan:
+    """For work whose own pipeline does not use the shared cache."""
+    if plan.job.reference is None:
+        return plan
+    with (
+        TemporaryDirectory() as scratch,
+        opened_pipeline(plan.job, Path(scratch), progress, plan.runs_user_code, False) as pipeline,
+    ):
+        return with_reference_labels(plan, pipeline)

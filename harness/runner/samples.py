@@ -109,7 +109,10 @@ def samples_of(
 ) -> list[Sample]:
     for source in sources:
         if not source.labelled:
-            raise InputError(f"{source.name}: has no labels, so nothing says which frames failed.")
+            raise InputError(
+                f"{source.name}: has no labels, so nothing says which frames failed. "
+                "For `alert fit`, a --reference network can make them."
+            )
     clips = [(clip, variants[source.name]) for source in sources for clip in source.clips]
     # A photo is known by its pixels, so that two copies of it stay on one side of a split.
     stored = pipeline.run(

@@ -56,11 +56,12 @@ class ReferenceRecord(BaseModel):
     name: str
     fingerprint: str | None  # None where each network labelled the frames for itself
     scenarios: tuple[str, ...]  # those that it labelled
+    confidence: float | None = None  # its usual threshold
 
     @property
     def note(self) -> str:
         boxes = f"{self.name}'s" if self.fingerprint else "each network's own"
-        own = " A network always agrees with itself there, so read the degraded figures."
+        own = " On those, a network agrees with itself, so read the degraded figures."
         return (
             f"Model-labelled: the labels of {first_few(self.scenarios)} are {boxes} confident "
             "detections on the clean frames. What the reference cannot see is not counted."

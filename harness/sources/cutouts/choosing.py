@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from harness.core.boxes import Array, area, intersection
+from harness.core.cache import Cache, cache_folder
 from harness.core.class_names import class_key
 from harness.core.digests import digest
 from harness.core.errors import InputError, unknown_name
@@ -20,7 +21,6 @@ from harness.sources.datasets.outlines import Outline
 from harness.sources.datasets.photo_clips import LocatedPhoto, PhotoClip, photo_source
 from harness.sources.datasets.placing import image_size, scaled
 from harness.sources.datasets.recognise import read_data_set
-from harness.store.cache import Cache, cache_folder
 
 MOST_CUT_OUTS = 40
 _VERSION = 1  # raised whenever the same photos would give other cut-outs

@@ -1,0 +1,159 @@
+"""Puts a choice among networks into sentences: what to ship, at what cost, or what is missing."""
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from harness.core.errors import first_few
+from harness.metrics.figures import figures
+from harness.metrics.significance import Estimate
+from harness.metrics.thresholds import LEAST_GROUPS
+
+if TYPE_CHECKING:
+    from harness.analysis.ranking import Ranking
+
+_PLACES = {"typed": "latency typed in", "robot": "on the robot"}
+_MERITS = {"f1": "F1", "sensitivity": "sensitivity"}
+
+
+class Choice(NamedTuple):
+    """Among the networks of one task."""
+
+    rivals: pd.DataFrame  # their rows of the ranking's table
+    set_aside: dict[str, str]  # the reason for each
+    order: list[str]  # of the others, the best first. Only those within budget, if any is
+    lead: Estimate | None  # of the first over the second
+    replayed: bool  # whether the order is that of the replay
+    winner: str | None
+
+
+def _missing_labels(choice: Choice, ranking: "Ranking") -> str | None:
+    rivals, manifest = choice.rivals, ranking.result.manifest
+    start = f"No recommendation among {first_few(list(rivals.index))}"
+    if not any(scenario.labelled for scenario in manifest.scenarios):
+        return f"{start}: these frames have no labels. Run again with --reference A_LARGER_NETWORK."
+    if manifest.reference and manifest.reference.fingerprint is None:
+        return (
+            f"{start}: a network's own detections cannot show how accurate it is. Run again with "
+            "a larger network as the --reference, or label some frames."
+        )
+    if not rivals["objects"].any():
+        return f"{start}: these frames hold nothing for them to find."
+    if manifest.settings.partial_labels:
+        return (
+            f"{start}: with --partial-labels, false detections cannot be counted, so no threshold "
+            "can be chosen. Label every object in some frames, and run on those."
+        )
+    return None
+
+
+def _cost(name: str, choice: Choice) -> str:
+    row = choice.rivals.to_dict("index")[name]
+    return (
+        f"it finds {row['hits']:,} of {row['objects']:,} objects (sensitivity "
+        f"{row['sensitivity']:.3f}, the mean over classes), with {row['false_per_frame']:.3f} "
+        f"false detections a frame ({row['false_detections']:,.0f} in {row['frames']:,} frames)"
+    )
+
+
+def _replayed(name: str, choice: Choice, ranking: "Ranking") -> str:
+    own = ranking.replay.table.to_dict("index")[name]
+    distance = (
+        "" if math.isnan(own["distance_m"]) else f" {own['distance_m']:.2f} m off on average,"
+    )
+    return (
+        f"at {own['latency_ms']:.4g} ms a frame ({_PLACES[choice.rivals['latency_from'][name]]}) "
+        f"it confirms {own['in_time']:.0%} of {own['approached']:,} objects in time to stop,"
+        f"{distance} with {own['false_alarms_per_minute']:.1f} false alarms a minute"
+    )
+
+
+def _margin(choice: Choice, lead: Estimate, ranking: "Ranking") -> str:
+    first, second = choice.order[:2]
+    rival = f"The runner-up is {second}, at confidence {ranking.threshold(second):g}"
+    figure = "replay score" if choice.replayed else _MERITS[ranking.merit]
+    if choice.replayed:
+        rival += f": {_replayed(second, choice, ranking)}"
+    low, high = lead.interval
+    reach = "" if math.isnan(low) else f" (95% interval {low:+.3f} to {high:+.3f})"
+    margin = f"{first}'s lead in {figure}, {lead.value:+.3f}{reach},"
+    if low > 0:
+        return f"{rival}. {margin} is real."
+    if choice.replayed and lead.value <= 0:
+        return f"{rival}. The two score alike, and {first} confirms objects from farther away."
+    return f"{rival}. {margin} could be chance: run more frames, or take the faster of the two."
+
+
+def _headline(choice: Choice, ranking: "Ranking") -> str:
+    name, rivals = choice.order[0], choice.rivals
+    at = f"at confidence {ranking.threshold(name):g}"
+    cost = _replayed(name, choice, ranking) if choice.replayed else _cost(name, choice)
+    if choice.winner:
+        return f"Use {name} {at}: {cost}."
+    if name in ranking.regressed:
+        return f"No recommendation: {name} has just regressed against the baseline. Find out why."
+    if len(rivals) > 1 and not rivals["within_budget"].fillna(True)[name]:
+        return f"No recommendation within the budget. Beyond it, {name} does best, {at}: {cost}."
+    return (
+        f"{name} has no rival that knows the same classes, so there is nothing to choose between. "
+        f"It does best {at}: {cost}."
+    )
+
+
+def _threshold_notes(name: str, choice: Choice, ranking: "Ranking") -> Iterator[str]:
+    row, evaluation = choice.rivals.to_dict("index")[name], ranking.result.evaluations[name]
+    if ranking.threshold(name) != row["run_confidence"]:
+        has_alert = ranking.result.manifest.network(name).alert is not None
+        yield (
+            f"{name} ran at confidence {row['run_confidence']:g}, which gives sensitivity "
+            f"{row['run_sensitivity']:.3f} and {row['run_false_per_frame']:.3f} false a frame."
+            + " Its alert holds only there, so refit it if you move the threshold."
+            * has_alert
+        )
+    if len(np.unique(evaluation.group[evaluation.labelled])) < LEAST_GROUPS:
+        yield (
+            "These frames are too few or too alike to hold any out, so each threshold is scored "
+            "on the frames that chose it, which flatters it. Add other scenes."
+        )
+    for weak in ranking.result.weakest_slices(name, row["confidence"]):
+        yield f"{name} is weak on {weak}"
+    conditions = figures(ranking.points[name].held_out, ["condition"]).dropna(subset="sensitivity")
+    if len(conditions) > 1:
+        worst = conditions.to_dict("index")[conditions["sensitivity"].idxmin()]
+        yield (
+            f"{name}'s worst condition is {worst['condition']}, where it finds {worst['hits']:,} "
+            f"of {worst['objects']:,} objects."
+        )
+
+
+def _latency_notes(choice: Choice, ranking: "Ranking") -> Iterator[str]:
+    rivals, budget = choice.rivals, f"{ranking.budget_ms:g} ms"
+    lacking = rivals.index[~rivals["latency_from"].isin(_PLACES)]
+    if len(lacking):
+        every = len(lacking) == len(rivals)
+        whose = "no network was" if every else f"{first_few(list(lacking))} was not"
+        yield (
+            f"Latency played no part, and the {budget} budget was not checked, since {whose} timed "
+            "on a robot (a time on this machine is host only). "
+            "Run with --device, or give --latency-ms NETWORK=MS."
+        )
+    elif len(slow := rivals[~rivals["within_budget"]]):
+        times = [f"{name} ({ms:.4g} ms)" for name, ms in slow["latency_p90_ms"].items()]
+        yield f"Over the {budget} budget at p90: {', '.join(times)}."
+
+
+def advice_on(choice: Choice, ranking: "Ranking") -> Iterator[str]:
+    if missing := _missing_labels(choice, ranking):
+        yield missing
+    else:
+        names = first_few(list(choice.rivals.index))
+        yield _headline(choice, ranking) if choice.order else f"No recommendation among {names}."
+        if choice.lead:
+            yield _margin(choice, choice.lead, ranking)
+        yield from (f"{name} {reason}." for name, reason in choice.set_aside.items())
+        for name in choice.order[:1]:
+            yield from _threshold_notes(name, choice, ranking)
+    yield from _latency_notes(choice, ranking)
