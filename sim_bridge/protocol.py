@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,13 +25,15 @@ class Sighting:
 @dataclass(frozen=True)
 class Observation:
     image: NDArray[np.uint8]  # RGB, top row first
-    depth: NDArray[np.uint16]  # millimetres along the optical axis
+    depth: NDArray[Any]  # millimetres along the optical axis: uint16, or outdoors float32
     sightings: tuple[Sighting, ...]
     robot: Pose  # where the camera's robot really stood
 
 
 @runtime_checkable
 class Simulator(Protocol):
+    """One that can show any of `scene.FEATURES` lists their names in an attribute, `features`."""
+
     def identity(self) -> str:
         """Names whatever decides the pixels besides the scene: the program and its GL driver."""
 

@@ -58,7 +58,8 @@ class FrameInfo(NamedTuple):
 class Frame:
     info: FrameInfo
     image: Array  # RGB, uint8
-    depth: Array | None = None  # millimetres, uint16
+    depth: Array | None = None  # millimetres: uint16 indoors, and float32 outdoors
+    world_scale: float = 1.0  # how many times larger its world is than the indoor track
     world_scale: float = 1  # against the indoor track. Weather grows with it
 
 

@@ -118,9 +118,10 @@ def describe(error: "ErrorDetails") -> str:
 
 
 class YamlFile:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, text: str | None = None) -> None:
+        """`text` stands for the file's own."""
         self.path = path
-        text = read_text(path, _MOST_BYTES)
+        text = read_text(path, _MOST_BYTES) if text is None else text
         if len(text) > _MOST_CHARACTERS:
             raise InputError(f"{path}: larger than the limit of {_MOST_CHARACTERS:,} characters.")
         try:

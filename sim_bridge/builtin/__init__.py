@@ -1,1 +1,1 @@
-"""The built-in simulator: MuJoCo, rendered offscreen."""
+"""The built-in simulator, rendered offscreen."""

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sim_bridge.scene import Pose
+from sim_bridge.scene import EXTRA, Pose
 
 Vertices = NDArray[np.float64]
 _SEGMENTS = 16
@@ -22,6 +22,8 @@ class Mesh:
     texture: NDArray[Any] | None = None
     uv: NDArray[np.float64] | None = None  # per vertex, with v running down the texture
     boxed: bool = True  # False for a sign's pole, which its truth box leaves out
+    # Per vertex, RGB as uint8, in place of `color`.
+    tints: NDArray[np.uint8] | None = field(default=None, metadata=EXTRA)
 
     def moved(self, offset: ArrayLike) -> "Mesh":
         return replace(self, vertices=self.vertices + np.asarray(offset))

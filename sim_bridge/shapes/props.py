@@ -9,7 +9,7 @@ from sim_bridge.art.canvas import Face, arc
 from sim_bridge.art.clutter import random_color
 from sim_bridge.art.lookalikes import draw_lookalike
 from sim_bridge.art.signs import draw_sign
-from sim_bridge.scene import SIGN_SIZE, SIGNS, Prop
+from sim_bridge.scene import ASSET_SIZE, SIGN_SIZE, SIGNS, Prop
 from sim_bridge.shapes.mesh import Mesh, box, cylinder, lathe, polygons
 
 _WOOD = (215, 180, 115)
@@ -18,7 +18,7 @@ _METAL = (185, 188, 192)
 _CHASSIS = {"eyebot_green": (45, 150, 70), "eyebot_blue": (40, 90, 190)}
 
 
-def _sign(face: Face, size: float, pole_height: float) -> list[Mesh]:
+def sign_meshes(face: Face, size: float, pole_height: float) -> list[Mesh]:
     uv = face.outline[::-1]
     plate = np.column_stack(
         [0 * uv[:, 0], (uv[:, 0] - 0.5) * size, pole_height + (1 - uv[:, 1]) * size]
@@ -78,12 +78,15 @@ def _can() -> list[Mesh]:
 
 
 def prop_meshes(prop: Prop) -> list[Mesh]:
+    if prop.shape and prop.is_asset:
+        scale = (prop.size or ASSET_SIZE) / ASSET_SIZE
+        return [replace(mesh, vertices=mesh.vertices * scale) for mesh in prop.shape.meshes]
     if prop.shape:
         return list(prop.shape.meshes)
     rng = np.random.default_rng(prop.style)
     if prop.kind in SIGNS or prop.kind == "lookalike":
         face = draw_sign(prop.kind, rng) if prop.kind in SIGNS else draw_lookalike(rng)
-        return _sign(face, prop.size or SIGN_SIZE, prop.pole_height)
+        return sign_meshes(face, prop.size or SIGN_SIZE, prop.pole_height)
     if prop.kind == "ball":
         return _ball(prop.size or 120)
     if prop.kind == "can":

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from harness.core.frames import Truth
 from sim_bridge.scene import Pose, Scene
 
 
@@ -89,6 +90,8 @@ class Episode:
     frames: int
     interval_s: float
     notes: tuple[str, ...] = ()  # what was skipped or assumed in the files of its world
+    regions: tuple[Truth, ...] = ()  # to ignore in every frame: what its backdrop shows
+    entries: tuple[int, ...] = ()  # for each scripted prop, its place in the scenario's `objects`
 
     def moment(self, frame: int) -> Moment:
         time = frame * self.interval_s

@@ -3,12 +3,16 @@
 import math
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from harness.core.digests import digest
+from harness.core.frames import Truth
+from harness.sources.scenarios.assets import extent
+from harness.sources.scenarios.cameras import episode_camera
 from harness.sources.scenarios.episodes import Drive, Episode, frame_times
-from harness.sources.scenarios.eyesim_world import ImportedWorld
+from harness.sources.scenarios.imported import ImportedWorld
 from harness.sources.scenarios.schema import CAMERAS, Mover, ObjectScript, Scenario
 from sim_bridge.scene import Pose, Prop, Scene, World
 
@@ -32,13 +36,20 @@ def _drive(script: Mover, start: Pose, rng: np.random.Generator) -> Drive:
     return drive
 
 
+def _room_needed(prop: Prop) -> float:
+    return extent(prop)[0] if prop.is_asset else _CLEARANCE
+
+
 def _place(
-    script: ObjectScript, camera: Pose, others: list[Prop], rng: np.random.Generator
+    script: ObjectScript, camera: Pose, room: float, others: list[Prop], rng: np.random.Generator
 ) -> Pose:
     """Keeps clear of earlier objects where the ranges leave room."""
     for _ in range(_PLACING_TRIES):
         x, y, *heading = (span.draw(rng) for span in script.at)
-        if all(math.dist((x, y), other.pose[:2]) >= _CLEARANCE for other in others):
+        if all(
+            math.dist((x, y), other.pose[:2]) >= (room + _room_needed(other)) / 2
+            for other in others
+        ):
             break
     facing_camera = math.degrees(math.atan2(camera.y - y, camera.x - x))
     return Pose(x, y, heading[0] if heading else facing_camera)
@@ -47,28 +58,49 @@ def _place(
 def _episode(scenario: Scenario, name: str, number: int, imported: ImportedWorld) -> Episode:
     rng = np.random.default_rng([scenario.seed, number, zlib.crc32(name.encode())])
     track = "plain" if imported.layout else scenario.world
-    world = World(track, int(rng.integers(2**40)), imported.layout)
+    world = World(track, int(rng.integers(2**40)), imported.layout, scenario.ground)
+    regions: tuple[Truth, ...] = ()
+    if imported.backdrops:
+        picture, regions = imported.backdrops.draw(np.random.default_rng([world.style, 4]))
+        world = replace(world, backdrop=picture)
     start = Pose(*[span.draw(rng) for span in scenario.camera.start] or imported.start or ())
     camera = _drive(scenario.camera, start, rng)
     props = list(imported.props)
     movers = [Drive(prop.pose, 1, 1) for prop in props]
-    for script in scenario.objects:
+    entries = []
+    for entry, script in enumerate(scenario.objects):
         for _ in range(script.count):
             kind = str(rng.choice(script.kind[rng.integers(len(script.kind))]))
             if kind == "nothing":
                 continue
-            pose = _place(script, start, props, rng)
-            size = script.size.draw(rng) if script.size else None
-            pole_height, style = script.pole_height.draw(rng), int(rng.integers(2**40))
-            shape = imported.shapes[script.model, kind] if script.model else None
-            props.append(Prop(kind, pose, size, pole_height, style, shape))
+            if kind in imported.assets:
+                prop = imported.assets[kind].prop(kind, script.size, rng)
+                pose = _place(script, start, _room_needed(prop), props, rng)
+                props.append(replace(prop, pose=pose))
+            else:
+                pose = _place(script, start, _CLEARANCE, props, rng)
+                size = script.size.draw(rng) if script.size else None
+                pole_height, style = script.pole_height.draw(rng), int(rng.integers(2**40))
+                shape = imported.shapes[script.model, kind] if script.model else None
+                props.append(Prop(kind, pose, size, pole_height, style, shape))
             movers.append(_drive(script, pose, rng))
-    scene = Scene(world, tuple(props), imported.camera)
+            entries.append(entry)
+    scene = Scene(world, tuple(props), episode_camera(scenario.camera, imported.camera, rng))
     seconds = camera.seconds or max((mover.seconds for mover in movers), default=0)
     frames, interval = frame_times(seconds, scenario.fps, scenario.frames)
     key = digest(world.style, [(prop.kind, prop.style) for prop in props])
     return Episode(
-        name, str(number), key, scene, camera, tuple(movers), frames, interval, imported.notes
+        name,
+        str(number),
+        key,
+        scene,
+        camera,
+        tuple(movers),
+        frames,
+        interval,
+        imported.notes,
+        regions,
+        tuple(entries),
     )
 
 

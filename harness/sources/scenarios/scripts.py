@@ -1,8 +1,10 @@
 """Opens scenario and suite files, built in or a user's own."""
 
+import json
 import math
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from harness.core.errors import InputError, unknown_name
 from harness.core.frames import Source, as_text, clip_ranges
@@ -10,9 +12,10 @@ from harness.core.yaml_file import YamlFile
 from harness.sources.names import BUILTIN, ambiguous, builtin_scenarios
 from harness.sources.scenarios.episodes import Episode
 from harness.sources.scenarios.expand import expand
-from harness.sources.scenarios.eyesim_world import ImportedWorld, read_world
+from harness.sources.scenarios.imported import ImportedWorld, read_world
 from harness.sources.scenarios.schema import Mover, Scenario, Suite
 from harness.sources.scenarios.simulated import SimulatedClip
+from harness.sources.scenarios.values import named_path
 from sim_bridge.scene import CLASSES
 
 MOST_FRAMES = 2_000_000
@@ -66,11 +69,21 @@ class Script:
         return episodes
 
     def _files(self) -> tuple[Path, ...]:
-        scenario = self.scenario
-        names = (scenario.world, scenario.camera.robot, *(one.model for one in scenario.objects))
-        named = (Path(name.replace("\\", "/")).expanduser() for name in names if name)
-        paths = (self.path, self.suite_path, *map(self.path.parent.joinpath, named))
-        return tuple(dict.fromkeys(path for path in paths if path and path.is_file()))
+        scenario, camera, world = self.scenario, self.scenario.camera, self.world or ImportedWorld()
+        names = (scenario.world, camera.robot, camera.model, *(o.model for o in scenario.objects))
+        named = (named_path(self.path.parent, name) for name in names if name)
+        own = (path for path in (self.suite_path, *named) if path and path.is_file())
+        readers = (*world.assets.values(), *([world.backdrops] if world.backdrops else []))
+        return tuple(dict.fromkeys((self.path, *own, *(f for one in readers for f in one.files))))
+
+    def _classes(self) -> tuple[str, ...]:
+        """Beside the user's own classes, a built-in one counts only if it can appear."""
+        world = self.world or ImportedWorld()
+        if not world.assets:
+            return CLASSES
+        kinds = {kind for one in self.scenario.objects for kinds in one.kind for kind in kinds}
+        kinds |= {prop.kind for prop in world.props}
+        return tuple(dict.fromkeys([*world.assets, *(name for name in CLASSES if name in kinds)]))
 
     def source(self) -> Source:
         clips = [
@@ -80,7 +93,14 @@ class Script:
         ]
         conditions, places = self.scenario.conditions, self.condition_places
         return Source(
-            self.name, CLASSES, clips, conditions, self.networks, True, places, self._files()
+            self.name,
+            self._classes(),
+            clips,
+            conditions,
+            self.networks,
+            True,
+            places,
+            self._files(),
         )
 
 
@@ -95,6 +115,11 @@ def _script(file: YamlFile, within: tuple[YamlFile, Suite] | None = None) -> Scr
     return Script(
         file.path, scenario, networks, world, tuple(places), within[0].path if within else None
     )
+
+
+def script_from(content: dict[str, Any], path: Path) -> Script:
+    """As if `content` were saved at `path`."""
+    return _script(YamlFile(path, json.dumps(content, indent=1, ensure_ascii=False, default=str)))
 
 
 def read_scripts(file: YamlFile) -> list[Script]:

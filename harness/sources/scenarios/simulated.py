@@ -10,12 +10,13 @@ from harness.core.frames import EVERY_CLASS, Frame, FrameInfo, Source, Truth
 from harness.sources.scenarios.episodes import Episode
 from harness.sources.scenarios.webcam import Webcam, through_webcam
 from sim_bridge.protocol import Sighting, Simulator
-from sim_bridge.scene import SIGNS
+from sim_bridge.scene import Prop
 
 # Past any of these limits an object is an ignore region.
-SMALLEST_PIXELS = 12
+SMALLEST_PIXELS, SMALLEST_ASSET_PIXELS = 12, 6
 LEAST_VISIBLE = 0.5
 WIDEST_VIEW_ANGLE = 65
+OUTDOOR_SCALE = 40.0  # how many times larger the outdoor world is than the track
 
 
 @cache
@@ -28,12 +29,17 @@ def builtin_simulator() -> Simulator:
     return simulator
 
 
-def _truth(sighting: Sighting) -> Truth:
+def smallest_pixels(prop: Prop) -> int:
+    return SMALLEST_ASSET_PIXELS if prop.is_asset else SMALLEST_PIXELS
+
+
+def _truth(sighting: Sighting, props: Sequence[Prop]) -> Truth:
+    prop = props[sighting.object_id - 1]
     x1, y1, x2, y2 = sighting.box
     ignore = (
-        max(x2 - x1, y2 - y1) < SMALLEST_PIXELS
+        max(x2 - x1, y2 - y1) < smallest_pixels(prop)
         or sighting.visible_share < LEAST_VISIBLE
-        or (sighting.kind in SIGNS and sighting.view_angle > WIDEST_VIEW_ANGLE)
+        or (prop.is_sign and sighting.view_angle > WIDEST_VIEW_ANGLE)
     )
     covers = EVERY_CLASS if ignore else ""
     return Truth(
@@ -51,7 +57,9 @@ def _truth(sighting: Sighting) -> Truth:
 
 
 def render(simulator: Simulator, episode: Episode, frames: Sequence[int]) -> Iterator[Frame]:
-    simulator.load(episode.scene)
+    scene = episode.scene
+    scale = OUTDOOR_SCALE if scene.world.is_outdoor else 1.0
+    simulator.load(scene)
     for frame in frames:
         moment = episode.moment(frame)
         observation = simulator.observe(moment.robot, moment.props)
@@ -60,21 +68,22 @@ def render(simulator: Simulator, episode: Episode, frames: Sequence[int]) -> Ite
             episode.name,
             frame,
             episode.key,
-            tuple(map(_truth, observation.sightings)),
+            (*(_truth(one, scene.props) for one in observation.sightings), *episode.regions),
             time_s=moment.time_s,
             x_m=observation.robot.x / 1000,
             y_m=observation.robot.y / 1000,
             heading_deg=observation.robot.heading,
             speed_m_s=moment.speed / 1000,
         )
-        ideal = Frame(info, observation.image, observation.depth)
-        yield through_webcam(ideal) if isinstance(episode.scene.camera, Webcam) else ideal
+        ideal = Frame(info, observation.image, observation.depth, scale)
+        yield through_webcam(ideal) if isinstance(scene.camera, Webcam) else ideal
 
 
 def episode_content(episode: Episode, frames: Sequence[int]) -> str:
     """A fingerprint of all that a simulator is asked to show."""
     moments = [(frame, episode.moment(frame)) for frame in frames]
-    return digest((episode.scenario, episode.name, episode.key), repr(episode.scene), moments)
+    names = (episode.scenario, episode.name, episode.key)
+    return digest(names, repr(episode.scene), moments, *episode.regions)
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,10 @@
 """The values that a scenario can hold: numbers, ranges such as `200..300`, and choices."""
 
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
@@ -29,6 +31,10 @@ class Span:
     def draw(self, rng: np.random.Generator) -> float:
         return float(rng.uniform(self.low, self.high))
 
+    @property
+    def middle(self) -> float:
+        return (self.low + self.high) / 2
+
 
 def _span(value: object) -> Span:
     if isinstance(value, Span):
@@ -54,6 +60,11 @@ def _not_negative(span: Span) -> Span:
     if span.low < 0:
         raise ValueError(f"must be 0 or more, not {span.low:g}")
     return span
+
+
+def named_path(folder: Path, name: str) -> Path:
+    """A path that a file in `folder` names, on any system."""
+    return folder / os.path.expanduser(name.replace("\\", "/"))
 
 
 def as_list(value: object) -> Sequence[object]:

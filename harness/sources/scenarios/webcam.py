@@ -22,13 +22,13 @@ _SHARPENING = 0.4
 _ELECTRONS_AT_WHITE = 30_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Webcam(Camera):
     """Marks a scene whose frames go through `through_webcam`."""
 
 
 def through_webcam(frame: Frame) -> Frame:
-    """Like a photo, it has no depth, so conditions treat the two alike."""
+    """Like a photo, it has no depth, so conditions treat the two alike. Outdoors it keeps it."""
     randomness = Randomness(0, frame.info, "webcam")
     rng = randomness.episode
     saturation = rng.uniform(*_SATURATION)
@@ -41,6 +41,5 @@ def through_webcam(frame: Frame) -> Frame:
     targets = grey * balance / (balance @ _LUMA)
     tones = targets * (1 + rng.uniform(*_CONTRAST) * (np.arange(256)[:, None] / means - 1))
     image = cv2.LUT(image, np.clip(tones, 0, 255).round().astype(np.uint8)[None])
-    return replace(
-        frame, image=with_sensor_noise(image, _ELECTRONS_AT_WHITE, 1, randomness.frame), depth=None
-    )
+    image = with_sensor_noise(image, _ELECTRONS_AT_WHITE, 1, randomness.frame)
+    return replace(frame, image=image, depth=None if frame.world_scale == 1 else frame.depth)

@@ -1,0 +1,1 @@
+"""A renderer that draws each object alone, as a layer, and lays the layers over the world."""

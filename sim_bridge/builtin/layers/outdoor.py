@@ -1,0 +1,172 @@
+"""Open ground under a sky, or a photo in their place. The road runs along the x axis."""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from sim_bridge.art.ground import (
+    DASH_PERIOD,
+    DASH_SHARE,
+    GRAIN_TEXELS_MM,
+    PAINT,
+    PROFILE_TEXEL_MM,
+    grain,
+    ground_profile,
+)
+from sim_bridge.art.skyline import SKYLINES, skyline
+from sim_bridge.rays import Array, camera_axes, pixel_rays
+from sim_bridge.scene import OUTDOOR_REACH, Camera, Pose, World
+from sim_bridge.shapes.room import Light
+
+SKY_DEPTH = 1e6
+_HAZE, _HAZE_AT_REACH = (165, 175, 180), 0.35
+_GRAIN_STRENGTHS = (0.10, 0.06, 0.13)
+_MEAN_GREY = 115  # of a well exposed photo
+
+
+class _Sightlines(NamedTuple):
+    """For a camera at the origin that heads along x. Only `rows` can show the ground."""
+
+    depth: Array  # of the whole picture: the ground, and the skyline's where there is none
+    rows: slice
+    is_ground: Array
+    ground: Array  # where on it each pixel lies
+    grain_weights: list[Array]  # each only down from the first row that is sharp enough for it
+    haze: Array
+    sky_rows: slice
+    bearing: Array  # in turns, clockwise
+    elevation: Array
+
+
+def _level_rays(camera: Camera) -> Array:
+    """Forward, left and up."""
+    turn = camera_axes(camera, Pose(0, 0, 0))[1]
+    return cv2.transform(cv2.merge(pixel_rays(camera)), turn.T)
+
+
+@lru_cache(maxsize=2)
+def ground_depth(camera: Camera) -> Array:
+    """Vast where the pixel looks above the horizon."""
+    down = np.maximum(-_level_rays(camera)[..., 2], 1e-9)
+    return np.asarray(max(camera.up, 1) / down, np.float32)
+
+
+def _rows_with(mask: Array) -> slice:
+    rows = np.flatnonzero(mask.any(axis=1))
+    return slice(int(rows[0]), int(rows[-1]) + 1) if len(rows) else slice(0, 0)
+
+
+@lru_cache(maxsize=2)
+def _sightlines(camera: Camera) -> _Sightlines:
+    rays, depth = _level_rays(camera), np.minimum(ground_depth(camera), OUTDOOR_REACH)
+    rows, sky_rows = _rows_with(rays[..., 2] < 0), _rows_with(rays[..., 2] >= 0)
+    reach = np.minimum(ground_depth(camera)[rows], 4 * OUTDOOR_REACH)
+    # A pixel covers far more ground along the view than across it. This lies between the two.
+    footprint = reach / camera.focal_length * (reach / max(camera.up, 1)) ** 0.6
+    weights = [
+        strength * np.clip(1.4 - footprint / (2.5 * texel), 0, 1)
+        for texel, strength in zip(GRAIN_TEXELS_MM, _GRAIN_STRENGTHS, strict=True)
+    ]
+    forward, left, up = cv2.split(rays[sky_rows]) if sky_rows.stop else [depth[:0]] * 3
+    return _Sightlines(
+        depth,
+        rows,
+        (rays[rows, :, 2] < 0).view(np.uint8),
+        rays[rows, :, :2] * reach[..., None],
+        [one[_rows_with(one > 0).start :] if one.any() else one[:0] for one in weights],
+        depth[rows] * np.float32(_HAZE_AT_REACH / OUTDOOR_REACH),
+        sky_rows,
+        np.arctan2(-left, forward) / np.float32(2 * np.pi),
+        np.arctan2(up, np.hypot(forward, left)) / np.float32(2 * np.pi),
+    )
+
+
+def _light(rng: np.random.Generator, backdrop: Array | None) -> Light:
+    sun, warmth, bearing = rng.uniform(0.15, 0.5), rng.uniform(-0.03, 0.05), rng.uniform(0, 7)
+    tint = rng.uniform(0.92, 1.08) * (1 + warmth * np.array([1, 0, -1]))
+    if backdrop is not None:
+        # Part of a photo's colour is its light, and the rest is the colour of what it shows.
+        means = np.maximum(cv2.mean(backdrop)[:3], 1)
+        tint = min(1.1, (means.mean() / _MEAN_GREY) ** 0.5) * (means / means.mean()) ** 0.3
+    direction = (math.cos(bearing), math.sin(bearing), -rng.uniform(0.8, 2))
+    return Light(tuple((1 - 0.7 * sun) * tint), tuple(sun * tint), direction)
+
+
+class Outdoors:
+    def __init__(self, world: World, camera: Camera) -> None:
+        rng = np.random.default_rng([world.style, 2])
+        self._camera, self._lines = camera, _sightlines(camera)
+        self._backdrop = world.backdrop.pixels if world.backdrop else None
+        self.light = _light(rng, self._backdrop)
+        if self._backdrop is None:
+            self._gains = np.add(self.light.ambient, np.multiply(0.7, self.light.lamp))
+            self._profile = ground_profile(world.ground, rng)
+            self._skyline = skyline(int(rng.integers(SKYLINES)), 2 * math.pi * camera.focal_length)
+            self._bearing, self._shift = rng.uniform(), rng.uniform(0, 512, 2)
+
+    def seen(self, place: Array, heading: float) -> tuple[Array, Array]:
+        """The image and its depth."""
+        lines, depth = self._lines, self._lines.depth.copy()
+        if self._backdrop is not None:
+            return self._backdrop, depth
+        image = np.empty((*depth.shape, 3), np.uint8)
+        if lines.sky_rows.stop:
+            far = self._sky(heading)
+            image[lines.sky_rows] = cv2.cvtColor(far, cv2.COLOR_RGBA2RGB)
+            depth[lines.sky_rows][far[..., 3] < 128] = SKY_DEPTH
+        if lines.rows.stop:
+            cv2.copyTo(self._ground(place, heading), lines.is_ground, image[lines.rows])
+        return cv2.transform(image, np.diag(self._gains)), depth
+
+    def _sky(self, heading: float) -> Array:
+        height, width = self._skyline.shape[:2]
+        columns = (self._lines.bearing + (self._bearing - heading / 360) % 1) * width
+        rows = np.clip(height - 0.5 - self._lines.elevation * width, 0, height - 1)
+        return cv2.remap(self._skyline, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
+
+    def _ground(self, place: Array, heading: float) -> Array:
+        lines, cos, sin = (
+            self._lines,
+            math.cos(math.radians(heading)),
+            math.sin(math.radians(heading)),
+        )
+        to_world = np.array([(cos, -sin, place[0]), (sin, cos, place[1])])
+        x, y = cv2.split(cv2.transform(lines.ground, to_world))
+        shade = np.ones_like(x)
+        for texel, weights, tile in zip(GRAIN_TEXELS_MM, lines.grain_weights, grain(), strict=True):
+            if len(weights):
+                to_tile = to_world / texel
+                to_tile[:, 2] = (to_tile[:, 2] + self._shift) % len(tile)
+                places = cv2.transform(lines.ground[-len(weights) :], to_tile)
+                noise = cv2.remap(tile, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
+                shade[-len(weights) :] += noise * weights
+        # Each row of the profile is twice as blurred as the last: the one as wide as a pixel is used.
+        spread = cv2.magnitude(*(cv2.Sobel(y, -1, *axis, ksize=1) for axis in ((1, 0), (0, 1))))
+        levels = np.log2(np.maximum(spread, 1) * np.float32(0.5 / PROFILE_TEXEL_MM))
+        columns = y * np.float32(1 / PROFILE_TEXEL_MM) + self._profile.shape[1] / 2
+        surface = cv2.remap(
+            self._profile,
+            np.clip(columns, 0, self._profile.shape[1]),
+            levels,
+            cv2.INTER_LINEAR,
+            borderMode=cv2.BORDER_REPLICATE,
+        )
+        color = cv2.cvtColor(surface, cv2.COLOR_RGBA2RGB)
+        self._paint_dashes(color, cv2.extractChannel(surface, 3), x)
+        shade *= 128 * (1 - lines.haze)
+        shades = cv2.cvtColor(cv2.convertScaleAbs(shade), cv2.COLOR_GRAY2RGB)
+        haze = cv2.cvtColor(cv2.convertScaleAbs(lines.haze, alpha=255), cv2.COLOR_GRAY2RGB)
+        lit = cv2.multiply(color, shades, scale=1 / 128)
+        return cv2.add(lit, cv2.transform(haze, np.diag(_HAZE) / 255))
+
+    def _paint_dashes(self, color: Array, line: Array, x: Array) -> None:
+        rows, columns = np.divmod(np.flatnonzero(line > 0), line.shape[1])
+        along = x[rows, columns]
+        step = np.abs(along - x[np.maximum(rows - 1, 0), columns]) + 1
+        inside = DASH_SHARE * DASH_PERIOD / 2 - np.abs(along % DASH_PERIOD - DASH_PERIOD / 2)
+        cover = np.where(step > DASH_PERIOD / 2, DASH_SHARE, np.clip(inside / step + 0.5, 0, 1))
+        share = (cover * line[rows, columns] / 255)[:, None]
+        color[rows, columns] = color[rows, columns] * (1 - share) + share * PAINT
