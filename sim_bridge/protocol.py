@@ -30,9 +30,16 @@ class Observation:
     robot: Pose  # where the camera's robot really stood
 
 
+def is_depth(depth: NDArray[Any]) -> bool:
+    """Floats from outside may be negative, endless or not numbers."""
+    return bool(depth.min() >= 0 and depth.max() <= 1e9)
+
+
 @runtime_checkable
 class Simulator(Protocol):
-    """One that can show any of `scene.FEATURES` lists their names in an attribute, `features`."""
+    """It may have two attributes: `features`, the names of those `scene.FEATURES` that it can
+    show, and `needs_scenes`, which is false if `prepare` has no use for them.
+    """
 
     def identity(self) -> str:
         """Names whatever decides the pixels besides the scene: the program and its GL driver."""

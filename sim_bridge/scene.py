@@ -91,6 +91,7 @@ class Lens:
     fisheye: bool = False
     centre: tuple[float, float] = (0.5, 0.5)  # the principal point, as shares of the picture
     aspect: float = 1.0  # fx / fy
+    name: str = ""  # of a real camera's lens, which EyeSim's cannot stand for
 
 
 @dataclass(frozen=True, repr=False)
@@ -230,9 +231,10 @@ FEATURES = {
     "outdoor": "`world: outdoor`",
     "backdrops": "`backdrops`",
     "meshes": "`assets` from meshes",
+    "tints": "meshes that are coloured by vertex",
     "cutouts": "`assets` from pictures",
     "pitch": "`camera.pitch`",
-    "lens": "a lens with distortion or a calibration",
+    "lens": "`camera.model` or `camera.distortion`",
 }
 
 
@@ -241,6 +243,9 @@ def features_of(scene: Scene) -> set[str]:
         "outdoor": scene.world.is_outdoor,
         "backdrops": scene.world.backdrop,
         "meshes": any(prop.is_asset and prop.shape for prop in scene.props),
+        "tints": any(
+            mesh.tints is not None for one in scene.props if one.shape for mesh in one.shape.meshes
+        ),
         "cutouts": any(prop.cutout for prop in scene.props),
         "pitch": scene.camera.pitch,
         "lens": scene.camera.lens != Lens(),

@@ -35,6 +35,8 @@ from harness.sources.datasets.image_finder import locate_images
 from harness.sources.datasets.listing import names_in
 from harness.sources.datasets.recognise import read_data_set
 from harness.sources.recording import RecordedClip, read_recording
+from harness.sources.scenarios.assets import Asset
+from harness.sources.scenarios.gallery import with_gallery
 from harness.sources.scenarios.scripts import read_scripts
 
 _SHEETS = (".png", ".jpg", ".jpeg")
@@ -80,6 +82,7 @@ def _scripts(path: Path) -> dict[str, Any]:
         "frames": sum(episode.frames for episode in episodes),
         "conditions": list(dict.fromkeys(conditions)),
         "objects": dict(objects.most_common()),
+        "notes": list(dict.fromkeys(note for one in episodes for note in one.notes)) or None,
     }
 
 
@@ -166,6 +169,13 @@ def _spread(clips: Sequence[Clip], count: int | None) -> Iterator[Frame]:
         yield from part.frames()
 
 
+def _assets(sources: Sequence[PathLike]) -> list[tuple[str, Asset]]:
+    paths = filter(is_script, map(source_path, sources))
+    worlds = (script.world for path in paths for script in read_scripts(YamlFile(path)))
+    named = (one for world in worlds if world for one in world.assets.items())
+    return list({(name, asset.looks): (name, asset) for name, asset in named}.values())
+
+
 def preview(
     source: PathLike | Sequence[PathLike],
     out: PathLike = "preview.png",
@@ -175,7 +185,10 @@ def preview(
     images: PathLike | None = None,
     overwrite: bool = False,
 ) -> Path:
-    """Writes a contact sheet or a video, by the ending of `out`. Grey boxes are ignore regions."""
+    """Writes a contact sheet or a video, by the ending of `out`. Grey boxes are ignore regions.
+
+    A sheet also shows each scenario's assets on their own.
+    """
     path = Path(out)
     variants = parse_conditions(with_functions_loaded(listed(conditions)) or ["clean"])
     suffix = path.suffix.lower()
@@ -199,5 +212,6 @@ def preview(
         chosen = _spread(clips, frames or max(1, _TILES // len(variants)))
         tiles = [_drawn(frame, variant, _TILE_WIDTH) for frame in chosen for variant in variants]
         sheet = contact_sheet(tiles, len(variants) if 3 <= len(variants) <= 8 else 5)
+        sheet = with_gallery(sheet, _assets(listed(source)))
         writer.write(path, encode_image(sheet, suffix), Form.MEDIA)
     return path

@@ -17,6 +17,7 @@ from harness.sources.recording import (
 from harness.sources.scenarios.simulated import SimulatedClip, episode_content, render
 from sim_bridge.opening import open_simulator
 from sim_bridge.protocol import Simulator
+from sim_bridge.scene import refuse_lacking
 
 
 class ExternalSimulator:
@@ -52,9 +53,9 @@ class ExternalSimulator:
         }
         lacking = {path: clip for path, clip in scripted.items() if not path.exists()}
         if lacking:
-            self._simulator.prepare(
-                [*{id(one.episode): one.episode.scene for one in scripted.values()}.values()]
-            )
+            scenes = [*{id(one.episode): one.episode.scene for one in scripted.values()}.values()]
+            refuse_lacking(scenes, getattr(self._simulator, "features", ()), self.identity)
+            self._simulator.prepare(scenes)
         for done, (path, clip) in enumerate(lacking.items(), 1):
             frames = map(EncodedFrame.of, render(self._simulator, clip.episode, clip.span))
             write_recording(path, [Source(clip.episode.scenario, (), ())], frames)

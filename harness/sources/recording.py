@@ -14,20 +14,23 @@ from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 import cv2
+import numpy as np
 
+from harness.core.boxes import Array
 from harness.core.digests import digest
 from harness.core.errors import InputError
 from harness.core.files import check_version, parse_json, replacing
 from harness.core.frames import Clip, Frame, FrameInfo, Source, Truth, clip_ranges
 from harness.core.images import decode_as, decode_image, encode_image
 from harness.core.yaml_file import describe
+from sim_bridge.protocol import is_depth
 
-RECORDING_VERSION = 1
+RECORDING_VERSION = 2  # version 1 has no outdoor frames, and is written where there are none
 RECORDING_SUFFIX = ".eyerec"
 _HEADER, _INDEX = "recording.json", "frames.jsonl"
 _MOST_MEMBER_BYTES = 2**29
 _MOST_ENTRY_BYTES = 10**7
-_LARGEST, _LATEST_S = 2**63, 1e12
+_LARGEST, _LATEST_S, _LARGEST_SCALE = 2**63, 1e12, 1e4
 _PNG = (cv2.IMWRITE_PNG_COMPRESSION, 6)
 
 
@@ -49,13 +52,28 @@ class EncodedFrame(NamedTuple):
     info: FrameInfo
     image: bytes
     depth: bytes | None
+    world_scale: float = 1
 
     @classmethod
     def of(cls, frame: Frame) -> "EncodedFrame":
-        depth = (
-            None if frame.depth is None else cv2.imencode(".png", frame.depth, _PNG)[1].tobytes()
-        )
-        return cls(frame.info, encode_image(frame.image, ".png", *_PNG), depth)
+        depth = None if frame.depth is None else _encoded_depth(frame.depth)
+        return cls(frame.info, encode_image(frame.image, ".png", *_PNG), depth, frame.world_scale)
+
+
+def _encoded_depth(depth: Array) -> bytes:
+    """PNG has no floats, so each one's four bytes go in four channels."""
+    if depth.dtype != np.uint16:
+        depth = np.ascontiguousarray(depth, "<f4")[..., None].view(np.uint8)
+    return cv2.imencode(".png", depth, _PNG)[1].tobytes()
+
+
+def _decoded_depth(content: bytes, shape: tuple[int, ...], name: str) -> Array:
+    depth = decode_as(content, name, cv2.IMREAD_UNCHANGED)
+    if (depth.shape, depth.dtype) == (shape, np.uint16):
+        return depth
+    if (depth.shape, depth.dtype) == ((*shape, 4), np.uint8) and is_depth(depth.view("<f4")):
+        return depth.view("<f4")[..., 0]
+    raise InputError(f"{name}: its depth does not fit its image. Record it again.")
 
 
 def encode_clip(clip: Clip) -> list[EncodedFrame]:
@@ -79,20 +97,21 @@ def _members(number: int) -> tuple[str, str]:
 def write_recording(path: Path, sources: Sequence[Source], frames: Iterable[EncodedFrame]) -> int:
     """`sources` give the header; `frames` come source by source. Returns how many there were."""
     fields = _SourceEntry._fields
-    header = {
-        "format_version": RECORDING_VERSION,
-        "sources": [{name: getattr(one, name) for name in fields} for one in sources],
-    }
-    lines = []
+    entries = [{name: getattr(one, name) for name in fields} for one in sources]
+    lines, version = [], 1
     with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         # A bare ZipInfo carries no date, so the same frames always give the same file.
-        archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, indent=2))
-        for number, (info, *layers) in enumerate(frames):
-            for member, content in zip(_members(number), layers, strict=True):
+        for number, (info, image, depth, world_scale) in enumerate(frames):
+            for member, content in zip(_members(number), (image, depth), strict=True):
                 if content is not None:
                     archive.writestr(zipfile.ZipInfo(member), content)
             truth = [_known(box._asdict()) for box in info.truth]
-            lines.append(json.dumps(_known(info._asdict()) | {"truth": truth}))
+            line = _known(info._asdict()) | {"truth": truth}
+            if world_scale != 1:
+                line["world_scale"], version = world_scale, RECORDING_VERSION
+            lines.append(json.dumps(line))
+        header = {"format_version": version, "sources": entries}
+        archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, indent=2))
         archive.writestr(zipfile.ZipInfo(_INDEX), "\n".join(lines), zipfile.ZIP_DEFLATED)
     return len(lines)
 
@@ -124,6 +143,7 @@ class RecordedClip:
     path: Path
     first: int
     infos: Sequence[FrameInfo]
+    world_scale: float = 1
 
     def __len__(self) -> int:
         return len(self.infos)
@@ -142,17 +162,16 @@ class RecordedClip:
             ]
 
     def content_key(self) -> str:
-        return digest(self.infos, [digest(*self._contents(place)) for place in range(len(self))])
+        contents = [digest(*self._contents(place)) for place in range(len(self))]
+        return digest(self.infos, contents, *([self.world_scale] * (self.world_scale != 1)))
 
     def frames(self, places: Sequence[int] | None = None) -> Iterator[Frame]:
         for place in range(len(self)) if places is None else places:
             colours, *depths = self._contents(place)
             name = f"{self.path}: frame {self.first + place}"
             image = decode_image(colours, name)
-            depth = decode_as(depths[0], name, cv2.IMREAD_UNCHANGED) if depths else None
-            if depth is not None and (depth.shape != image.shape[:2] or depth.dtype != "uint16"):
-                raise InputError(f"{name}: its depth does not fit its image. Record it again.")
-            yield Frame(self.infos[place], image, depth)
+            depth = _decoded_depth(depths[0], image.shape[:2], name) if depths else None
+            yield Frame(self.infos[place], image, depth, self.world_scale)
 
 
 def _entry(text: bytes) -> Any:
@@ -175,8 +194,11 @@ def _validated(shape: Any, value: object, strict: bool = False) -> Any:
         raise ValueError(describe(cast(Any, error).errors()[0])) from error
 
 
-def _info(line: bytes) -> FrameInfo:
-    entry = _entry(line)
+def _info(line: bytes) -> tuple[FrameInfo, float]:
+    """Also gives the scale of the frame's world."""
+    entry = dict(_entry(line))
+    if not 1 / _LARGEST_SCALE < (world_scale := entry.pop("world_scale", 1)) < _LARGEST_SCALE:
+        raise ValueError("a frame's world scale is out of range")
     info = FrameInfo(**entry | {"truth": tuple(Truth(**box) for box in entry["truth"])})
     # The boxes stay as they were written, since 3 and 3.0 have different fingerprints.
     checked: FrameInfo = _validated(FrameInfo, info, strict=True)
@@ -186,7 +208,7 @@ def _info(line: bytes) -> FrameInfo:
         raise ValueError("a frame's number or box is out of range")
     if abs(checked.time_s) > _LATEST_S:
         raise ValueError("a frame's time is out of range")
-    return checked._replace(truth=info.truth)
+    return checked._replace(truth=info.truth), world_scale
 
 
 def read_recording(path: Path) -> list[Source]:
@@ -200,16 +222,18 @@ def read_recording(path: Path) -> list[Source]:
             [[one[name] for name in _SourceEntry._fields] for one in header["sources"]],
         )
         clips: dict[str, list[Clip]] = {source.name: [] for source in sources}
-        infos: list[FrameInfo] = []
+        infos: list[tuple[FrameInfo, float]] = []
         with archive.open(_INDEX) as index:
             while line := index.readline(_MOST_ENTRY_BYTES + 1):
                 archive.getinfo(_members(len(infos))[0])  # so there are no more lines than images
                 infos.append(_info(line))
         first = 0
-        for name, members in groupby(infos, lambda info: info.scenario):
-            own = list(members)
+        for (name, scale), members in groupby(infos, lambda one: (one[0].scenario, one[1])):
+            own = [info for info, _ in members]
             clips[name] += [
-                RecordedClip(path.absolute(), first + span.start, own[span.start : span.stop])
+                RecordedClip(
+                    path.absolute(), first + span.start, own[span.start : span.stop], scale
+                )
                 for span in clip_ranges(len(own))
             ]
             first += len(own)

@@ -15,6 +15,7 @@ from sim_bridge.scene import FEATURES, S4, Pose, Scene, features_of
 
 class BuiltinSimulator:
     features = tuple(FEATURES)
+    needs_scenes = False
 
     def __init__(self) -> None:
         self._mujoco, self._gl = open_context()

@@ -57,7 +57,7 @@ def _mesh_files(name: str, meshes: Sequence[Mesh]) -> Files:
 
 def _unique_name(stem: str, *content: object) -> str:
     """EyeSim keeps what it has loaded under a name until it restarts, whatever the files say."""
-    return f"{stem}__{fingerprint(*content)[:12]}"
+    return f"{re.sub(r'[^A-Za-z0-9]', '_', stem)[:40]}__{fingerprint(*content)[:12]}"
 
 
 def _object(prop: Prop) -> tuple[str, Files]:

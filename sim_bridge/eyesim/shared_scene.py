@@ -15,7 +15,7 @@ import numpy as np
 from sim_bridge.errors import SimulatorError
 from sim_bridge.eyesim.files.models import OBSTACLE
 from sim_bridge.eyesim.files.text import shrunk
-from sim_bridge.scene import Camera, Layout, Pose, Prop, Scene, Shape, fingerprint
+from sim_bridge.scene import Camera, Layout, Pose, Prop, Scene, Shape, fingerprint, refuse_lacking
 from sim_bridge.shapes.mesh import box
 from sim_bridge.shapes.props import prop_meshes
 from sim_bridge.shapes.room import FLOOR_GREY, enclosure, reach, table_layout
@@ -24,6 +24,7 @@ from sim_bridge.shapes.room import FLOOR_GREY, enclosure, reach, table_layout
 # and their headings show how EyeSim reports an angle. The probe is moved to calibrate.
 ID_POSTS, PROBE = (0, 1), 2
 _EXPORT_VERSION = 2  # so that a scene whose files were written by other rules is refused
+EYESIM_FEATURES = ("meshes",)
 _MOST_OBJECTS = 500
 _GAP = 300.0
 _BAY = 1000.0  # the side of the clear square that calibration drives in
@@ -35,7 +36,7 @@ _POST = Shape((box((0, 0, 150), (60, 60, 300), (230, 30, 200)),))
 def _geometry(prop: Prop) -> str:
     """The same for two props of the same geometry, however they are painted."""
     own = (prop.shape.content, prop.shape.keyword) if prop.shape else (prop.size, prop.pole_height)
-    return fingerprint(prop.kind, *own)
+    return fingerprint(prop.kind, *own, *([prop.size] if prop.is_asset else []))
 
 
 def _by_geometry(props: Sequence[Prop], first: int = 0) -> dict[str, list[int]]:
@@ -88,10 +89,11 @@ def _extended(layout: Layout, floor: tuple[float, float]) -> cv2.typing.MatLike 
 
 
 def share_scenes(scenes: Sequence[Scene]) -> SharedScene:
+    refuse_lacking(scenes, EYESIM_FEATURES, "EyeSim")
     if len({(one.world.layout or one.world.track, one.camera) for one in scenes}) != 1:
         raise SimulatorError(
             "EyeSim shows one world through one camera, and these scenarios have several. "
-            "Export and run them one at a time."
+            "Export and run them one at a time, and give `camera.height` no range."
         )
     world, camera, needed = scenes[0].world, scenes[0].camera, _needed_props(scenes)
     layout = world.layout or table_layout(world.track)

@@ -7,12 +7,14 @@ from sim_bridge.builtin.simulator import BuiltinSimulator
 from sim_bridge.errors import SimulatorError
 from sim_bridge.eyesim.connection import DEFAULT_PORT, Connection
 from sim_bridge.eyesim.controller import ROBOT, Controller
-from sim_bridge.eyesim.shared_scene import share_scenes
+from sim_bridge.eyesim.shared_scene import EYESIM_FEATURES, share_scenes
 from sim_bridge.protocol import Observation
 from sim_bridge.scene import Pose, Scene, World
 
 
 class EyeSim:
+    features = EYESIM_FEATURES
+
     def __init__(self, port: int = DEFAULT_PORT) -> None:
         self._port = port
         self._builtin = BuiltinSimulator()

@@ -3,12 +3,13 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, is_dataclass
+from dataclasses import is_dataclass
 from typing import Any
 
 import numpy as np
 
 from sim_bridge.errors import SimulatorError
+from sim_bridge.scene import stated_fields
 
 VERSION = 1
 MOST_BYTES, MOST_PARTS = 64 * 2**20, 100_000
@@ -42,7 +43,7 @@ def encode(message: Mapping[str, Any]) -> list[Any]:
 
     def as_json(value: Any) -> Any:
         if is_dataclass(value):
-            return {one.name: getattr(value, one.name) for one in fields(value) if one.init}
+            return stated_fields(value)
         if isinstance(value, np.generic):
             return value.item()
         if not isinstance(value, np.ndarray):

@@ -6,11 +6,26 @@ from typing import Any
 import numpy as np
 
 from sim_bridge.link.messages import Message, finite
-from sim_bridge.protocol import Observation, Sighting
-from sim_bridge.scene import KINDS, Camera, Layout, Pose, Prop, Scene, Shape, Wall, World
+from sim_bridge.protocol import Observation, Sighting, is_depth
+from sim_bridge.scene import (
+    GROUNDS,
+    KINDS,
+    RESOLUTION_LIMITS,
+    Camera,
+    Layout,
+    Lens,
+    Picture,
+    Pose,
+    Prop,
+    Scene,
+    Shape,
+    Wall,
+    World,
+    is_drawable_size,
+)
 from sim_bridge.shapes.mesh import Mesh
 
-_MOST_PROPS, _MOST_WALLS, _WIDEST_PICTURE = 2000, 20_000, 2048
+_MOST_PROPS, _MOST_WALLS = 2000, 20_000
 
 
 def _require(holds: object, problem: str) -> None:
@@ -43,14 +58,21 @@ def _mesh(fields: Message) -> Mesh:
     uv = None if uv is None else checked_array(uv, "float64", len(vertices), 2)
     red, green, blue = map(float, fields["color"])
     texture = _picture(fields["texture"])
-    return Mesh(vertices, faces, (red, green, blue), texture, uv, fields["boxed"])
+    tints = fields.get("tints")
+    tints = None if tints is None else checked_array(tints, "uint8", len(vertices), 3)
+    return Mesh(vertices, faces, (red, green, blue), texture, uv, fields["boxed"], tints)
 
 
 def _prop(fields: Message) -> Prop:
-    _require(fields["kind"] in KINDS, "unknown kind of prop")
-    drawn = fields["shape"]
+    drawn, flat = fields["shape"], fields.get("cutout")
+    if fields.get("is_asset"):
+        _require(bool(drawn) != bool(flat), "an asset needs either a shape or a cutout")
+        _require(finite(fields["size"]) > 0, "an asset needs a size")
+    else:
+        _require(fields["kind"] in KINDS and not flat, "unknown kind of prop")
+    cutout = flat and Picture(checked_array(flat["pixels"], "uint8", None, None, 4))
     shape = drawn and Shape(tuple(map(_mesh, drawn["meshes"])), str(drawn["keyword"]))
-    return replace(Prop(**fields), pose=pose_from(fields["pose"]), shape=shape)
+    return replace(Prop(**fields), pose=pose_from(fields["pose"]), shape=shape, cutout=cutout)
 
 
 def _layout(fields: Message) -> Layout:
@@ -60,27 +82,55 @@ def _layout(fields: Message) -> Layout:
     return Layout((width, height), walls, _picture(fields["texture"]))
 
 
-def scene_from(fields: Message) -> Scene:
-    camera, world = Camera(**fields["camera"]), fields["world"]
-    sides = (camera.width, camera.height)
-    _require(all(0 < side <= _WIDEST_PICTURE for side in sides), "the picture's size is off limits")
+def _lens(fields: Message) -> Lens:
+    x, y = map(finite, fields["centre"])
+    distortion = tuple(map(finite, fields["distortion"]))
+    lens = Lens(
+        distortion, bool(fields["fisheye"]), (x, y), finite(fields["aspect"]), str(fields["name"])
+    )
+    _require(len(distortion) <= 8 and lens.aspect > 0, "the lens is off limits")
+    return lens
+
+
+def _camera(fields: Message) -> Camera:
+    camera = Camera(**fields | {"lens": _lens(fields["lens"]) if "lens" in fields else Lens()})
+    is_drawable = is_drawable_size(camera.width, camera.height)
+    _require(is_drawable, f"the picture's size is off limits: {RESOLUTION_LIMITS}")
     _require(0 < camera.vertical_fov < 180, "the field of view is off limits")
+    return camera
+
+
+def _world(fields: Message, camera: Camera) -> World:
+    layout, photo = fields["layout"] and _layout(fields["layout"]), fields.get("backdrop")
+    backdrop = photo and Picture(
+        checked_array(photo["pixels"], "uint8", camera.height, camera.width, 3)
+    )
+    world = World(**fields | {"layout": layout, "backdrop": backdrop})
+    _require(world.ground in GROUNDS, "unknown ground")
+    return world
+
+
+def scene_from(fields: Message) -> Scene:
+    camera = _camera(fields["camera"])
     _require(len(fields["props"]) <= _MOST_PROPS, f"more than {_MOST_PROPS} props")
-    layout = world["layout"] and _layout(world["layout"])
-    return Scene(World(**world | {"layout": layout}), tuple(map(_prop, fields["props"])), camera)
+    return Scene(_world(fields["world"], camera), tuple(map(_prop, fields["props"])), camera)
 
 
-def _sighting(fields: Message) -> Sighting:
+def _sighting(fields: Message, scene: Scene) -> Sighting:
+    _require(0 < int(fields["object_id"]) <= len(scene.props), "a sighting names no prop")
     x1, y1, x2, y2 = map(finite, fields["box"])
     _require(x1 <= x2 and y1 <= y2, "a box is not x1, y1, x2, y2")
     measures = (float(fields[name]) for name in ("distance", "visible_share", "view_angle"))
     return Sighting(int(fields["object_id"]), str(fields["kind"]), (x1, y1, x2, y2), *measures)
 
 
-def observation_from(fields: Message, camera: Camera) -> Observation:
+def observation_from(fields: Message, scene: Scene) -> Observation:
+    camera, kind = scene.camera, "float32" if scene.world.is_outdoor else "uint16"
+    depth = checked_array(fields["depth"], kind, camera.height, camera.width)
+    _require(is_depth(depth), "a depth is out of range")
     return Observation(
         checked_array(fields["image"], "uint8", camera.height, camera.width, 3),
-        checked_array(fields["depth"], "uint16", camera.height, camera.width),
-        tuple(map(_sighting, fields["sightings"])),
+        depth,
+        tuple(_sighting(one, scene) for one in fields["sightings"]),
         pose_from(fields["robot"]),
     )

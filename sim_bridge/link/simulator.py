@@ -8,7 +8,7 @@ from sim_bridge.link.messages import LinkError, Message
 from sim_bridge.link.scenes import observation_from, pose_from, scene_from
 from sim_bridge.link.server import serve
 from sim_bridge.protocol import Observation, Simulator
-from sim_bridge.scene import Camera, Pose, Scene
+from sim_bridge.scene import Pose, Scene, World, refuse_lacking
 
 _ROLE = "sim"
 
@@ -16,23 +16,32 @@ _ROLE = "sim"
 class RemoteSimulator:
     def __init__(self, address: str, keys: Path | None = None) -> None:
         self._client = Client(address, _ROLE, keys)
-        self._camera = Camera()
+        self._scene = Scene(World(), ())
 
     def identity(self) -> str:
         with self._client.reading():
             return str(self._client.greeting["identity"])
 
+    @property
+    def features(self) -> tuple[str, ...]:
+        with self._client.reading():
+            return tuple(map(str, self._client.greeting.get("features", ())))
+
     def prepare(self, scenes: Sequence[Scene]) -> None:
-        self._client.call("prepare", scenes=list(scenes))
+        refuse_lacking(scenes, self.features, self.identity())
+        with self._client.reading():
+            is_needed = self._client.greeting.get("needs_scenes", True)
+        # All the scenes of a run, with their photos and meshes, may not fit in one message.
+        self._client.call("prepare", scenes=list(scenes) if is_needed else [])
 
     def load(self, scene: Scene) -> None:
         self._client.call("load", scene=scene)
-        self._camera = scene.camera
+        self._scene = scene
 
     def observe(self, robot: Pose, props: Sequence[Pose]) -> Observation:
         reply = self._client.call("observe", robot=robot, props=props)
         with self._client.reading():
-            return observation_from(reply, self._camera)
+            return observation_from(reply, self._scene)
 
     def close(self) -> None:
         self._client.close()
@@ -45,7 +54,11 @@ class SimulatorService:
 
     def hello(self, request: Message) -> Message:
         self._scene = None
-        return {"identity": self._simulator.identity()}
+        return {
+            "identity": self._simulator.identity(),
+            "features": getattr(self._simulator, "features", ()),
+            "needs_scenes": getattr(self._simulator, "needs_scenes", True),
+        }
 
     def prepare(self, request: Message) -> Message:
         self._simulator.prepare([*map(scene_from, request["scenes"])])

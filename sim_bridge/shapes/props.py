@@ -12,6 +12,7 @@ from sim_bridge.art.signs import draw_sign
 from sim_bridge.scene import ASSET_SIZE, SIGN_SIZE, SIGNS, Prop
 from sim_bridge.shapes.mesh import Mesh, box, cylinder, lathe, polygons
 
+_LARGEST_OTHER = 156.0  # an EyeBot's length
 _WOOD = (215, 180, 115)
 _DARK = (28, 28, 30)
 _METAL = (185, 188, 192)
@@ -95,3 +96,17 @@ def prop_meshes(prop: Prop) -> list[Mesh]:
         edge = prop.size or 100
         return [box((0, 0, edge / 2), (edge, edge, edge), random_color(rng))]
     return _eyebot(_CHASSIS[prop.kind])
+
+
+def extent(prop: Prop) -> tuple[float, float]:
+    """Its width, at its widest, and its height, without making its meshes."""
+    if prop.cutout:
+        height = prop.size or ASSET_SIZE
+        return height * prop.cutout.pixels.shape[1] / len(prop.cutout.pixels), height
+    if prop.shape:
+        scale = (prop.size or ASSET_SIZE) / ASSET_SIZE if prop.is_asset else 1
+        return scale * max(prop.shape.sides[:2]), scale * prop.shape.sides[2]
+    if prop.is_sign or prop.kind == "lookalike":
+        return prop.size or SIGN_SIZE, (prop.size or SIGN_SIZE) + prop.pole_height
+    side = max(prop.size or 0, _LARGEST_OTHER)
+    return side, side

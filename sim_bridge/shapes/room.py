@@ -13,6 +13,7 @@ from sim_bridge.shapes.mesh import Mesh, box, joined, picture, polygons
 from sim_bridge.shapes.track import FLOOR, carolo_markings
 
 _CEILING = 2400.0
+_MARGINS = (600, 1100)  # from the table to the walls
 _BARRIER = 110.0
 _BARRIER_PAINT, _ROAD_PAINT = (228, 226, 215), (240, 240, 235)
 _MM_PER_TEXEL = 4
@@ -67,7 +68,7 @@ def world_meshes(world: World) -> list[Mesh]:
         return _layout_meshes(world.layout)
     rng = np.random.default_rng([world.style, 0])
     meshes = _floor(rng, world.track)
-    margin, paint = rng.uniform(600, 1100), rng.uniform(175, 225) + rng.uniform(-8, 8, 3)
+    margin, paint = rng.uniform(*_MARGINS), rng.uniform(175, 225) + rng.uniform(-8, 8, 3)
     table, room = _corners(0), _corners(margin)
     meshes.append(polygons([[(*corner, _CEILING) for corner in room[::-1]]], (235, 235, 230)))
     meshes.append(polygons([[(*corner, -5) for corner in room]], (95, 90, 85)))
@@ -106,6 +107,13 @@ def reach(layout: Layout) -> tuple[float, float]:
     """The largest x and y, since walls may stand beyond the floor."""
     ends = [layout.floor, *(end for wall in layout.walls for end in (wall[:2], wall[2:4]))]
     return max(x for x, _ in ends), max(y for _, y in ends)
+
+
+def room_bounds(world: World) -> tuple[float, float, float, float]:
+    """Left, bottom, right and top of the largest room that an indoor world can have."""
+    right, top = reach(world.layout) if world.layout else FLOOR
+    margin = _SKY_MARGIN if world.layout else _MARGINS[1]
+    return -margin, -margin, right + margin, top + margin
 
 
 def _wall(wall: Wall) -> Mesh:

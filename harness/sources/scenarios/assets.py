@@ -19,7 +19,7 @@ from harness.sources.scenarios.schema import AssetScript
 from harness.sources.scenarios.values import Span, named_path
 from sim_bridge.art.examples import example_cutouts, example_sign
 from sim_bridge.pictures import MOST_PICTURE_BYTES
-from sim_bridge.scene import ASSET_SIZE, Picture, Pose, Prop, Shape
+from sim_bridge.scene import Picture, Pose, Prop, Shape
 
 MOST_PICTURES = 500
 _ALPHA_SUFFIXES = (".png", ".webp")
@@ -44,15 +44,6 @@ class Asset:
             length if self.by_height else length * len(look.pixels) / max(look.pixels.shape[:2])
         )
         return replace(prop, size=height, cutout=look, style=number)
-
-
-def extent(prop: Prop) -> tuple[float, float]:
-    """An asset's width, at its widest, and its height."""
-    size = prop.size or ASSET_SIZE
-    if prop.cutout:
-        return size * prop.cutout.pixels.shape[1] / len(prop.cutout.pixels), size
-    length, width, height = np.multiply(prop.shape.sides if prop.shape else 0, size / ASSET_SIZE)
-    return max(length, width), height
 
 
 def _with_alpha(path: Path) -> Array | None:

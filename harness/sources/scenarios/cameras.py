@@ -30,7 +30,8 @@ def _optics(model: str, resolution: tuple[int, int] | None, folder: Path) -> Cam
     # A picture that is wider than the sensor is cut from its middle rows.
     half_view = math.tan(math.radians(own.vertical_fov / 2)) / max(1, wider)
     fov = own.vertical_fov if wider <= 1 else 2 * math.degrees(math.atan(half_view))
-    return replace(own, width=width, height=height, vertical_fov=fov)
+    lens = replace(own.lens, name=model if model in PRESETS else "calibrated")
+    return replace(own, width=width, height=height, vertical_fov=fov, lens=lens)
 
 
 def scripted_camera(script: CameraScript, robot: Camera, folder: Path) -> Camera:

@@ -9,12 +9,12 @@ import numpy as np
 
 from harness.core.digests import digest
 from harness.core.frames import Truth
-from harness.sources.scenarios.assets import extent
 from harness.sources.scenarios.cameras import episode_camera
 from harness.sources.scenarios.episodes import Drive, Episode, frame_times
 from harness.sources.scenarios.imported import ImportedWorld
 from harness.sources.scenarios.schema import CAMERAS, Mover, ObjectScript, Scenario
 from sim_bridge.scene import Pose, Prop, Scene, World
+from sim_bridge.shapes.props import extent
 
 _CLEARANCE = 190.0
 _PLACING_TRIES = 30

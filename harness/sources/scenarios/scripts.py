@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from harness.sources.scenarios.imported import ImportedWorld, read_world
 from harness.sources.scenarios.schema import Mover, Scenario, Suite
 from harness.sources.scenarios.simulated import SimulatedClip
 from harness.sources.scenarios.values import named_path
+from harness.sources.scenarios.visibility import unseen_objects
 from sim_bridge.scene import CLASSES
 
 MOST_FRAMES = 2_000_000
@@ -36,6 +37,7 @@ class Script:
     world: ImportedWorld | None = None
     condition_places: tuple[str, ...] = ()
     suite_path: Path | None = None
+    object_places: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -66,6 +68,8 @@ class Script:
                 episodes.append(episode)
         except OverflowError as error:
             raise too_long from error
+        if self.object_places and (notes := unseen_objects(episodes, self.object_places)):
+            return [replace(episode, notes=(*episode.notes, *notes)) for episode in episodes]
         return episodes
 
     def _files(self) -> tuple[Path, ...]:
@@ -112,9 +116,9 @@ def _script(file: YamlFile, within: tuple[YamlFile, Suite] | None = None) -> Scr
         scenario, networks = suite.applied_to(scenario), suite.networks
         conditions_file = suite_file if suite.conditions else file
     places = (conditions_file.place(["conditions", n]) for n in range(len(scenario.conditions)))
-    return Script(
-        file.path, scenario, networks, world, tuple(places), within[0].path if within else None
-    )
+    objects = tuple(file.place(["objects", n]) for n in range(len(scenario.objects)))
+    suite_path = within[0].path if within else None
+    return Script(file.path, scenario, networks, world, tuple(places), suite_path, objects)
 
 
 def script_from(content: dict[str, Any], path: Path) -> Script:

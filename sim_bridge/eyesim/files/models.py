@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from sim_bridge.errors import SimulatorError
-from sim_bridge.eyesim.files.text import Notes, Statement, statements
+from sim_bridge.eyesim.files.text import Notes, Statement, number, statements
 from sim_bridge.eyesim.files.wavefront import read_obj
 from sim_bridge.scene import KINDS, LABBOT, S4, SIGNS, Camera, Layout, Pose, Prop, Shape
 from sim_bridge.shapes.mesh import Mesh, box
@@ -121,14 +121,21 @@ def _robot_meshes(line: Statement, notes: Notes) -> tuple[Mesh, ...] | None:
 
 def _camera(line: Statement, notes: Notes) -> Camera:
     right, up, forward, pan, tilt = line.numbers("x y z pan tilt")
-    if right or pan or tilt:
+    if right or pan:
         notes.append(
             line.note(
-                "the camera is taken as level and central. If this line is in the old axis "
+                "the camera is taken as central and straight. If this line is in the old axis "
                 "order, write it as right, up, forward."
             )
         )
-    return Camera(forward=forward + LENS_AHEAD_OF_PIVOT, up=up)
+    camera = Camera(forward=forward + LENS_AHEAD_OF_PIVOT, up=up, pitch=-tilt + 0.0)
+    # EyeSim reads two more numbers as the limits of pan and tilt, but many files give a picture's
+    # size there. No limit is more than a half turn, or a quarter turn up.
+    width, height = (round(number(word) or 0) for word in [*line.words[6:], "", ""][:2])
+    if min(width, height) > 0 and (width > 180 or height > 90):
+        notes.append(line.note(f"{width} {height} is taken as the camera's resolution."))
+        return replace(camera, width=width, height=height)
+    return camera
 
 
 def read_robot(path: Path, notes: Notes) -> Model:
