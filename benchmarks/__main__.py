@@ -3,7 +3,18 @@
 import subprocess
 import sys
 
-NAMES = ("peer", "limit", "photos", "memory", "large", "link", "runtimes", "verdicts", "alert")
+NAMES = (
+    "peer",
+    "scenes",
+    "limit",
+    "photos",
+    "memory",
+    "large",
+    "link",
+    "runtimes",
+    "verdicts",
+    "alert",
+)
 # These measure no speed, and take from minutes to an hour.
 BY_NAME_ONLY = (
     "kills",
