@@ -66,7 +66,7 @@ def cutout_card(cutout: Picture, gains: Array) -> Card:
     return Card(np.minimum(lit, lit[..., 3:]))
 
 
-def _black(opacity: Array) -> Card:
+def black_card(opacity: Array) -> Card:
     rgba = np.zeros((*opacity.shape, 4), np.uint8)
     rgba[..., 3] = 255 * np.clip(opacity, 0, 1)
     return Card(rgba)
@@ -77,7 +77,7 @@ def blob() -> Card:
     """The soft shadow on the ground. The object covers the middle two thirds of it."""
     y, x = np.ogrid[-1:1:64j, -1:1:64j]
     fade = np.clip((1 - (np.abs(x) ** 3 + np.abs(y) ** 3) ** (1 / 3)) / 0.55, 0, 1)
-    return _black(_BLOB_DARKNESS * fade * fade * (3 - 2 * fade))
+    return black_card(_BLOB_DARKNESS * fade * fade * (3 - 2 * fade))
 
 
 @lru_cache(maxsize=256)
@@ -96,4 +96,4 @@ def underside(cutout: Picture) -> Card:
         hull = cv2.convexHull(np.argwhere(solid)[:, ::-1].astype(np.int32))
         cv2.fillConvexPoly(shade, hull + np.array([0, 1], np.int32), (1,))
     darkness = _UNDERSIDE_DARKNESS * (0.5 + 0.5 * breadth)
-    return _black(darkness * cv2.GaussianBlur(shade, (0, 0), sigmaX=2, sigmaY=1.2))
+    return black_card(darkness * cv2.GaussianBlur(shade, (0, 0), sigmaX=2, sigmaY=1.2))

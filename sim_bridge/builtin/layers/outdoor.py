@@ -23,7 +23,7 @@ from sim_bridge.shapes.room import Light
 
 SKY_DEPTH = 1e6
 _HAZE, _HAZE_AT_REACH = (165, 175, 180), 0.35
-_GRAIN_STRENGTHS = (0.10, 0.06, 0.13)
+_GRAIN_STRENGTHS = (0.14, 0.1, 0.05, 0.13)
 _MEAN_GREY = 115  # of a well exposed photo
 
 
@@ -104,8 +104,9 @@ class Outdoors:
         if self._backdrop is None:
             self._gains = np.add(self.light.ambient, np.multiply(0.7, self.light.lamp))
             self._profile = ground_profile(world.ground, rng)
+            self._grain = grain(world.ground == "grass")
             self._skyline = skyline(int(rng.integers(SKYLINES)), 2 * math.pi * camera.focal_length)
-            self._bearing, self._shift = rng.uniform(), rng.uniform(0, 512, 2)
+            self._bearing, self._shift = rng.uniform(), rng.uniform(0, 1e5, 2)
 
     def seen(self, place: Array, heading: float) -> tuple[Array, Array]:
         """The image and its depth."""
@@ -136,14 +137,16 @@ class Outdoors:
         to_world = np.array([(cos, -sin, place[0]), (sin, cos, place[1])])
         x, y = cv2.split(cv2.transform(lines.ground, to_world))
         shade = np.ones_like(x)
-        for texel, weights, tile in zip(GRAIN_TEXELS_MM, lines.grain_weights, grain(), strict=True):
+        for texel, weights, tile in zip(
+            GRAIN_TEXELS_MM, lines.grain_weights, self._grain, strict=True
+        ):
             if len(weights):
                 to_tile = to_world / texel
-                to_tile[:, 2] = (to_tile[:, 2] + self._shift) % len(tile)
+                to_tile[:, 2] = (to_tile[:, 2] + self._shift / texel) % len(tile)
                 places = cv2.transform(lines.ground[-len(weights) :], to_tile)
                 noise = cv2.remap(tile, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
                 shade[-len(weights) :] += noise * weights
-        # Each row of the profile is twice as blurred as the last: the one as wide as a pixel is used.
+        # Each row of the profile is twice as blurred as the last. A pixel takes the one that fits.
         spread = cv2.magnitude(*(cv2.Sobel(y, -1, *axis, ksize=1) for axis in ((1, 0), (0, 1))))
         levels = np.log2(np.maximum(spread, 1) * np.float32(0.5 / PROFILE_TEXEL_MM))
         columns = y * np.float32(1 / PROFILE_TEXEL_MM) + self._profile.shape[1] / 2
@@ -163,7 +166,7 @@ class Outdoors:
         return cv2.add(lit, cv2.transform(haze, np.diag(_HAZE) / 255))
 
     def _paint_dashes(self, color: Array, line: Array, x: Array) -> None:
-        rows, columns = np.divmod(np.flatnonzero(line > 0), line.shape[1])
+        rows, columns = np.divmod(np.flatnonzero(line > 16), line.shape[1])
         along = x[rows, columns]
         step = np.abs(along - x[np.maximum(rows - 1, 0), columns]) + 1
         inside = DASH_SHARE * DASH_PERIOD / 2 - np.abs(along % DASH_PERIOD - DASH_PERIOD / 2)

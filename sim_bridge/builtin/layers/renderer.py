@@ -113,7 +113,8 @@ class LayerRenderer:
         if prop.cutout:
             gains = np.add(self._light.ambient, np.multiply(_LAMP_ON_CUTOUTS, self._light.lamp))
             return CutoutThing(prop.cutout, prop.size or ASSET_SIZE, gains)
-        return MeshThing(prop, self._painter, prop.is_asset or self._scene.world.is_outdoor)
+        has_shadow = prop.is_asset or self._scene.world.is_outdoor
+        return MeshThing(prop, self._painter, self._light if has_shadow else None)
 
     def _layer(self, part: Part, smooth: bool = True) -> Layer | None:
         bounds = bounds_of(part.corners)
@@ -123,11 +124,9 @@ class LayerRenderer:
         """The image, its depth, and the depth of whatever in it can hide an object."""
         if self._outdoors:
             return (*self._outdoors.seen(eye.place, robot.heading), None)
-        self._painter.shine(self._light, eye.turn, self._light.room_glow)
+        self._painter.shine(self._light, eye.turn, on_room=True)
         placing = np.column_stack([eye.turn, eye.sees(np.zeros(3))])
-        room = self._view.layer(
-            _EVERYWHERE, partial(self._painter.paint, self._room, placing, False)
-        )
+        room = self._view.layer(_EVERYWHERE, partial(self._painter.paint, self._room, placing))
         assert room is not None
         is_floor = room.depth > _FLOOR_MARGIN * ground_depth(self._scene.camera)
         walls = np.where(is_floor, np.float32(np.inf), room.depth)

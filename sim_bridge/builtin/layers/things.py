@@ -7,11 +7,13 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from sim_bridge.builtin.layers.cards import UNDERSIDE_MARGIN, Card, blob, cutout_card, underside
+from sim_bridge.builtin.layers.mesh_shadows import GroundShadow, ground_shadow
 from sim_bridge.builtin.layers.solids import SolidPainter
 from sim_bridge.builtin.layers.view import Paint
 from sim_bridge.rays import Array
 from sim_bridge.scene import ASSET_SIZE, Picture, Pose, Prop, shortest_turn
 from sim_bridge.shapes.props import prop_meshes
+from sim_bridge.shapes.room import Light
 
 _BLOB_SPREAD = 1.5
 _RECTANGLE = np.array([(-1, -1), (1, -1), (-1, 1), (1, 1)])
@@ -82,14 +84,19 @@ class CutoutThing:
 
 
 class MeshThing:
-    def __init__(self, prop: Prop, painter: SolidPainter, has_shadow: bool) -> None:
-        self._painter, self._is_scan, self._has_shadow = painter, prop.is_asset, has_shadow
+    def __init__(self, prop: Prop, painter: SolidPainter, light: Light | None) -> None:
+        """It casts a shadow where `light` is given."""
+        self._painter, self._light = painter, light
+        self._shadow: tuple[float, GroundShadow] | None = None  # at its last heading
         self._scale = (prop.size or ASSET_SIZE) / ASSET_SIZE if prop.is_asset else 1
         meshes = prop.shape.meshes if prop.shape else prop_meshes(prop)
         key = prop.shape.content if prop.shape else repr(prop)
         body, pole = ([one for one in meshes if one.boxed == boxed] for boxed in (True, False))
-        self._body = painter.solid(key, body)
-        self._pole = painter.solid(f"{key} pole", pole) if pole else None
+        self._solids = [
+            painter.solid(f"{key} {prop.is_asset} {name}", part, prop.is_asset)
+            for name, part in (("body", body), ("pole", pole))
+            if part
+        ]
 
     def seen(self, pose: Pose, eye: Eye) -> Appearance:
         cos, sin = math.cos(math.radians(pose.heading)), math.sin(math.radians(pose.heading))
@@ -99,16 +106,18 @@ class MeshThing:
         body, *pole = (
             Part(
                 solid.corners @ placing[:, :3].T + placing[:, 3],
-                partial(self._painter.paint, solid, placing, self._is_scan),
+                partial(self._painter.paint, solid, placing),
             )
-            for solid in filter(None, (self._body, self._pole))
+            for solid in self._solids
         )
         shadows = []
-        if self._has_shadow:
-            base = self._pole or self._body
-            centre = foot + spin @ ((base.low + base.high) / 2 * (1, 1, 0))
-            reach = spin * (base.high - base.low) / 2 * _BLOB_SPREAD
-            shadows.append(_card(blob(), centre, reach[:, 0], reach[:, 1], eye))
+        if self._light:
+            if self._shadow is None or self._shadow[0] != pose.heading:
+                shadow = ground_shadow(self._painter, self._solids, spin, self._light)
+                self._shadow = pose.heading, shadow
+            card, centre, reach = self._shadow[1]
+            across, down, _ = reach * np.eye(3)
+            shadows.append(_card(card, foot + centre, across, down, eye))
         x, y, _ = -body.corners.mean(axis=0) @ eye.turn
         view_angle = abs(shortest_turn(math.degrees(math.atan2(y, x)) - pose.heading))
         return Appearance(body, view_angle, pole[0] if pole else None, shadows)

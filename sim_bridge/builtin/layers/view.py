@@ -86,7 +86,7 @@ def bounds_of(corners: Array) -> Bounds | None:
 
 def _span(lows: Array, highs: Array, low: float, high: float) -> slice:
     """The rows or columns whose rays reach from `low` to `high`, with one to spare each side."""
-    reached, passed = np.flatnonzero(highs >= low), np.flatnonzero(lows <= high)
+    (reached,), (passed,) = (highs >= low).nonzero(), (lows <= high).nonzero()
     if not (len(reached) and len(passed)):
         return slice(0, 0)
     return slice(max(0, int(reached[0]) - 1), min(len(lows), int(passed[-1]) + 2))
@@ -147,8 +147,9 @@ class View:
         if left >= right or top >= bottom:
             return None
         # A wide lens packs more rays into a pixel, and the window need not be much finer than it.
+        finest = 2 if samples > 1 else 1.1
         width, height = (
-            min(LONGEST_WINDOW // samples, 2 * pixels + 4, math.ceil(extent * focal))
+            min(LONGEST_WINDOW // samples, round(finest * pixels) + 4, math.ceil(extent * focal))
             for pixels, extent, focal in zip(
                 x.shape[::-1], (right - left, bottom - top), focal_lengths(self.camera), strict=True
             )
