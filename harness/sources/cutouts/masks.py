@@ -39,8 +39,6 @@ def _complete_underside(mask: Array, image: Array, columns: slice) -> None:
     grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)[:, columns]
     if len(grey) > len(mask):
         mask |= grey[: len(mask)] < 0.6 * np.median(grey[len(mask) :])
-    if (body := cv2.findNonZero(_solid(mask))) is not None:
-        mask |= cv2.fillConvexPoly(np.zeros(mask.shape, np.uint8), cv2.convexHull(body), (1,)) > 0
 
 
 def _seeded_top(labels: Array, shoulders: Array, top: int) -> Array:

@@ -13,6 +13,7 @@ from sim_bridge.scene import Picture
 
 _BLOB_DARKNESS = 0.45
 _UNDERSIDE_DARKNESS = 0.85
+_UNDERSIDE_DIMMING, _SHADED = 0.7, 0.25  # of a cut-out, over this share of its height
 _UNDERSIDE_ROWS = 48
 _FEET = 0.3  # the share of a cut-out's height in which it may touch or overhang the ground
 UNDERSIDE_MARGIN = 0.125  # of the cut-out's height, at each side and below
@@ -56,9 +57,19 @@ class Card:
         return self._sizes[steps]
 
 
+def _breadth(cutout: Picture) -> float:
+    """What is wide, like a car, keeps the sky from the ground under it. A person hardly does."""
+    height, width = cutout.pixels.shape[:2]
+    return float(min(1.0, width / height) ** 2)
+
+
 def cutout_card(cutout: Picture, gains: Array) -> Card:
     rgba = cv2.cvtColor(np.ascontiguousarray(cutout.pixels), cv2.COLOR_RGBA2mRGBA)
     lit = cv2.transform(rgba, np.diag([*gains, 1]))
+    # The sky hardly reaches the underside. This also sinks any ground that was cut out with it.
+    lowness = np.clip(np.linspace(1 - 1 / _SHADED, 1, len(lit)), 0, 1)
+    dimming = 1 - _UNDERSIDE_DIMMING * _breadth(cutout) * lowness
+    lit[..., :3] = lit[..., :3] * dimming[:, None, None]
     # Interpolation fades an enlarged picture out at its edge, so that edge is made thin.
     scale = math.ceil(256 / max(lit.shape[:2]))
     if scale > 1:
@@ -88,8 +99,7 @@ def underside(cutout: Picture) -> Card:
     solid = cv2.resize(cutout.pixels[..., 3], size, interpolation=cv2.INTER_AREA) > 100
     margin = round(UNDERSIDE_MARGIN * _UNDERSIDE_ROWS)
     solid = np.pad(solid, ((0, margin), (margin, margin)))
-    # What is wide, like a car, keeps the sky from the ground under it. A person hardly does.
-    breadth = min(1.0, width / height) ** 2
+    breadth = _breadth(cutout)
     solid[: round((1 - _FEET * max(breadth, 0.15)) * _UNDERSIDE_ROWS)] = False
     shade = np.zeros(solid.shape, np.float32)
     if solid.any():
