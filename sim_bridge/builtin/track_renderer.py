@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from sim_bridge.builtin.model import FAR, METRES, NEAR, SUPERSAMPLING, build_model
 from sim_bridge.builtin.projection import boxed_triangles, project
-from sim_bridge.builtin.softness import softened
+from sim_bridge.builtin.sensor import softened
 from sim_bridge.protocol import Observation, Sighting
 from sim_bridge.scene import CLASSES, Pose, Scene
 from sim_bridge.shapes.props import prop_meshes

@@ -24,6 +24,7 @@ from sim_bridge.shapes.room import Light
 SKY_DEPTH = 1e6
 _HAZE, _HAZE_AT_REACH = (165, 175, 180), 0.35
 _GRAIN_STRENGTHS = (0.14, 0.1, 0.05, 0.13)
+_SHARP_TEXELS = 2.5  # grain fades where a pixel covers more of its texels than this
 _MEAN_GREY = 115  # of a well exposed photo
 
 
@@ -67,7 +68,7 @@ def _sightlines(camera: Camera) -> _Sightlines:
     # A pixel covers far more ground along the view than across it. This lies between the two.
     footprint = reach / camera.focal_length * (reach / max(camera.up, 1)) ** 0.6
     weights = [
-        strength * np.clip(1.4 - footprint / (2.5 * texel), 0, 1)
+        strength * np.clip(1.4 - footprint / (_SHARP_TEXELS * texel), 0, 1)
         for texel, strength in zip(GRAIN_TEXELS_MM, _GRAIN_STRENGTHS, strict=True)
     ]
     forward, left, up = cv2.split(rays[sky_rows]) if sky_rows.stop else [depth[:0]] * 3

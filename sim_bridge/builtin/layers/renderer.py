@@ -12,7 +12,7 @@ from sim_bridge.builtin.layers.solids import SolidPainter
 from sim_bridge.builtin.layers.things import Appearance, CutoutThing, Eye, MeshThing, Part, Thing
 from sim_bridge.builtin.layers.view import Layer, View, bounds_of
 from sim_bridge.builtin.model import FAR
-from sim_bridge.builtin.softness import softened
+from sim_bridge.builtin.sensor import softened, with_grain
 from sim_bridge.protocol import Observation, Sighting
 from sim_bridge.rays import Array, camera_axes
 from sim_bridge.scene import ASSET_SIZE, Pose, Prop, Scene
@@ -30,6 +30,13 @@ class _Shown(NamedTuple):
     object_id: int
     layer: Layer
     appearance: Appearance | None  # None for a sign's pole
+
+
+class _Background(NamedTuple):
+    robot: Pose
+    image: Array
+    depth: Array
+    walls: Array | None  # the depth of whatever in it can hide an object
 
 
 def _edges(peaks: Array, start: int) -> tuple[float, float]:
@@ -74,19 +81,16 @@ class LayerRenderer:
         if not self._outdoors:
             self._room = self._painter.solid(repr(world), world_meshes(world))
         self._things = [self._thing(prop) for prop in scene.props]
-        self._last_background: tuple[Pose, Array, Array, Array | None] | None = None
+        self._background: _Background | None = None
 
     def observe(self, robot: Pose, props: Sequence[Pose]) -> Observation:
         eye = Eye(*camera_axes(self._scene.camera, robot))
         if self._has_meshes:
             self._painter.begin()
-        if self._last_background is None or self._last_background[0] != robot:
-            self._last_background = (robot, *self._background(robot, eye))
-        image, depth, walls = (
-            self._last_background[1].copy(),
-            self._last_background[2].copy(),
-            self._last_background[3],
-        )
+        if self._background is None or self._background.robot != robot:
+            self._background = self._drawn_background(robot, eye)
+        background = self._background
+        image, depth, walls = background.image.copy(), background.depth.copy(), background.walls
         if self._has_meshes:
             self._painter.shine(self._light, eye.turn)
         shown = []
@@ -104,10 +108,14 @@ class LayerRenderer:
                 shown.append(_Shown(object_id, layer, appearance))
         self._compose(image, depth, walls, [one.layer for one in shown])
         sightings = tuple(filter(None, (self._sight(one, shown, walls) for one in shown)))
-        if self._outdoors:
-            return Observation(image, np.rint(depth, out=depth), sightings, robot)
-        whole_mm = np.minimum(depth, FAR).round().astype(np.uint16)
-        return Observation(softened(image), whole_mm, sightings, robot)
+        world = self._scene.world
+        grainy = with_grain(image if self._outdoors else softened(image), world.style, *robot)
+        if world.backdrop:  # a photo has its own grain
+            cv2.copyTo(image, (depth == background.depth).view(np.uint8), grainy)
+        np.rint(depth, out=depth)
+        if not self._outdoors:
+            depth = np.minimum(depth, FAR).astype(np.uint16)
+        return Observation(grainy, depth, sightings, robot)
 
     def _thing(self, prop: Prop) -> Thing:
         if prop.cutout:
@@ -120,17 +128,16 @@ class LayerRenderer:
         bounds = bounds_of(part.corners)
         return self._view.layer(bounds, part.paint, smooth) if bounds else None
 
-    def _background(self, robot: Pose, eye: Eye) -> tuple[Array, Array, Array | None]:
-        """The image, its depth, and the depth of whatever in it can hide an object."""
+    def _drawn_background(self, robot: Pose, eye: Eye) -> _Background:
         if self._outdoors:
-            return (*self._outdoors.seen(eye.place, robot.heading), None)
+            return _Background(robot, *self._outdoors.seen(eye.place, robot.heading), None)
         self._painter.shine(self._light, eye.turn, on_room=True)
         placing = np.column_stack([eye.turn, eye.sees(np.zeros(3))])
         room = self._view.layer(_EVERYWHERE, partial(self._painter.paint, self._room, placing))
         assert room is not None
         is_floor = room.depth > _FLOOR_MARGIN * ground_depth(self._scene.camera)
         walls = np.where(is_floor, np.float32(np.inf), room.depth)
-        return cv2.cvtColor(room.rgba, cv2.COLOR_RGBA2RGB), room.depth, walls
+        return _Background(robot, cv2.cvtColor(room.rgba, cv2.COLOR_RGBA2RGB), room.depth, walls)
 
     def _compose(
         self, image: Array, depth: Array, walls: Array | None, layers: list[Layer]
