@@ -25,6 +25,7 @@ SKY_DEPTH = 1e6
 _HAZE, _HAZE_AT_REACH = (165, 175, 180), 0.35
 _GRAIN_STRENGTHS = (0.14, 0.1, 0.05, 0.13)
 _SHARP_TEXELS = 2.5  # grain fades where a pixel covers more of its texels than this
+_INSIDE = 1.01  # OpenCV samples a texture three times as fast this far inside its last texel
 _MEAN_GREY = 115  # of a well exposed photo
 
 
@@ -36,7 +37,8 @@ class _Sightlines(NamedTuple):
     is_ground: Array
     ground: Array  # where on it each pixel lies
     grain_weights: list[Array]  # each only down from the first row that is sharp enough for it
-    haze: Array
+    clearness: Array  # the share of the ground's light that the haze lets through
+    haze: Array  # the light that it adds
     sky_rows: slice
     bearing: Array  # in turns, clockwise
     elevation: Array
@@ -72,13 +74,15 @@ def _sightlines(camera: Camera) -> _Sightlines:
         for texel, strength in zip(GRAIN_TEXELS_MM, _GRAIN_STRENGTHS, strict=True)
     ]
     forward, left, up = cv2.split(rays[sky_rows]) if sky_rows.stop else [depth[:0]] * 3
+    haze = depth[rows] * np.float32(_HAZE_AT_REACH / OUTDOOR_REACH)
     return _Sightlines(
         depth,
         rows,
         (rays[rows, :, 2] < 0).view(np.uint8),
         rays[rows, :, :2] * reach[..., None],
         [one[_rows_with(one > 0).start :] if one.any() else one[:0] for one in weights],
-        depth[rows] * np.float32(_HAZE_AT_REACH / OUTDOOR_REACH),
+        1 - haze,
+        (haze[..., None] * np.array(_HAZE, np.float32)).astype(np.uint8),
         sky_rows,
         np.arctan2(-left, forward) / np.float32(2 * np.pi),
         np.arctan2(up, np.hypot(forward, left)) / np.float32(2 * np.pi),
@@ -124,53 +128,57 @@ class Outdoors:
         return cv2.transform(image, np.diag(self._gains)), depth
 
     def _sky(self, heading: float) -> Array:
-        height, width = self._skyline.shape[:2]
-        columns = (self._lines.bearing + (self._bearing - heading / 360) % 1) * width
-        rows = np.clip(height - 0.5 - self._lines.elevation * width, 0, height - 1)
-        return cv2.remap(self._skyline, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
+        bottom, right = (side - _INSIDE for side in self._skyline.shape[:2])
+        columns = _wrapped(self._lines.bearing + float((self._bearing - heading / 360) % 1), right)
+        rows = np.clip(bottom - self._lines.elevation * right, 0, bottom)
+        return cv2.remap(self._skyline, columns, rows, cv2.INTER_LINEAR)
 
     def _ground(self, place: Array, heading: float) -> Array:
-        lines, cos, sin = (
-            self._lines,
-            math.cos(math.radians(heading)),
-            math.sin(math.radians(heading)),
-        )
-        to_world = np.array([(cos, -sin, place[0]), (sin, cos, place[1])])
+        cos, sin = math.cos(math.radians(heading)), math.sin(math.radians(heading))
+        lines, to_world = self._lines, np.array([(cos, -sin, place[0]), (sin, cos, place[1])])
         x, y = cv2.split(cv2.transform(lines.ground, to_world))
-        shade = np.ones_like(x)
-        for texel, weights, tile in zip(
-            GRAIN_TEXELS_MM, lines.grain_weights, self._grain, strict=True
-        ):
-            if len(weights):
-                to_tile = to_world / texel
-                to_tile[:, 2] = (to_tile[:, 2] + self._shift / texel) % len(tile)
-                places = cv2.transform(lines.ground[-len(weights) :], to_tile)
-                noise = cv2.remap(tile, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
-                shade[-len(weights) :] += noise * weights
-        # Each row of the profile is twice as blurred as the last. A pixel takes the one that fits.
-        spread = cv2.magnitude(*(cv2.Sobel(y, -1, *axis, ksize=1) for axis in ((1, 0), (0, 1))))
-        levels = np.log2(np.maximum(spread, 1) * np.float32(0.5 / PROFILE_TEXEL_MM))
-        columns = y * np.float32(1 / PROFILE_TEXEL_MM) + self._profile.shape[1] / 2
-        surface = cv2.remap(
-            self._profile,
-            np.clip(columns, 0, self._profile.shape[1]),
-            levels,
-            cv2.INTER_LINEAR,
-            borderMode=cv2.BORDER_REPLICATE,
-        )
+        surface = self._surface(y)
         color = cv2.cvtColor(surface, cv2.COLOR_RGBA2RGB)
-        self._paint_dashes(color, cv2.extractChannel(surface, 3), x)
-        shade *= 128 * (1 - lines.haze)
-        shades = cv2.cvtColor(cv2.convertScaleAbs(shade), cv2.COLOR_GRAY2RGB)
-        haze = cv2.cvtColor(cv2.convertScaleAbs(lines.haze, alpha=255), cv2.COLOR_GRAY2RGB)
-        lit = cv2.multiply(color, shades, scale=1 / 128)
-        return cv2.add(lit, cv2.transform(haze, np.diag(_HAZE) / 255))
+        _paint_dashes(color, cv2.extractChannel(surface, 3), x)
+        shade = cv2.convertScaleAbs(self._shade(to_world) * lines.clearness, alpha=128)
+        lit = cv2.multiply(color, cv2.cvtColor(shade, cv2.COLOR_GRAY2RGB), scale=1 / 128)
+        return cv2.add(lit, lines.haze)
 
-    def _paint_dashes(self, color: Array, line: Array, x: Array) -> None:
-        rows, columns = np.divmod(np.flatnonzero(line > 16), line.shape[1])
-        along = x[rows, columns]
-        step = np.abs(along - x[np.maximum(rows - 1, 0), columns]) + 1
-        inside = DASH_SHARE * DASH_PERIOD / 2 - np.abs(along % DASH_PERIOD - DASH_PERIOD / 2)
-        cover = np.where(step > DASH_PERIOD / 2, DASH_SHARE, np.clip(inside / step + 0.5, 0, 1))
-        share = (cover * line[rows, columns] / 255)[:, None]
-        color[rows, columns] = color[rows, columns] * (1 - share) + share * PAINT
+    def _surface(self, y: Array) -> Array:
+        """Each row of the profile is twice as blurred as the last. A pixel takes one that fits."""
+        bottom, right = (side - _INSIDE for side in self._profile.shape[:2])
+        columns = np.clip(y / PROFILE_TEXEL_MM + right / 2, 0, right)
+        slopes = (cv2.Sobel(columns, -1, *axis, ksize=1, scale=0.5) for axis in ((1, 0), (0, 1)))
+        levels = cv2.log(np.clip(cv2.magnitude(*slopes), 1, 2**bottom)) / math.log(2)
+        return cv2.remap(self._profile, columns, levels, cv2.INTER_LINEAR)
+
+    def _shade(self, to_world: Array) -> Array:
+        ground = self._lines.ground
+        shade = np.ones(ground.shape[:2], np.float32)
+        layers = zip(GRAIN_TEXELS_MM, self._lines.grain_weights, self._grain, strict=True)
+        for texel, weights, tile in layers:
+            if rows := len(weights):
+                to_tiles = to_world / (texel * len(tile))
+                to_tiles[:, 2] = (to_tiles[:, 2] + self._shift / (texel * len(tile))) % 1
+                places = _wrapped(cv2.transform(ground[-rows:], to_tiles), len(tile) - _INSIDE)
+                noise = cv2.remap(tile, places, np.empty(0), cv2.INTER_LINEAR)
+                cv2.accumulateProduct(noise, weights, shade[-rows:])
+        return shade
+
+
+def _wrapped(turns: Array, length: float) -> Array:
+    turns -= np.floor(turns)
+    turns *= length
+    return turns
+
+
+def _paint_dashes(color: Array, line: Array, x: Array) -> None:
+    places = np.flatnonzero(line > 16)
+    along = x.take(places)
+    step = np.abs(along - x.take(places - line.shape[1], mode="clip")) + 1
+    from_middle = np.abs(_wrapped(along / DASH_PERIOD, DASH_PERIOD) - DASH_PERIOD / 2)
+    cover = np.clip((DASH_SHARE * DASH_PERIOD / 2 - from_middle) / step + 0.5, 0, 1)
+    cover[step > DASH_PERIOD / 2] = DASH_SHARE
+    pixels = color.reshape(-1, 3)
+    road = pixels.take(places, axis=0)
+    pixels[places] = road + (cover * line.take(places) / 255)[:, None] * (np.float32(PAINT) - road)

@@ -92,6 +92,11 @@ def _span(lows: Array, highs: Array, low: float, high: float) -> slice:
     return slice(max(0, int(reached[0]) - 1), min(len(lows), int(passed[-1]) + 2))
 
 
+def _some(lines: slice) -> Array:
+    """A lens bends slowly, so these rows or columns stand for all between them."""
+    return np.append(np.arange(lines.start, lines.stop, 16), lines.stop - 1)
+
+
 class View:
     def __init__(self, camera: Camera) -> None:
         self.camera, self._is_distorted = camera, is_distorted(camera.lens)
@@ -131,11 +136,11 @@ class View:
         left, top, right, bottom = bounds
         rows, columns = _span(*self._rows, top, bottom), _span(*self._columns, left, right)
         if self._is_distorted and rows.start < rows.stop and columns.start < columns.stop:
-            x = self._x[rows]
+            x = self._x[_some(rows)]
             columns = _span(x.min(axis=0), x.max(axis=0), left, right)
             if columns.start < columns.stop:
-                y = self._y[:, columns]
-                rows = _span(y.min(axis=1), y.max(axis=1), top, bottom)
+                y = self._y.T[_some(columns)]
+                rows = _span(y.min(axis=0), y.max(axis=0), top, bottom)
         return rows, columns
 
     def _bent(self, area: Area, bounds: Bounds, paint: Paint, samples: int) -> Layer | None:
