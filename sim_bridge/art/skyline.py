@@ -39,7 +39,9 @@ def _hazy(color: Any, haze: float) -> tuple[float, ...]:
     return (*np.clip(color * (1 - haze) + _HAZE * haze, 0, 255).tolist(), 255)
 
 
-def _tree(land: NDArray[Any], rng: np.random.Generator, x: int, height: float, haze: float) -> None:
+def draw_tree(
+    land: NDArray[Any], rng: np.random.Generator, x: int, height: float, haze: float
+) -> None:
     leaves, radius = _LEAVES[rng.integers(len(_LEAVES))], height * rng.uniform(0.3, 0.45)
     trunk = _hazy(np.array([50, 42, 34]), haze)
     cv2.line(land, (x, len(land)), (x, int(len(land) - height / 2)), trunk, 1 + int(height / 30))
@@ -56,7 +58,7 @@ def _tree(land: NDArray[Any], rng: np.random.Generator, x: int, height: float, h
         cv2.circle(land, (column, row), size, (*color, 255), cv2.FILLED)
 
 
-def _building(
+def draw_building(
     land: NDArray[Any], rng: np.random.Generator, x: int, height: float, haze: float
 ) -> None:
     wall = _WALLS[rng.integers(len(_WALLS))] * rng.uniform(0.7, 1.05)
@@ -83,7 +85,9 @@ def _drawn(number: int) -> NDArray[Any]:
     for count, tallest, haze in ((110, 50, 0.45), (90, 95, 0.25), (130, 22, 0.15)):
         for x in rng.integers(tallest // 2, _WIDTH - tallest, count).tolist():
             is_built = tallest > 30 and rng.random() < built_up
-            (_building if is_built else _tree)(land, rng, x, tallest * rng.uniform(0.4, 1), haze)
+            (draw_building if is_built else draw_tree)(
+                land, rng, x, tallest * rng.uniform(0.4, 1), haze
+            )
     land[:] = cv2.GaussianBlur(land, (3, 3), 0.6)
     return picture
 

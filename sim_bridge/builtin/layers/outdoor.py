@@ -17,15 +17,16 @@ from sim_bridge.art.ground import (
     ground_profile,
 )
 from sim_bridge.art.skyline import SKYLINES, skyline
+from sim_bridge.builtin.layers.roadside import Roadside
+from sim_bridge.builtin.layers.tiling import INSIDE, wrapped
 from sim_bridge.rays import Array, camera_axes, pixel_rays
-from sim_bridge.scene import OUTDOOR_REACH, Camera, Pose, World
+from sim_bridge.scene import OUTDOOR_REACH, Camera, Pose, Scene
 from sim_bridge.shapes.room import Light
 
 SKY_DEPTH = 1e6
 _HAZE, _HAZE_AT_REACH = (165, 175, 180), 0.35
 _GRAIN_STRENGTHS = (0.14, 0.1, 0.05, 0.13)
 _SHARP_TEXELS = 2.5  # grain fades where a pixel covers more of its texels than this
-_INSIDE = 1.01  # OpenCV samples a texture three times as fast this far inside its last texel
 _MEAN_GREY = 115  # of a well exposed photo
 
 
@@ -42,6 +43,7 @@ class _Sightlines(NamedTuple):
     sky_rows: slice
     bearing: Array  # in turns, clockwise
     elevation: Array
+    rays: list[Array]  # forward, left and up
 
 
 def _level_rays(camera: Camera) -> Array:
@@ -86,6 +88,7 @@ def _sightlines(camera: Camera) -> _Sightlines:
         sky_rows,
         np.arctan2(-left, forward) / np.float32(2 * np.pi),
         np.arctan2(up, np.hypot(forward, left)) / np.float32(2 * np.pi),
+        list(cv2.split(rays)),
     )
 
 
@@ -101,7 +104,8 @@ def _light(rng: np.random.Generator, backdrop: Array | None) -> Light:
 
 
 class Outdoors:
-    def __init__(self, world: World, camera: Camera) -> None:
+    def __init__(self, scene: Scene) -> None:
+        world, camera = scene.world, scene.camera
         rng = np.random.default_rng([world.style, 2])
         self._camera, self._lines = camera, _sightlines(camera)
         self._backdrop = world.backdrop.pixels if world.backdrop else None
@@ -112,41 +116,60 @@ class Outdoors:
             self._grain = grain(world.ground == "grass")
             self._skyline = skyline(int(rng.integers(SKYLINES)), 2 * math.pi * camera.focal_length)
             self._bearing, self._shift = rng.uniform(), rng.uniform(0, 1e5, 2)
+            self._roadside = Roadside(world.ground, camera, scene.props, rng)
+            self._far: tuple[float, Array, Array] | None = None  # at the last heading
+
+    def brightness(self, pose: Pose, place: Array) -> float:
+        """Of an object that stands there, for a camera at `place`."""
+        if self._backdrop is not None:
+            return 1
+        return self._roadside.light_at(pose.x, pose.y) * self._roadside.exposure(place)
 
     def seen(self, place: Array, heading: float) -> tuple[Array, Array]:
         """The image and its depth."""
-        lines, depth = self._lines, self._lines.depth.copy()
+        lines = self._lines
         if self._backdrop is not None:
-            return self._backdrop, depth
+            return self._backdrop, lines.depth.copy()
+        if self._far is None or self._far[0] != heading:
+            self._far = heading, *self._distance(heading)
+        image, depth = self._far[1].copy(), self._far[2].copy()
+        if lines.rows.stop:
+            cv2.copyTo(self._ground(place, heading), lines.is_ground, image[lines.rows])
+        self._roadside.paint(image, depth, lines.rays, place, heading)
+        return cv2.transform(image, np.diag(self._gains * self._roadside.exposure(place))), depth
+
+    def _distance(self, heading: float) -> tuple[Array, Array]:
+        """The image and its depth, but for the ground. Only turning changes them."""
+        lines, depth = self._lines, self._lines.depth.copy()
         image = np.empty((*depth.shape, 3), np.uint8)
         if lines.sky_rows.stop:
             far = self._sky(heading)
             image[lines.sky_rows] = cv2.cvtColor(far, cv2.COLOR_RGBA2RGB)
             depth[lines.sky_rows][far[..., 3] < 128] = SKY_DEPTH
-        if lines.rows.stop:
-            cv2.copyTo(self._ground(place, heading), lines.is_ground, image[lines.rows])
-        return cv2.transform(image, np.diag(self._gains)), depth
+        return image, depth
 
     def _sky(self, heading: float) -> Array:
-        bottom, right = (side - _INSIDE for side in self._skyline.shape[:2])
-        columns = _wrapped(self._lines.bearing + float((self._bearing - heading / 360) % 1), right)
+        bottom, right = (side - INSIDE for side in self._skyline.shape[:2])
+        columns = wrapped(self._lines.bearing + float((self._bearing - heading / 360) % 1), right)
         rows = np.clip(bottom - self._lines.elevation * right, 0, bottom)
         return cv2.remap(self._skyline, columns, rows, cv2.INTER_LINEAR)
 
     def _ground(self, place: Array, heading: float) -> Array:
         cos, sin = math.cos(math.radians(heading)), math.sin(math.radians(heading))
         lines, to_world = self._lines, np.array([(cos, -sin, place[0]), (sin, cos, place[1])])
-        x, y = cv2.split(cv2.transform(lines.ground, to_world))
+        ground = cv2.transform(lines.ground, to_world)
+        x, y = cv2.split(ground)
         surface = self._surface(y)
         color = cv2.cvtColor(surface, cv2.COLOR_RGBA2RGB)
         _paint_dashes(color, cv2.extractChannel(surface, 3), x)
-        shade = cv2.convertScaleAbs(self._shade(to_world) * lines.clearness, alpha=128)
+        light = self._shade(to_world) * self._roadside.light_on(ground)
+        shade = cv2.convertScaleAbs(light * lines.clearness, alpha=128)
         lit = cv2.multiply(color, cv2.cvtColor(shade, cv2.COLOR_GRAY2RGB), scale=1 / 128)
         return cv2.add(lit, lines.haze)
 
     def _surface(self, y: Array) -> Array:
         """Each row of the profile is twice as blurred as the last. A pixel takes one that fits."""
-        bottom, right = (side - _INSIDE for side in self._profile.shape[:2])
+        bottom, right = (side - INSIDE for side in self._profile.shape[:2])
         columns = np.clip(y / PROFILE_TEXEL_MM + right / 2, 0, right)
         slopes = (cv2.Sobel(columns, -1, *axis, ksize=1, scale=0.5) for axis in ((1, 0), (0, 1)))
         levels = cv2.log(np.clip(cv2.magnitude(*slopes), 1, 2**bottom)) / math.log(2)
@@ -160,23 +183,17 @@ class Outdoors:
             if rows := len(weights):
                 to_tiles = to_world / (texel * len(tile))
                 to_tiles[:, 2] = (to_tiles[:, 2] + self._shift / (texel * len(tile))) % 1
-                places = _wrapped(cv2.transform(ground[-rows:], to_tiles), len(tile) - _INSIDE)
+                places = wrapped(cv2.transform(ground[-rows:], to_tiles), len(tile) - INSIDE)
                 noise = cv2.remap(tile, places, np.empty(0), cv2.INTER_LINEAR)
                 cv2.accumulateProduct(noise, weights, shade[-rows:])
         return shade
-
-
-def _wrapped(turns: Array, length: float) -> Array:
-    turns -= np.floor(turns)
-    turns *= length
-    return turns
 
 
 def _paint_dashes(color: Array, line: Array, x: Array) -> None:
     places = np.flatnonzero(line > 16)
     along = x.take(places)
     step = np.abs(along - x.take(places - line.shape[1], mode="clip")) + 1
-    from_middle = np.abs(_wrapped(along / DASH_PERIOD, DASH_PERIOD) - DASH_PERIOD / 2)
+    from_middle = np.abs(wrapped(along / DASH_PERIOD, DASH_PERIOD) - DASH_PERIOD / 2)
     cover = np.clip((DASH_SHARE * DASH_PERIOD / 2 - from_middle) / step + 0.5, 0, 1)
     cover[step > DASH_PERIOD / 2] = DASH_SHARE
     pixels = color.reshape(-1, 3)

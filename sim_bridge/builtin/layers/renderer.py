@@ -1,6 +1,7 @@
 """Lays objects over the world by depth. Their truth is measured on the layers that are shown."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
@@ -49,6 +50,12 @@ def _edges(peaks: Array, start: int) -> tuple[float, float]:
     return start + first + shrink * before, start + last + 1 - shrink * after
 
 
+def _lit(layer: Layer, brightness: float) -> Layer:
+    if abs(brightness - 1) < 0.01:
+        return layer
+    return replace(layer, rgba=cv2.transform(layer.rgba, np.diag([*[brightness] * 3, 1])))
+
+
 def _lay(image: Array, layer: Layer, is_shown: Array | None) -> Array:
     """Returns the alpha of what was laid."""
     rgba = layer.rgba
@@ -73,7 +80,7 @@ class LayerRenderer:
     def load(self, scene: Scene) -> None:
         world = scene.world
         self._scene, self._view = scene, _view(scene.camera)
-        self._outdoors = Outdoors(world, scene.camera) if world.is_outdoor else None
+        self._outdoors = Outdoors(scene) if world.is_outdoor else None
         self._light = self._outdoors.light if self._outdoors else world_light(world)
         self._has_meshes = not (self._outdoors and all(prop.cutout for prop in scene.props))
         if self._has_meshes:
@@ -102,10 +109,11 @@ class LayerRenderer:
                         None if walls is None else walls[shade.area] > _SHADOW_MARGIN * shade.depth
                     )
                     _lay(image, shade, is_open)
+            brightness = self._outdoors.brightness(pose, eye.place) if self._outdoors else 1
             if appearance.pole and (layer := self._layer(appearance.pole)):
-                shown.append(_Shown(object_id, layer, None))
+                shown.append(_Shown(object_id, _lit(layer, brightness), None))
             if layer := self._layer(appearance.body):
-                shown.append(_Shown(object_id, layer, appearance))
+                shown.append(_Shown(object_id, _lit(layer, brightness), appearance))
         self._compose(image, depth, walls, [one.layer for one in shown])
         sightings = tuple(filter(None, (self._sight(one, shown, walls) for one in shown)))
         world = self._scene.world
