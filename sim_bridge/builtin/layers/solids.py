@@ -20,7 +20,7 @@ _MOST_KEPT = 16
 _FEW_TRIANGLES = 1500
 # A simplified mesh has _STEP to the power of its level cells along its longest side.
 _STEP, _COARSEST, _FINEST = 1.5, 6, 18
-_CELL_PIXELS = 5  # at most, in the window, which has twice the picture's pixels for a small object
+_CELL_PIXELS = 2.5  # at most
 _SHEEN, _SHININESS = 0.35, 24
 # Much of the ambient light comes from the sky, so this share of it is taken from an underside.
 _FROM_ABOVE = 0.7
@@ -130,7 +130,7 @@ class SolidPainter:
         level = _FINEST
         if solid.is_scan and solid.triangles > _FEW_TRIANGLES:
             length = solid.longest * float(np.linalg.norm(placing[0, :3]))
-            pixels = length * window.matrix.diagonal()[:2].max() / near
+            pixels = length * window.matrix.diagonal()[:2].max() / window.samples / near
             level = min(_FINEST, max(_COARSEST, math.ceil(math.log(pixels / _CELL_PIXELS, _STEP))))
         if level not in solid.lists:
             solid.lists[level] = self._compiled(solid, level)

@@ -20,9 +20,10 @@ from sim_bridge.rays import (
 from sim_bridge.scene import Camera
 
 # A layer of fewer pixels is drawn at twice the size and averaged down, which smooths its edges.
-_MOST_SUPERSAMPLED = 80_000
+_MOST_SUPERSAMPLED = 40_000
 LONGEST_WINDOW = 4096
 _COARSE_SIDE = 96
+_STRIDE = 16  # a lens bends slowly, so rows or columns this far apart stand for all between
 _FARTHEST_RAY = 20.0
 
 Bounds = tuple[float, float, float, float]  # of rays: left, top, right, bottom
@@ -35,6 +36,7 @@ class Window(NamedTuple):
     bounds: Bounds
     width: int
     height: int
+    samples: int = 2  # across each pixel of the camera's picture
 
     @property
     def matrix(self) -> Array:
@@ -92,17 +94,14 @@ def _span(lows: Array, highs: Array, low: float, high: float) -> slice:
     return slice(max(0, int(reached[0]) - 1), min(len(lows), int(passed[-1]) + 2))
 
 
-def _some(lines: slice) -> Array:
-    """A lens bends slowly, so these rows or columns stand for all between them."""
-    return np.append(np.arange(lines.start, lines.stop, 16), lines.stop - 1)
-
-
 class View:
     def __init__(self, camera: Camera) -> None:
         self.camera, self._is_distorted = camera, is_distorted(camera.lens)
         self._x, self._y = pixel_rays(camera)
         self._columns = self._x.min(axis=0), self._x.max(axis=0)
         self._rows = self._y.min(axis=1), self._y.max(axis=1)
+        self._some_rows = np.vstack([self._x[::_STRIDE], self._x[-1]])
+        self._some_columns = np.vstack([self._y.T[::_STRIDE], self._y.T[-1]])
 
     def layer(self, bounds: Bounds, paint: Paint, smooth: bool = True) -> Layer | None:
         """None where `bounds` are outside the picture."""
@@ -117,7 +116,7 @@ class View:
         (fx, fy), (cx, cy) = focal_lengths(self.camera), principal_point(self.camera)
         left, top = (columns.start - cx) / fx, (rows.start - cy) / fy
         exact = (left, top, left + size[0] / fx, top + size[1] / fy)
-        rgba, depth = paint(Window(exact, samples * size[0], samples * size[1]))
+        rgba, depth = paint(Window(exact, samples * size[0], samples * size[1], samples))
         if samples > 1:
             rgba = cv2.resize(rgba, size, interpolation=cv2.INTER_AREA)
             depth = cv2.resize(depth, size, interpolation=cv2.INTER_AREA)
@@ -136,10 +135,10 @@ class View:
         left, top, right, bottom = bounds
         rows, columns = _span(*self._rows, top, bottom), _span(*self._columns, left, right)
         if self._is_distorted and rows.start < rows.stop and columns.start < columns.stop:
-            x = self._x[_some(rows)]
+            x = self._some_rows[rows.start // _STRIDE : rows.stop // _STRIDE + 2]
             columns = _span(x.min(axis=0), x.max(axis=0), left, right)
             if columns.start < columns.stop:
-                y = self._y.T[_some(columns)]
+                y = self._some_columns[columns.start // _STRIDE : columns.stop // _STRIDE + 2]
                 rows = _span(y.min(axis=0), y.max(axis=0), top, bottom)
         return rows, columns
 
@@ -159,7 +158,7 @@ class View:
                 x.shape[::-1], (right - left, bottom - top), focal_lengths(self.camera), strict=True
             )
         )
-        window = Window((left, top, right, bottom), samples * width, samples * height)
+        window = Window((left, top, right, bottom), samples * width, samples * height, samples)
         rgba, depth = paint(window)
         (fx, _, cx), (_, fy, cy), _ = window.matrix.tolist()
         columns, rows = x * fx + cx, y * fy + cy
