@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from harness.core.boxes import Array, Detections
-from harness.metrics.evaluation import CORNERS, class_numbers
+from harness.metrics.evaluation import CORNERS
 from harness.metrics.figures import grouping
 from harness.metrics.groups import ratio
 from harness.metrics.matching import ranked_pairs
@@ -24,8 +24,7 @@ def detections_of(result: "ResultSet", network: str, lowest: float | None = None
     evaluation, table = result.evaluations[network], result.detections
     least = evaluation.as_stored(evaluation.confidence if lowest is None else lowest)
     table = table[(table["network"] == network) & (table["confidence"].to_numpy(float) >= least)]
-    keys = evaluation.scoring.scored(evaluation.known)
-    labels = class_numbers(table["label"], evaluation.scoring, {k: n for n, k in enumerate(keys)})
+    labels = evaluation.class_numbers(table["label"])
     frames = np.searchsorted(evaluation.frames.index, table["row"])
     confidences = table["confidence"].to_numpy(float)
     found = Detections(table[CORNERS].to_numpy(float), confidences, labels, frames=frames)

@@ -1,50 +1,77 @@
-"""Picks the frames of a model-labelled result set that are most worth labelling by hand."""
+"""Picks the frames of a model-labelled result set that are most worth labelling."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 from harness.analysis.footage import detections_of
 from harness.analysis.result_set import ResultSet
 from harness.conditions.catalog import CLEAN
 from harness.core.boxes import Array, Detections
 from harness.core.errors import InputError
-from harness.metrics.evaluation import CORNERS, class_numbers
-from harness.metrics.matching import UNMATCHED, Matching
+from harness.metrics.evaluation import CORNERS
+from harness.metrics.matching import ranked_pairs
+from harness.store.manifest import ReferenceRecord
 
 # The footage is cut into this many stretches for each frame wanted, and each gives one at most.
 _STRETCHES = 3
-_SMOOTHING = 0.3  # objects, so that one faint box in an empty frame is not a sure failure
+_FAINTEST = 0.4  # of a network's usual threshold
+_OWN_WEIGHT = 0.75  # of a network's confidence in its own detection, against the reference's
+_LEAST_VARIANCE = 0.05
 _COLUMNS = ["scenario", "episode", "frame", "file", "time_s", "frame_id", "group"]
 
 
-def _chance(confidences: Array, threshold: float) -> Array:
-    """Roughly, that a box is a real object. A network's usual threshold counts as even odds."""
-    return np.interp(confidences, (0, threshold, 1), (0, 0.5, 1))
+def _on_one_scale(boxes: Detections, threshold: float) -> Detections:
+    """On which every network's usual threshold is 0.5."""
+    return replace(boxes, confidences=np.interp(boxes.confidences, (0, threshold, 1), (0, 0.5, 1)))
 
 
-def _expected_errors(result: ResultSet, network: str) -> Array:
-    """For each of the network's rows: the share of its boxes and objects likely to be wrong."""
-    evaluation, manifest, truth = result.evaluations[network], result.manifest, result.truth
-    assert manifest.reference is not None
-    own_threshold, frames = manifest.network(network).confidence, len(evaluation.frames)
-    keys = evaluation.scoring.scored(evaluation.known)
-    labels = class_numbers(truth["label"], evaluation.scoring, {k: n for n, k in enumerate(keys)})
+def _reference_boxes(result: ResultSet, network: str) -> Detections:
+    """The sure and the unsure ones."""
+    evaluation, truth = result.evaluations[network], result.truth
+    labels = evaluation.class_numbers(truth["label"])
     place = pd.Index(evaluation.frames["frame_id"]).get_indexer(pd.Index(truth["frame_id"]))
     boxes = Detections(truth[CORNERS].to_numpy(), truth["confidence"].to_numpy(), labels, (), place)
-    boxes = boxes.where(truth["network"].isin(["", network]).to_numpy() & (labels >= 0))
-    found = detections_of(result, network)
-    nothing = boxes.where(np.zeros(0, int))
-    matched = Matching(frames, len(keys), found, boxes, nothing, by=evaluation.match_by).matched
+    return boxes.where(truth["network"].isin(["", network]).to_numpy() & (labels >= 0))
 
-    real = _chance(boxes.confidences, manifest.reference.confidence or own_threshold)
-    seconded = np.append(real, 0)[matched]
-    right = (_chance(found.confidences, own_threshold) + seconded) / 2
-    real[matched[matched != UNMATCHED]] = 0
-    hits, false = (np.bincount(found.frames, one, frames) for one in (right, 1 - right))
-    wrong = false + np.bincount(boxes.frames, real, frames)
-    return np.asarray(wrong / (wrong + hits + _SMOOTHING))
+
+def _surest_in_place(boxes: Detections, others: Detections, classes: int) -> Array:
+    """For each box, the highest confidence among the others that have its place and class."""
+    keys = [one.frames * classes + one.labels for one in (boxes, others)]
+    own, other, _ = ranked_pairs(boxes, others, keys[0], keys[1], "box")
+    surest = np.zeros(len(boxes))
+    np.maximum.at(surest, own, others.confidences[other])
+    return surest
+
+
+def _chance_of_failure(result: ResultSet, network: str, reference: ReferenceRecord) -> Array:
+    """For each of the network's rows: a rough chance that its errors are as many as its hits."""
+    evaluation, usual = result.evaluations[network], result.manifest.network(network).confidence
+    found = detections_of(result, network, min(_FAINTEST * usual, evaluation.confidence))
+    acted_on = found.confidences >= evaluation.as_stored(evaluation.confidence)
+    own = _on_one_scale(found, usual)
+    labels = _on_one_scale(_reference_boxes(result, network), reference.confidence or usual)
+    classes, size = len(evaluation.classes), len(evaluation.frames)
+
+    # Squared, since a box at the usual threshold is right far less than half of the time.
+    weight = np.where(acted_on, _OWN_WEIGHT, 0.5)
+    real = (weight * own.confidences + (1 - weight) * _surest_in_place(own, labels, classes)) ** 2
+    real[_surest_in_place(own, own, classes) > own.confidences] = 0  # a second box on one object
+    unseen = labels.where(_surest_in_place(labels, own, classes) == 0)
+    right, frames = real[acted_on], own.frames[acted_on]
+    missed = np.concatenate([real[~acted_on], (unseen.confidences / 2) ** 2])
+    missed_in = np.concatenate([own.frames[~acted_on], unseen.frames])
+
+    # Hits less errors: a detection adds 1 or −1, and a missed object −1.
+    mean = np.bincount(frames, 2 * right - 1, size) - np.bincount(missed_in, missed, size)
+    variance = np.bincount(frames, 4 * right * (1 - right), size)
+    variance = variance + np.bincount(missed_in, missed * (1 - missed), size) + _LEAST_VARIANCE
+    misses_any = -np.expm1(np.bincount(missed_in, np.log1p(-missed.clip(max=0.999)), size))
+    detects_any = np.bincount(frames, minlength=size) > 0
+    return np.where(detects_any, ndtr((0.5 - mean) / np.sqrt(variance)), misses_any)
 
 
 def frames_to_label(result: ResultSet, count: int) -> pd.DataFrame:
@@ -60,12 +87,12 @@ def frames_to_label(result: ResultSet, count: int) -> pd.DataFrame:
     clean = result.select(scenarios=reference.scenarios, variants=[(CLEAN, 0)])
     if not len(clean.frames):
         raise InputError(f"{result.path}: it has no clean frames. Add clean to --conditions.")
-    errors = np.mean([_expected_errors(clean, name) for name in clean.networks], axis=0)
-    frames = clean.evaluations[clean.networks[0]].frames[_COLUMNS].assign(expected_errors=errors)
-    stretch = np.arange(len(frames)) * _STRETCHES * count // len(frames)
-    frames = frames.assign(stretch=stretch).sort_values(
-        "expected_errors", ascending=False, kind="stable"
+    chances = np.mean(
+        [_chance_of_failure(clean, name, reference) for name in clean.networks], axis=0
     )
+    frames = clean.evaluations[clean.networks[0]].frames[_COLUMNS].assign(priority=chances)
+    stretch = np.arange(len(frames)) * _STRETCHES * count // len(frames)
+    frames = frames.assign(stretch=stretch).sort_values("priority", ascending=False, kind="stable")
     # Near-duplicates teach nothing new, so a group gives few, unless there are too few groups.
     most = math.ceil(_STRETCHES * count / frames["group"].nunique())
     frames = frames.drop_duplicates("stretch")

@@ -159,7 +159,7 @@ class ResultSet(ResultTables):
         )
         clean = (evaluation.frames["condition"] == CLEAN).to_numpy()[objects["frame"]]
         weak = weakest_slices(objects[clean] if clean.any() else objects, count)
-        return [one._replace(in_clean_frames=clean.any() and not clean.all()) for one in weak]
+        return [one._replace(in_clean_frames=0 < clean.sum() < len(clean)) for one in weak]
 
     def flicker(self) -> pd.DataFrame:
         """For video: how often an object vanishes and returns, by network and condition."""

@@ -25,11 +25,11 @@ def suggest(
         [
             f"{row['scenario']}/{row['file']}",
             "" if math.isnan(row["time_s"]) else f"frame {row['frame']:,} at {row['time_s']:.1f} s",
-            f"{row['expected_errors']:.0%}",
+            f"{row['priority']:.2f}",
         ]
         for row in harness.suggest(opened, count, out=out, format=format).to_dict("records")
     ]
     title = f"The {len(rows):,} frames on which the networks most likely fail"
-    table = TextTable(title, ["", "", "Boxes likely\nto be wrong"], rows, labels=2)
+    table = TextTable(title, ["", "", "Priority"], rows, labels=2)
     step = f"Wrote {out}." if out else "To export them with their boxes, add --out DIR."
     print_page(Page([table], [*opened.manifest.reference_notes, step]))

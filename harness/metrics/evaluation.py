@@ -1,6 +1,6 @@
 """One network's part of a result set, matched against the truth."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import InitVar, dataclass
 from functools import cached_property
@@ -20,18 +20,6 @@ from harness.metrics.scoring import Scoring
 CORNERS = ["x1", "y1", "x2", "y2"]
 _UNKNOWN = -2
 _BY_THRESHOLD = ("frame_score", "failure", "found_objects")  # the cached properties that follow it
-
-
-def class_numbers(names: "pd.Series[str]", scoring: Scoring, numbers: Mapping[str, int]) -> Array:
-    distinct = names.astype("category").cat
-    lookup = [
-        ANY_CLASS
-        if name == EVERY_CLASS
-        else numbers.get(known_as(scoring.key(name), numbers) or "", _UNKNOWN)
-        for name in distinct.categories
-    ]
-    # A missing name has the code -1.
-    return np.asarray(np.array([*lookup, _UNKNOWN], np.int32)[distinct.codes.to_numpy()])
 
 
 def _corners(table: pd.DataFrame, rows: Array) -> Array:
@@ -63,11 +51,9 @@ class Evaluation:
 
     def __post_init__(self, truth: pd.DataFrame, detections: pd.DataFrame) -> None:
         frames, scoring = self.frames, self.scoring
-        scored = scoring.scored(self.known)
-        self.classes = list(scored.values())
-        numbers = {key: number for number, key in enumerate(scored)}
+        self.classes = list(scoring.scored(self.known).values())
 
-        label = class_numbers(detections["label"], scoring, numbers)
+        label = self.class_numbers(detections["label"])
         frame = np.searchsorted(frames.index, detections["row"])
         confidences = detections["confidence"].to_numpy(float)
         # Where each of the matcher's detections and objects stands in its table.
@@ -80,9 +66,7 @@ class Evaluation:
         )
         self._stored_type = detections["confidence"].to_numpy().dtype
 
-        own, covers = (
-            class_numbers(truth[column], scoring, numbers) for column in ("label", "covers")
-        )
+        own, covers = (self.class_numbers(truth[column]) for column in ("label", "covers"))
         ignore = truth["ignore"].to_numpy(bool)
         is_object = ~ignore & (own >= 0)
         # A far-off robot excuses nothing for a network that only knows signs.
@@ -97,7 +81,7 @@ class Evaluation:
         _, regions = self._in_each_variant(truth, is_region, covers)
         self.matching = Matching(
             len(frames),
-            len(numbers),
+            len(self.classes),
             found,
             objects,
             regions,
@@ -133,6 +117,19 @@ class Evaluation:
         other.confidence = float(np.mean(confidence))
         other._score(confidence)
         return other
+
+    def class_numbers(self, names: "pd.Series[str]") -> Array:
+        """Places in `classes`. A class that is not scored is negative."""
+        numbers = {key: number for number, key in enumerate(self.scoring.scored(self.known))}
+        distinct = names.astype("category").cat
+        lookup = [
+            ANY_CLASS
+            if name == EVERY_CLASS
+            else numbers.get(known_as(self.scoring.key(name), numbers) or "", _UNKNOWN)
+            for name in distinct.categories
+        ]
+        # A missing name has the code -1.
+        return np.asarray(np.array([*lookup, _UNKNOWN], np.int32)[distinct.codes.to_numpy()])
 
     @cached_property
     def labelled(self) -> Array:
