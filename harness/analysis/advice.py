@@ -1,12 +1,14 @@
 """Puts a choice among networks into sentences: what to ship, at what cost, or what is missing."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from harness.analysis.result_set import ResultSet
 from harness.core.errors import first_few
 from harness.metrics.figures import figures
 from harness.metrics.significance import Estimate
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from harness.analysis.ranking import Ranking
 
 _PLACES = {"typed": "latency typed in", "robot": "on the robot"}
+_LEAST_UNLABELLED, _UNLABELLED_SHARE = 10, 0.1  # of a network's false detections
 _MERITS = {"f1": "F1", "sensitivity": "sensitivity"}
 
 
@@ -35,7 +38,7 @@ def _missing_labels(choice: Choice, ranking: "Ranking") -> str | None:
     start = f"No recommendation among {first_few(list(rivals.index))}"
     if not any(scenario.labelled for scenario in manifest.scenarios):
         return f"{start}: these frames have no labels. Run again with --reference A_LARGER_NETWORK."
-    if manifest.reference and manifest.reference.fingerprint is None:
+    if manifest.self_labelled:
         return (
             f"{start}: a network's own detections cannot show how accurate it is. Run again with "
             "a larger network as the --reference, or label some frames."
@@ -157,3 +160,21 @@ def advice_on(choice: Choice, ranking: "Ranking") -> Iterator[str]:
         for name in choice.order[:1]:
             yield from _threshold_notes(name, choice, ranking)
     yield from _latency_notes(choice, ranking)
+
+
+def unlabelled_class_notes(result: ResultSet) -> Iterator[str]:
+    """A COCO detector rightly finds traffic lights in photos where only the cars were labelled."""
+    false: Counter[str] = Counter()
+    is_simulated = all(one.has_depth for one in result.manifest.scenarios)
+    for name in () if is_simulated or result.manifest.reference else result.networks:
+        table = result.per_class(name).set_index("label")
+        counts = table["false_detections"].fillna(0)
+        own = counts[(table["objects"] == 0) & (counts > 0)]
+        if own.sum() >= max(_LEAST_UNLABELLED, _UNLABELLED_SHARE * counts.sum()):
+            false.update(dict(zip(own.index, own, strict=True)))
+    if false:
+        yield (
+            f"Detections of {first_few([label for label, _ in false.most_common()])} count as "
+            "false, since the labels never use those classes. If such objects were left "
+            "unlabelled, run with --classes and name the labelled ones."
+        )

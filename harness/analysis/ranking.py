@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from harness.analysis.advice import Choice, advice_on
+from harness.analysis.advice import Choice, advice_on, unlabelled_class_notes
 from harness.analysis.criteria import ACCURACY_METRICS
 from harness.analysis.latency import quantile_interval
 from harness.analysis.playback import Driving
@@ -115,9 +115,11 @@ class Ranking:
     def _row(self, name: str) -> dict[str, object]:
         run, (confidence, held_out) = self.result.evaluations[name], self.points[name]
         as_run = figures(run).iloc[0]
+        known = np.array([*run.scoring.scored(run.known)])
+        by_labels = len(run.present) and not self.result.manifest.self_labelled
         row: dict[str, Any] = {
             "network": name,
-            "classes": tuple(sorted(np.array([*run.scoring.scored(run.known)])[run.present])),
+            "classes": tuple(sorted(known[run.present] if by_labels else known)),
             "confidence": confidence if math.isfinite(confidence) else math.nan,
             "frames": int(as_run["frames"]),
             "objects": int(as_run["objects"]),
@@ -225,5 +227,9 @@ class Ranking:
     def advice(self) -> list[str]:
         manifest = self.result.manifest
         choices = [sentence for choice in self.choices for sentence in advice_on(choice, self)]
-        notes = (*manifest.reference_notes, *soak_notes(self.result))
+        notes = (
+            *manifest.reference_notes,
+            *unlabelled_class_notes(self.result),
+            *soak_notes(self.result),
+        )
         return list(dict.fromkeys([*manifest.throttling_notes, *choices, *notes]))

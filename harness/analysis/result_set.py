@@ -149,17 +149,21 @@ class ResultSet(ResultTables):
         keys = ["network", "by", "slice"]
         return table.query("objects > 0").set_index(keys).reset_index()
 
+    @property
+    def slices_on_clean(self) -> bool:
+        """Clean frames show best what is hard about an object, unless they made its labels."""
+        names = {record.name for record in self.manifest.conditions}
+        return CLEAN in names and not self.manifest.self_labelled
+
     def weakest_slices(
         self, network: str, confidence: float | None = None, count: int = 3
     ) -> list[WeakSlice]:
-        """On the clean frames, if it has any. `str` makes a sentence of each."""
-        evaluation, _ = self._under(network, None)
-        objects = object_table(
-            evaluation if confidence is None else evaluation.at(confidence), self.truth
-        )
-        clean = (evaluation.frames["condition"] == CLEAN).to_numpy()[objects["frame"]]
-        weak = weakest_slices(objects[clean] if clean.any() else objects, count)
-        return [one._replace(in_clean_frames=0 < clean.sum() < len(clean)) for one in weak]
+        """`str` makes a sentence of each."""
+        evaluation, frames = self._under(network, CLEAN if self.slices_on_clean else None)
+        scored = evaluation if confidence is None else evaluation.at(confidence)
+        objects = object_table(scored, self.truth)
+        weak = weakest_slices(objects.take(np.flatnonzero(frames[objects["frame"]])), count)
+        return [one._replace(in_clean_frames=not frames.all()) for one in weak]
 
     def flicker(self) -> pd.DataFrame:
         """For video: how often an object vanishes and returns, by network and condition."""

@@ -19,16 +19,16 @@ class Attribute(NamedTuple):
     column: str  # of `object_table`
     unit: str
     edges: tuple[float, ...]  # between the slices that are shown by default
-    suffix: str  # follows a range in a sentence
+    wording: str  # around a range, in a sentence
     scale: float = 1  # from the column to the unit
 
 
 CLASS = "class"
 ATTRIBUTES = {
-    "height": Attribute("height_px", " px", (20, 40, 80, 160, 320), " tall"),
-    "distance": Attribute("distance_m", " m", (0.5, 1, 2, 5, 10, 20, 30, 50, 100), " away"),
-    "visible": Attribute("visible_share", "%", (0.5, 0.75, 0.95), " visible", 100),
-    "occlusion": Attribute("occlusion", "", (1, 2, 3), " in KITTI's occlusion level"),
+    "height": Attribute("height_px", " px", (20, 40, 80, 160, 320), "{} tall"),
+    "distance": Attribute("distance_m", " m", (0.5, 1, 2, 5, 10, 20, 30, 50, 100), "{} away"),
+    "visible": Attribute("visible_share", "%", (0.5, 0.75, 0.95), "{} visible", 100),
+    "occlusion": Attribute("occlusion", "", (1, 2, 3), "at occlusion level {}"),  # KITTI's
 }
 _TERM = re.compile(r"(\w+)\s*(<=|>=|<|>|≤|≥)\s*([0-9]*\.?[0-9]+)\s*(\S*)")
 _LEAST_OBJECTS, _LEAST_GAP, _LEAST_Z = 10, 0.1, 2.5
@@ -46,11 +46,13 @@ class Span(NamedTuple):
         return np.asarray((values >= self.low) & (values < self.high))
 
     def __str__(self) -> str:
-        _, unit, _, suffix, scale = ATTRIBUTES[self.attribute]
+        _, unit, _, wording, scale = ATTRIBUTES[self.attribute]
         low, high = f"{self.low * scale:g}", f"{self.high * scale:g}{unit}"
-        if math.isinf(self.low):
-            return f"under {high}{suffix}"
-        return (f"{low}{unit} or more" if math.isinf(self.high) else f"{low} to {high}") + suffix
+        if math.isinf(self.high):
+            return wording.format(f"{low}{unit} or more")
+        if not unit and self.high - max(self.low, 0) == 1:  # one whole level
+            return wording.format(f"{self.high - 1:g}")
+        return wording.format(f"under {high}" if math.isinf(self.low) else f"{low} to {high}")
 
 
 def _span(term: str) -> Span:

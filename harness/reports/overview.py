@@ -16,6 +16,7 @@ from harness.reports.tables import (
     UNDEFINED,
     TextTable,
     by_condition,
+    by_network,
     number,
     sensitivity_with_count,
     side_by_side,
@@ -96,8 +97,8 @@ def _legend(result: ResultSet) -> Iterator[str]:
         ]
         yield f"Scored on {', and '.join(parts)}."
         yield "Sens. is sensitivity: the share of objects found, as a mean over classes."
-        if result.overall["auroc"].notna().any():
-            yield "Points are with the alert, where a network has one."
+        with_alert = " Points are with the alert, if any." * bool(result.overall["auroc"].count())
+        yield f"The other figures are over all frames.{with_alert}"
     if (result.manifest.timing or {}).get("device") == "host":
         yield "Latency is host only: it says nothing about a robot."
 
@@ -148,14 +149,14 @@ def next_steps(result: ResultSet) -> Iterator[str]:
 
 def _severity_table(result: ResultSet) -> TextTable:
     """Each severity in its own unit, for frames of the typical size."""
-    table = TextTable("Sensitivity (class mean) by severity", ["", *result.networks])
+    table = by_network("Sensitivity (class mean) by severity", result)
     pixels = (result.frames["width"] * result.frames["height"]).median()
     has_depth = all(scenario.has_depth for scenario in result.manifest.scenarios)
     setting = Setting(has_depth, picture_scale=math.sqrt(pixels / _TRACK_PIXELS))
     by_variant = result.by("condition", "severity")
     for _, rows in by_variant.groupby(["condition", "severity"], sort=False, observed=True):
         name, severity = rows[["condition", "severity"]].iloc[0]
-        variant = built_in_variant(name, severity) if name != CLEAN else None
+        variant = built_in_variant(name, float(severity)) if name != CLEAN else None
         meaning = f" ({variant.describe(setting)})" if variant and not variant.unit else ""
         cells = map(sensitivity_with_count, rows.to_dict("records"))
         table.rows.append([variant_name(name, severity) + meaning, *cells])
@@ -163,11 +164,9 @@ def _severity_table(result: ResultSet) -> TextTable:
 
 
 def slices_table(result: ResultSet) -> TextTable:
-    """On the clean frames, if there are any."""
-    has_clean = any(one.name == CLEAN for one in result.manifest.conditions)
-    part = result.under(CLEAN) if has_clean else result
-    header = ["", "", "Found", "Sensitivity\n(class mean)", "False\na frame", "AP50"]
-    title = f"{'Clean' if has_clean else 'All'} frames, by slice of the objects"
+    header = ["", "", "Conf.", "Found", "Sensitivity\n(class mean)", "False\na frame", "AP50"]
+    part = result.under(CLEAN) if result.slices_on_clean else result
+    title = f"{'Clean' if result.slices_on_clean else 'All'} frames, by slice of the objects"
     table, slices = TextTable(title, header, labels=2), part.slices()
     for by in (CLASS, *ATTRIBUTES):
         rows = slices[slices["by"] == by]
@@ -175,14 +174,15 @@ def slices_table(result: ResultSet) -> TextTable:
         for name in sizes.nlargest(_MOST_CLASSES).index if by == CLASS else sizes.index:
             for place, row in enumerate(rows[rows["slice"] == name].to_dict("records")):
                 rates = (number(row[one]) for one in ("sensitivity", "false_per_frame", "ap50"))
+                confidence = f"{result.manifest.operating_confidence(row['network']):g}"
                 found = f"{row['hits']:,}/{row['objects']:,}"
-                table.rows.append([name * (place == 0), row["network"], found, *rates])
+                table.rows.append([name * (place == 0), row["network"], confidence, found, *rates])
     return table
 
 
 def flicker_by_condition(result: ResultSet) -> TextTable:
     title = "Flicker: the share of detections after which the object vanishes and returns"
-    table, flicker = TextTable(title, ["", *result.networks]), result.flicker()
+    table, flicker = by_network(title, result), result.flicker()
     for _, rows in flicker.groupby(["condition", "severity"], sort=False, observed=True):
         cells = [
             f"{row['flicker_rate']:.1%} of {row['sightings']:,}" if row["sightings"] else UNDEFINED
@@ -193,11 +193,13 @@ def flicker_by_condition(result: ResultSet) -> TextTable:
 
 
 def detail_tables(result: ResultSet) -> list[TextTable]:
-    tables = [side_by_side(result), flicker_by_condition(result)]
+    tables = [side_by_side(result)]
     if result.overall["objects"].any():
-        degraded = [by_condition(result), _severity_table(result)]
-        tables += [*(one for one in degraded if len(one.rows) > 1), slices_table(result)]
-    return [table for table in tables if table.rows]
+        if len(result.manifest.conditions) > 1:
+            tables += [by_condition(result), _severity_table(result)]
+        tables.append(slices_table(result))
+    flicker = flicker_by_condition(result)
+    return [*tables, flicker] if flicker.rows[1:] else tables
 
 
 def weak_slice_notes(result: ResultSet) -> list[str]:

@@ -109,10 +109,14 @@ def _section(
     return [[heading], *shown] if shown else []
 
 
+def by_network(title: str, result: ResultSet) -> TextTable:
+    """A table with a column for each network, which starts with the confidence that it used."""
+    confidences = (f"{result.manifest.operating_confidence(one):g}" for one in result.networks)
+    return TextTable(title, ["", *result.networks], [["Confidence", *confidences]])
+
+
 def side_by_side(result: ResultSet) -> TextTable:
-    table = TextTable("", ["", *result.networks])
-    confidences = map(result.manifest.operating_confidence, result.networks)
-    table.rows.append(["Confidence", *(f"{one:g}" for one in confidences)])
+    table = by_network("", result)
     halves = result.by("degraded")
     for degraded, half in halves.groupby("degraded"):
         heading = f"{'Degraded' if degraded else 'Clean'}, {half['frames'].iloc[0]:,} frames"
@@ -143,9 +147,7 @@ def soak_over_time(result: ResultSet) -> TextTable:
 def by_condition(result: ResultSet) -> TextTable:
     summary = result.summary
     pooled = summary[(summary["scenario"] == "all") & (summary["condition"] != "all")]
-    table = TextTable(
-        "Sensitivity (class mean) by condition, over its severities", ["", *result.networks]
-    )
+    table = by_network("Sensitivity (class mean) by condition, over its severities", result)
     for condition, rows in pooled.groupby("condition", sort=False):
         cells = [sensitivity_with_count(row) for row in rows.to_dict("records")]
         table.rows.append([str(condition), *cells])

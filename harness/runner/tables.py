@@ -2,7 +2,7 @@
 
 import platform
 import subprocess
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -12,12 +12,12 @@ import cv2
 import numpy as np
 import pandas as pd
 
+from harness.analysis.advice import unlabelled_class_notes
 from harness.analysis.result_set import ResultSet
 from harness.conditions.variants import in_order
 from harness.core import machine
 from harness.core.boxes import LOWEST_CONFIDENCE, Array, Detections
 from harness.core.digests import digest
-from harness.core.errors import first_few
 from harness.core.frames import FrameInfo, Truth
 from harness.inference.timing import COLUMNS
 from harness.metrics.evaluation import CORNERS
@@ -33,7 +33,6 @@ LATENCY_TYPES: dict[str, Any] = {"network": "str", "round": int, "sample": int} 
     f"{part}_ms": float for part in (*COLUMNS, "baseline")
 }
 _PACKAGES = ("eyechart", "numpy", "ai-edge-litert", "mujoco", "pandas")
-_LEAST_STRANGERS, _STRANGERS_SHARE = 10, 0.25
 _PLACE = ["scenario", "episode", "frame"]
 _VARIANT_PLACE = ["network", *_PLACE, "condition", "severity"]
 _TRUTH_TYPES: dict[str, Any] = dict.fromkeys(Truth._fields, float) | {
@@ -223,19 +222,6 @@ class TableBuilder:
         )
 
 
-def _classes_never_labelled(result: ResultSet) -> list[str]:
-    """Only where they make up much of a network's false detections on photos, the most first."""
-    false: Counter[str] = Counter()
-    is_simulated = all(one.has_depth for one in result.manifest.scenarios)
-    for name in () if is_simulated or result.manifest.reference else result.networks:
-        table = result.per_class(name).set_index("label")
-        counts = table["false_detections"].fillna(0)
-        own = counts[(table["objects"] == 0) & (counts > 0)]
-        if own.sum() >= max(_LEAST_STRANGERS, _STRANGERS_SHARE * counts.sum()):
-            false.update(dict(zip(own.index, own, strict=True)))
-    return [label for label, _ in false.most_common()]
-
-
 def _notes(result: ResultSet) -> Iterator[str]:
     manifest = result.manifest
     truth = result.truth
@@ -244,11 +230,7 @@ def _notes(result: ResultSet) -> Iterator[str]:
     unknown = ", ".join(unknown_to_all(manifest.settings, known, labels))
     if unknown and not manifest.reference:
         yield f"No network knows these classes of the truth, so they are not scored: {unknown}."
-    if unlabelled := _classes_never_labelled(result):
-        yield (
-            f"Detections of {first_few(unlabelled)} count as false, since the labels never use "
-            "those classes. If such objects were left unlabelled, name the others with --classes."
-        )
+    yield from unlabelled_class_notes(result)
 
 
 def build_result(manifest: Manifest, builder: TableBuilder) -> ResultSet:

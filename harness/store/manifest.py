@@ -61,7 +61,7 @@ class ReferenceRecord(BaseModel):
     @property
     def note(self) -> str:
         boxes = f"{self.name}'s" if self.fingerprint else "each network's own"
-        own = " On those, a network agrees with itself, so read the degraded figures."
+        own = " A network always agrees with itself on clean frames, so read the degraded figures."
         return (
             f"Model-labelled: the labels of {first_few(self.scenarios)} are {boxes} confident "
             "detections on the clean frames. What the reference cannot see is not counted."
@@ -114,6 +114,10 @@ class Manifest(BaseModel):
     def throttling_notes(self) -> list[str]:
         words = throttling_in_words((self.timing or {}).get("throttled"))
         return [words] if words else []
+
+    @property
+    def self_labelled(self) -> bool:
+        return self.reference is not None and self.reference.fingerprint is None
 
     @property
     def reference_notes(self) -> list[str]:
