@@ -47,6 +47,11 @@ def _surest_in_place(boxes: Detections, others: Detections, classes: int) -> Arr
     return surest
 
 
+def _chance_of_miss(own: Array | float, reference: Array) -> Array:
+    """Where the two agree a little, or the reference alone is very sure."""
+    return np.asarray(np.maximum(((own + reference) / 2) ** 2, reference**4))
+
+
 def _chance_of_failure(result: ResultSet, network: str, reference: ReferenceRecord) -> Array:
     """For each of the network's rows: a rough chance that its errors are as many as its hits."""
     evaluation, usual = result.evaluations[network], result.manifest.network(network).confidence
@@ -57,12 +62,13 @@ def _chance_of_failure(result: ResultSet, network: str, reference: ReferenceReco
     classes, size = len(evaluation.classes), len(evaluation.frames)
 
     # Squared, since a box at the usual threshold is right far less than half of the time.
-    weight = np.where(acted_on, _OWN_WEIGHT, 0.5)
-    real = (weight * own.confidences + (1 - weight) * _surest_in_place(own, labels, classes)) ** 2
+    seconded = _surest_in_place(own, labels, classes)
+    claimed = (_OWN_WEIGHT * own.confidences + (1 - _OWN_WEIGHT) * seconded) ** 2
+    real = np.where(acted_on, claimed, _chance_of_miss(own.confidences, seconded))
     real[_surest_in_place(own, own, classes) > own.confidences] = 0  # a second box on one object
     unseen = labels.where(_surest_in_place(labels, own, classes) == 0)
     right, frames = real[acted_on], own.frames[acted_on]
-    missed = np.concatenate([real[~acted_on], (unseen.confidences / 2) ** 2])
+    missed = np.concatenate([real[~acted_on], _chance_of_miss(0, unseen.confidences)])
     missed_in = np.concatenate([own.frames[~acted_on], unseen.frames])
 
     # Hits less errors: a detection adds 1 or −1, and a missed object −1.

@@ -124,9 +124,11 @@ class Ranking:
             "frames": int(as_run["frames"]),
             "objects": int(as_run["objects"]),
             "hits": int(held_out.hits.sum()),
-            "false_detections": held_out.false_detections.sum() + 0 * as_run["false_detections"],
-            "f1": float(_f1(*(one.sum() for one in _counts(held_out)))) + 0 * as_run["precision"],
         }
+        has_false = not math.isnan(as_run["false_detections"])
+        totals = [one.sum() for one in _counts(held_out)]
+        row["false_detections"] = totals[1] if has_false else math.nan
+        row["f1"] = float(_f1(*totals)) if has_false else math.nan
         everything = Slices(held_out, grouping(run.frames, ())[0])
         for metric in ACCURACY_METRICS:
             # An alert holds only at the confidence that it ran at.
