@@ -57,7 +57,8 @@ def test_the_choice_depends_on_neither_the_run_nor_the_scale_of_the_scores(rival
     first = harness.rank(rivals, max_false_per_frame=budget)
     assert first.recommended == ["good"]
     assert first.advice[0].startswith(f"Use good at confidence {first.threshold('good'):g}: ")
-    assert "runner-up is weak" in first.advice[1] and first.advice[1].endswith("is real.")
+    assert "runner-up is weak" in first.advice[1]
+    assert first.advice[1].endswith("is real.")
     columns = ["sensitivity", "false_per_frame", "f1", "recommended"]
     for confidence in (0.1, 0.95):
         again = harness.rank(rivals.rescored(confidence), max_false_per_frame=budget).table
@@ -108,7 +109,8 @@ def test_latency_counts_only_where_every_rival_has_a_robots(rivals):
     on_host = replace(rivals, latency=samples).with_manifest(timing={"device": "host"})
     for typed in ({}, {"good": 500}):
         ranking = harness.rank(on_host, latency_ms=typed)
-        assert ranking.recommended == ["good"] and ranking.table["within_budget"].isna().all()
+        assert ranking.recommended == ["good"]
+        assert ranking.table["within_budget"].isna().all()
         assert "budget was not checked" in ranking.advice[-1]
     assert "since flood, weak was not timed on a robot" in ranking.advice[-1]
     on_robot = on_host.with_manifest(timing={"device": "robot"})
@@ -124,14 +126,15 @@ def test_without_evidence_it_says_what_is_missing(rivals):
         (harness.rank(partial), "false detections cannot be counted"),
         (replace(harness.rank(rivals), regressed=frozenset(["good"])), "has just regressed"),
     ):
-        assert ranking.recommended == [] and words in ranking.advice[0]
+        assert ranking.recommended == []
+        assert words in ranking.advice[0]
     for budget in (-1, np.nan, np.inf):
         with pytest.raises(harness.InputError, match="--max-false-per-frame"):
             harness.rank(rivals, max_false_per_frame=budget)
 
 
 def test_the_curves_equal_scoring_again_at_each_threshold(tmp_path):
-    """Two classes crowd into one place, with ignore regions, where a wrong name is hard to count."""
+    """Two classes share one place, with ignore regions, so wrong names are hard to count."""
     rng, scores = np.random.default_rng(0), [0.2, 0.4, 0.6, 0.8]
 
     def boxes(lasts):
@@ -174,7 +177,8 @@ def test_slices_have_every_figure(rivals):
 def test_a_false_detection_has_no_distance(rivals):
     truth = rivals.truth.assign(distance_m=np.where(rivals.truth["label"] == "dog", 30, 5))
     far = replace(rivals, truth=truth).where("distance>=20m").overall.loc["good"]
-    assert far["hits"] == rivals.per_class("good")["hits"][1] and np.isnan(far["false_per_frame"])
+    assert far["hits"] == rivals.per_class("good")["hits"][1]
+    assert np.isnan(far["false_per_frame"])
 
 
 def test_the_weakest_slice_is_named_and_can_be_required(rivals):
@@ -207,15 +211,19 @@ def test_the_first_table_is_a_row_for_each_network_within_100_columns(capsys):
     baseline = harness.load("results/baseline").select(["signs-1.0", "eyebots-0.25"], "zone")
     print_result(baseline)
     table = capsys.readouterr().out.split("\n\n")[0].splitlines()
-    assert len(table) == 5 and max(map(len, table)) <= 100
-    assert table[3].split()[:2] == ["signs-1.0", "0.7"] and "Worst" in table[0]
+    assert len(table) == 5
+    assert max(map(len, table)) <= 100
+    assert table[3].split()[:2] == ["signs-1.0", "0.7"]
+    assert "Worst" in table[0]
 
 
 def test_the_command(rivals, eyechart, tmp_path):
     rivals.write(tmp_path / "rivals")
     words = ["compare", "rivals", "--max-false-per-frame", 0.1, "--where", "cat", "--details"]
     shown = eyechart(*words, "--out", "choice.json").stdout
-    assert "within 0.1 false a frame" in shown and "80 to 160 px tall" in shown
+    assert "within 0.1 false a frame" in shown
+    assert "80 to 160 px tall" in shown
     content = json.loads((tmp_path / "choice.json").read_text())
-    assert content["recommended"] == ["good"] and content["networks"][2]["objects"] == FRAMES
+    assert content["recommended"] == ["good"]
+    assert content["networks"][2]["objects"] == FRAMES
     assert 0.5 < content["networks"][2]["confidence"] < 0.8

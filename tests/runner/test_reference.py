@@ -59,7 +59,8 @@ def test_every_output_says_whose_the_labels_are(referred, capsys):
     ranking, comparison = harness.rank(referred), harness.compare(referred, referred)
     outputs = [write(one) for write in (as_json, as_junit) for one in (ranking, comparison)]
     for output in (capsys.readouterr().out, *outputs):
-        assert "Model-labelled" in output and "cannot see is not counted" in output
+        assert "Model-labelled" in output
+        assert "cannot see is not counted" in output
 
 
 def test_the_reference_runs_once_on_clean_frames_and_is_cached(run, referred, monkeypatch):
@@ -84,7 +85,8 @@ def test_each_network_is_scored_on_its_own_boxes(run):
     assert both.overall.loc[SMALL].equals(alone.overall.loc[SMALL])
     assert set(both.truth["network"]) == {LARGE, SMALL}
     ranking = harness.rank(both)
-    assert ranking.recommended == [] and "larger network" in ranking.advice[0]
+    assert ranking.recommended == []
+    assert "larger network" in ranking.advice[0]
 
 
 def test_the_reference_is_no_rival(run):
@@ -143,7 +145,8 @@ def test_suggested_frames_are_exported_with_their_boxes(referred, folder, tmp_pa
     clean = referred.detections["condition"] == "clean"
     missing = referred.detections[~clean | (referred.detections["row"] != 5)]
     chosen = harness.suggest(replace(referred, detections=missing), 3, out=tmp_path / "out")
-    assert len(chosen) == 3 and chosen["frame_id"][0] == 5
+    assert len(chosen) == 3
+    assert chosen["frame_id"][0] == 5
     assert "Model-labelled" in (tmp_path / "out" / "README.md").read_text()
     (source,) = open_sources(tmp_path / "out")
     for frame, row in zip(
@@ -167,7 +170,8 @@ def test_a_video_shows_flicker_and_counts_only_the_chosen_classes(folder, tmp_pa
     result = harness.run(tmp_path / "v.avi", **options)
     assert result.flicker()[["sightings", "flickers"]].values.tolist() == [[6, 2]]
     print_result(result)
-    assert "7 detections" in (shown := capsys.readouterr().out) and "flicker 33.3%" in shown
+    assert "7 detections" in (shown := capsys.readouterr().out)
+    assert "flicker 33.3%" in shown
     seen = result.detections.query("confidence > 0.7")["label"].iloc[0]
     other = next(name for name in result.evaluations[SMALL].classes if name != seen)
     print_result(harness.run(tmp_path / "v.avi", classes=other, **options))
