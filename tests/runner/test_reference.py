@@ -170,7 +170,8 @@ def test_a_video_shows_flicker_and_counts_only_the_chosen_classes(folder, tmp_pa
     result = harness.run(tmp_path / "v.avi", **options)
     assert result.flicker()[["sightings", "flickers"]].values.tolist() == [[6, 2]]
     print_result(result)
-    assert "7 detections" in (shown := capsys.readouterr().out)
+    shown = capsys.readouterr().out
+    assert "7 detections" in shown
     assert "flicker 33.3%" in shown
     seen = result.detections.query("confidence > 0.7")["label"].iloc[0]
     other = next(name for name in result.evaluations[SMALL].classes if name != seen)
