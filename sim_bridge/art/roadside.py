@@ -48,8 +48,11 @@ def roadside(number: int) -> NDArray[Any]:
         for x in rng.integers(60, LENGTH - 60, count).tolist():
             draw_tree(row, rng, x, rng.uniform(lowest, tallest), 0)
     _street_level(row, rng)
-    patches = sum(0.25 * cloud(rng, LENGTH, HEIGHT, cells) for cells in (40, 250, 1100))
-    row[..., :3] = np.minimum(row[..., :3] * (0.8 * np.exp(patches))[..., None], row[..., 3:])
+    patches = sum(
+        strength * cloud(rng, LENGTH, HEIGHT, cells)
+        for cells, strength in ((40, 0.3), (250, 0.15), (1500, 0.12))
+    )
+    row[..., :3] = np.minimum(row[..., :3] * (0.7 * np.exp(patches))[..., None], row[..., 3:])
     row[:2] = 0
     blurs = ((2**level + (level > 0), 1 + 2 * (level // 4)) for level in range(BLUR_LEVELS))
     return np.vstack([cv2.blur(row, size) for size in blurs])

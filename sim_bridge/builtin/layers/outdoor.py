@@ -184,7 +184,7 @@ class Outdoors:
                 to_tiles = to_world / (texel * len(tile))
                 to_tiles[:, 2] = (to_tiles[:, 2] + self._shift / (texel * len(tile))) % 1
                 places = wrapped(cv2.transform(ground[-rows:], to_tiles), len(tile) - INSIDE)
-                noise = cv2.remap(tile, places, np.empty(0), cv2.INTER_LINEAR)
+                noise = cv2.remap(tile, places, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
                 cv2.accumulateProduct(noise, weights, shade[-rows:])
         return shade
 

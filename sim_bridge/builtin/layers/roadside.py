@@ -59,7 +59,7 @@ class Roadside:
         """The share of full light at each x and y."""
         to_tiles = np.column_stack([np.eye(2) / (SHADE_TEXEL_MM * SHADE_SIDE), self._shift])
         texels = wrapped(cv2.transform(ground, to_tiles), SHADE_SIDE - INSIDE)
-        shade = cv2.remap(shade_pattern(), texels, np.empty(0), cv2.INTER_LINEAR)
+        shade = cv2.remap(shade_pattern(), texels, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
         return np.asarray(1 - self._darkness * shade)
 
     def light_at(self, x: float, y: float) -> float:
@@ -100,7 +100,7 @@ class Roadside:
         if self._lines is None or self._lines.view != (y, heading):
             self._lines = self._sightlines(rays, y, heading)
         _, reach, laps, rows = self._lines
-        columns = wrapped(laps + x / (TEXEL_MM * LENGTH), LENGTH - INSIDE)
+        columns = wrapped(laps + (x / (TEXEL_MM * LENGTH) + float(self._shift[0])), LENGTH - INSIDE)
         rgba = cv2.remap(self._texture, columns, rows, cv2.INTER_LINEAR)
         alpha, behind = cv2.extractChannel(rgba, 3), image[: len(rows)]
         kept = cv2.cvtColor(cv2.bitwise_not(alpha), cv2.COLOR_GRAY2RGB)
