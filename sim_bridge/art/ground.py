@@ -66,7 +66,7 @@ def ground_profile(ground: str, rng: np.random.Generator) -> NDArray[Any]:
     cut[:, :3] = rng.dirichlet(np.ones(len(_GRASSES))) @ _GRASSES
     paving = rng.uniform(125, 165) + rng.uniform(0, 14) * np.array([1, 0.3, -1])
     if ground == "road":
-        edge = rng.uniform(4800, 6000)
+        edge = rng.uniform(3000, 5000)
         cut[y < edge + rng.uniform(600, 2600), :3] = paving
         cut[y < edge + 160, :3] = paving * 1.15
         cut[y < edge + 40, :3] = paving * 0.5
@@ -75,7 +75,7 @@ def ground_profile(ground: str, rng: np.random.Generator) -> NDArray[Any]:
             rng.uniform(85, 140) + rng.uniform(-4, 4) * np.array([1, 0, -1])
         ) * tracks
         cut[np.abs(y - edge + 350) < 60, :3] = PAINT
-        cut[np.abs(y - edge / 3) < 60, 3] = 255
+        cut[np.abs(y - edge / 2) < 60, 3] = 255
     elif ground == "path":
         edge = rng.uniform(1100, 1800)
         cut[y < edge + 120, :3] = (98, 88, 66)

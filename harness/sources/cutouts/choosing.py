@@ -24,8 +24,9 @@ from harness.sources.datasets.recognise import read_data_set
 
 FEW_CUT_OUTS, MOST_CUT_OUTS = 8, 40
 _VERSION = 1  # raised whenever the same photos would give other cut-outs
-_TRIED = 3 * MOST_CUT_OUTS
-_SMALLEST, _AMPLE, _LARGEST = 32, 120, 384  # an object's longer side, in pixels
+_TRIED = 4 * MOST_CUT_OUTS
+_SMALLEST, _LARGEST = 32, 384  # an object's longer side, in pixels
+_AMPLE = 80  # the side of a square of its area
 _MOST_COVERED = 0.03
 _MARGIN = 0.15
 
@@ -98,7 +99,7 @@ def _worth_cutting(examples: Sequence[_Example]) -> list[_Example]:
     """Large ones, one from each stretch of the data, since neighbours often show one object."""
     outlined = [one for one in examples if one.outline]
     examples = outlined if len(outlined) >= MOST_CUT_OUTS / 2 else examples
-    sides = np.array([max(one.size) for one in examples])
+    sides = np.sqrt([math.prod(one.size) for one in examples])
     # All get one height in a scene, which would be wrong for someone who sits or lies.
     shapes = np.log([one.size[0] / one.size[1] for one in examples])
     is_usual = abs(shapes - np.quantile(shapes, 0.5, method="lower")) < math.log(1.7)
@@ -157,11 +158,15 @@ def _cleanness(crop: _Crop, mask: Array, usual: Array | None) -> float:
         return 0
     likeness = 1 if usual is None else masks.likeness(masks.shape_of(mask), usual)
     if crop.drawn is not None:
-        return likeness
+        return float(likeness**0.25)
+    if usual is not None and masks.is_blocky(usual):
+        likeness *= max(0.1, 1 - 1.5 * masks.deepest_notch(mask))
     return likeness * masks.smoothness(mask) * min(1, masks.span(mask) / 0.93) ** 3
 
 
-def _cut_out(crop: _Crop, mask: Array) -> CutOut:
+def _cut_out(crop: _Crop, mask: Array, usual: Array | None) -> CutOut:
+    if crop.drawn is None and usual is not None and masks.is_blocky(usual):
+        mask = masks.filled_out(mask, usual)
     x, y, width, height = cv2.boundingRect((mask > 127).astype(np.uint8))
     picture = np.dstack([crop.image[crop.box], mask])[y : y + height, x : x + width]
     return CutOut(np.ascontiguousarray(picture), crop.photo)
@@ -170,17 +175,17 @@ def _cut_out(crop: _Crop, mask: Array) -> CutOut:
 def _cut(examples: Sequence[_Example]) -> list[CutOut]:
     crops = [_crop(one) for one in examples]
     # A first cut of some shows the class's usual shape, which then guides the cut of all.
-    usual = _usual_shape([_mask(crop) for crop in crops[:: math.ceil(len(crops) / 30)]])
+    usual = _usual_shape([_mask(crop) for crop in crops[:: math.ceil(len(crops) / 40)]])
     found = [_mask(crop, usual) for crop in crops]
     scores = np.array([_cleanness(*one, usual) for one in zip(crops, found, strict=True)], float)
     # A blurred or tiny example would bring a condition of its own to every scene.
     sharpness = np.array([masks.sharpness(crop.image[crop.box]) for crop in crops])
-    scores *= np.minimum(1, sharpness / max(0.75 * np.median(sharpness), 1e-6))
+    scores *= np.minimum(1, sharpness / max(0.6 * np.median(sharpness), 1e-6))
     # Where there are few, poorer ones are better than one example in every scene.
     good, enough = np.quantile(scores, 0.9), np.sort(scores)[-FEW_CUT_OUTS:][0]
-    least = max(1e-6, np.clip(enough, 0.5 * good, 0.8 * good))
+    least = max(1e-6, np.clip(enough, 0.5 * good, 0.85 * good))
     best = (part[scores[part].argmax()] for part in _stretches(len(crops), MOST_CUT_OUTS))
-    return [_cut_out(crops[one], found[one]) for one in best if scores[one] >= least]
+    return [_cut_out(crops[one], found[one], usual) for one in best if scores[one] >= least]
 
 
 def _cached_cut(examples: Sequence[_Example]) -> list[CutOut]:

@@ -29,9 +29,9 @@ def _solid(mask: Array) -> Array:
     return cv2.drawContours(np.zeros(mask.shape, np.uint8), largest, -1, (255,), cv2.FILLED)
 
 
-def _is_blocky(usual: Array) -> bool:
+def is_blocky(usual: Array) -> bool:
     """As a vehicle or a crate is, and as something on legs is not."""
-    return bool(usual[len(usual) // 2 : -len(usual) // 4].mean() > 0.8)
+    return bool(usual[len(usual) // 3 : -len(usual) // 4].mean() > 0.73)
 
 
 def _complete_underside(mask: Array, image: Array, columns: slice) -> None:
@@ -63,29 +63,43 @@ def mask_in_box(image: Array, box: Window, usual: Array | None = None) -> Array:
     rows, columns = (slice(int(one.start * scale), int(one.stop * scale) + 1) for one in box)
     labels = np.full(small.shape[:2], cv2.GC_BGD, np.uint8)
     inside = labels[rows, columns]
-    inside[:] = cv2.GC_PR_FGD
+    inside[:], blocky = cv2.GC_PR_FGD, usual is not None and is_blocky(usual)
     if usual is None:
         middle, centre = len(inside) // 2, inside.shape[1] // 2
         inside[middle // 2 : middle + middle // 4, centre : centre + 1] = cv2.GC_FGD
     else:
         likely = cv2.resize(usual, inside.shape[::-1])
         inside[likely < 0.3] = cv2.GC_PR_BGD
-        inside[likely > 0.93] = cv2.GC_FGD
+        inside[likely > (0.7 if blocky else 0.93)] = cv2.GC_FGD
     mask = _grab_cut(small, labels)
     # Wheels and shoes are as dark as the trees behind a roof or a head, and are lost with them.
     # So the lowest part is cut again, against the ground alone.
     low = rows.start + round(0.6 * len(inside))
     mask[low:] |= _grab_cut(small[low:], labels[low:])
-    # A head is lost in the same way, and shows as a gap at the top of the box.
-    high = rows.start + round(0.25 * len(inside))
-    if not _solid(mask)[: rows.start + round(0.08 * len(inside))].any():
-        mask[:high] |= _grab_cut(small[:high], _seeded_top(labels[:high], mask[high], rows.start))
-    if usual is not None and _is_blocky(usual):
+    if blocky:
         _complete_underside(mask[low : rows.stop, columns], small[low:], columns)
+    elif not _solid(mask)[: rows.start + round(0.08 * len(inside))].any():
+        # A head is lost in the same way, and shows as a gap at the top of the box.
+        high = rows.start + round(0.25 * len(inside))
+        mask[:high] |= _grab_cut(small[:high], _seeded_top(labels[:high], mask[high], rows.start))
     tidy = cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
     smooth = cv2.GaussianBlur(_solid(tidy), (0, 0), 0.8)
     full = cv2.resize(smooth, image.shape[1::-1])[box].astype(np.float32)
     return np.asarray(np.clip((full - 128) * 2 / min(1, scale) + 128, 0, 255), np.uint8)
+
+
+def _hull(mask: Array) -> Array:
+    corners = cv2.convexHull(np.argwhere(mask > 127)[:, ::-1].astype(np.int32))
+    return cv2.fillConvexPoly(np.zeros_like(mask), corners, (255,))
+
+
+def filled_out(mask: Array, usual: Array) -> Array:
+    """Of a blocky object. A little background harms it far less than a lost window or corner."""
+    likely = cv2.resize(usual, mask.shape[::-1])
+    mask = np.maximum(mask, np.clip(12 * (likely - 0.45) * 255, 0, 255).astype(np.uint8))
+    upper = slice(4 * len(mask) // 5)  # below it, the ground shows between the wheels
+    mask[upper] = np.maximum(mask, cv2.GaussianBlur(_hull(mask), (0, 0), 1))[upper]
+    return mask
 
 
 def shape_of(mask: Array) -> Array:
@@ -121,6 +135,12 @@ def sharpness(image: Array) -> float:
     grey = cv2.resize(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), size, interpolation=method)
     fine = min(np.abs(np.diff(grey.astype(int), 2, axis)).mean() for axis in (0, 1))
     return float(fine / (grey.std() + 1))
+
+
+def deepest_notch(mask: Array) -> float:
+    """In the upper outline, as a share of the height. A lost window or roof leaves a deep one."""
+    gaps = cv2.distanceTransform(_hull(mask) * (mask <= 127), cv2.DIST_L2, 3)
+    return float(2 * gaps[: 3 * len(mask) // 4].max() / len(mask))
 
 
 def smoothness(mask: Array) -> float:

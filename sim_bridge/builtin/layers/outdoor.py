@@ -25,9 +25,12 @@ from sim_bridge.shapes.room import Light
 
 SKY_DEPTH = 1e6
 _HAZE, _HAZE_AT_REACH = (165, 175, 180), 0.35
+# Stray light takes contrast from a far object, which its cut-out from a close photo has not lost.
+_VEIL, _MOST_VEIL, _VEIL_MM = (100, 106, 112), 0.5, 50_000
 _GRAIN_STRENGTHS = (0.14, 0.1, 0.05, 0.13)
 _SHARP_TEXELS = 2.5  # grain fades where a pixel covers more of its texels than this
 _MEAN_GREY = 115  # of a well exposed photo
+_HARD_CONTRAST = 28  # the width of full sun's tone curve, in pixel values
 
 
 class _Sightlines(NamedTuple):
@@ -119,11 +122,22 @@ class Outdoors:
             self._roadside = Roadside(world.ground, camera, scene.props, rng)
             self._far: tuple[float, Array, Array] | None = None  # at the last heading
 
-    def brightness(self, pose: Pose, place: Array) -> float:
-        """Of an object that stands there, for a camera at `place`."""
+    def light_on(self, pose: Pose, place: Array) -> Array:
+        """What shade and the air do to an object there, as a matrix for premultiplied RGBA."""
+        shade = self._roadside.light_at(pose.x, pose.y) if self._backdrop is None else 1
+        veil = _MOST_VEIL * (1 - math.exp(-math.dist(pose[:2], place[:2]) / _VEIL_MM))
+        matrix = np.diag([*[shade * (1 - veil)] * 3, 1])
+        matrix[:3, 3] = veil * np.array(_VEIL) / 255
+        return matrix
+
+    def exposed(self, image: Array, place: Array) -> Array:
+        """By a camera at `place`. In full sun it loses both the shadows and the highlights."""
         if self._backdrop is not None:
-            return 1
-        return self._roadside.light_at(pose.x, pose.y) * self._roadside.exposure(place)
+            return image
+        values = np.arange(256) * self._roadside.exposure(place)
+        hard = 255 / (1 + np.exp((_MEAN_GREY - values) / _HARD_CONTRAST))
+        tones = values + self._roadside.sunshine * (hard - values)
+        return cv2.LUT(image, np.minimum(tones, 255).astype(np.uint8))
 
     def seen(self, place: Array, heading: float) -> tuple[Array, Array]:
         """The image and its depth."""
@@ -136,7 +150,7 @@ class Outdoors:
         if lines.rows.stop:
             cv2.copyTo(self._ground(place, heading), lines.is_ground, image[lines.rows])
         self._roadside.paint(image, depth, lines.rays, place, heading)
-        return cv2.transform(image, np.diag(self._gains * self._roadside.exposure(place))), depth
+        return cv2.transform(image, np.diag(self._gains)), depth
 
     def _distance(self, heading: float) -> tuple[Array, Array]:
         """The image and its depth, but for the ground. Only turning changes them."""

@@ -50,10 +50,8 @@ def _edges(peaks: Array, start: int) -> tuple[float, float]:
     return start + first + shrink * before, start + last + 1 - shrink * after
 
 
-def _lit(layer: Layer, brightness: float) -> Layer:
-    if abs(brightness - 1) < 0.01:
-        return layer
-    return replace(layer, rgba=cv2.transform(layer.rgba, np.diag([*[brightness] * 3, 1])))
+def _lit(layer: Layer, light: Array | None) -> Layer:
+    return layer if light is None else replace(layer, rgba=cv2.transform(layer.rgba, light))
 
 
 def _lay(image: Array, layer: Layer, is_shown: Array | None) -> Array:
@@ -109,15 +107,16 @@ class LayerRenderer:
                         None if walls is None else walls[shade.area] > _SHADOW_MARGIN * shade.depth
                     )
                     _lay(image, shade, is_open)
-            brightness = self._outdoors.brightness(pose, eye.place) if self._outdoors else 1
+            light = self._outdoors.light_on(pose, eye.place) if self._outdoors else None
             if appearance.pole and (layer := self._layer(appearance.pole)):
-                shown.append(_Shown(object_id, _lit(layer, brightness), None))
+                shown.append(_Shown(object_id, _lit(layer, light), None))
             if layer := self._layer(appearance.body):
-                shown.append(_Shown(object_id, _lit(layer, brightness), appearance))
+                shown.append(_Shown(object_id, _lit(layer, light), appearance))
         self._compose(image, depth, walls, [one.layer for one in shown])
         sightings = tuple(filter(None, (self._sight(one, shown, walls) for one in shown)))
         world = self._scene.world
-        grainy = with_grain(image if self._outdoors else softened(image), world.style, *robot)
+        image = self._outdoors.exposed(image, eye.place) if self._outdoors else softened(image)
+        grainy = with_grain(image, world.style, *robot)
         if world.backdrop:  # a photo has its own grain
             cv2.copyTo(image, (depth == background.depth).view(np.uint8), grainy)
         np.rint(depth, out=depth)

@@ -25,9 +25,9 @@ from sim_bridge.builtin.layers.tiling import INSIDE, wrapped
 from sim_bridge.rays import Array
 from sim_bridge.scene import OUTDOOR_REACH, Camera, Prop
 
-_SETBACK_MM = {"road": (6500, 10_000), "path": (4000, 10_000), "grass": (12_000, 30_000)}
-_CLEARANCE_MM = 2000
-_DEEPEST_SHADE = 0.7  # the share of a pixel's value that it takes
+_SETBACK_MM = {"road": (5000, 8000), "path": (4000, 10_000), "grass": (12_000, 30_000)}
+_CLEARANCE_MM = 1500
+_DEEPEST_SHADE = 0.6  # the share of a pixel's value that it takes
 _EXPOSURE_MAKES_UP = 0.7  # of the shade that the camera stands in
 
 
@@ -53,14 +53,14 @@ class Roadside:
         )
         self._shift = rng.random(2)
         self._lines: _Sightlines | None = None
-        self._darkness = _DEEPEST_SHADE * math.sqrt(rng.random())
+        self.sunshine = math.sqrt(rng.random())  # from 0, overcast, to 1
 
     def light_on(self, ground: Array) -> Array:
         """The share of full light at each x and y."""
         to_tiles = np.column_stack([np.eye(2) / (SHADE_TEXEL_MM * SHADE_SIDE), self._shift])
         texels = wrapped(cv2.transform(ground, to_tiles), SHADE_SIDE - INSIDE)
         shade = cv2.remap(shade_pattern(), texels, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
-        return np.asarray(1 - self._darkness * shade)
+        return np.asarray(1 - _DEEPEST_SHADE * self.sunshine * shade)
 
     def light_at(self, x: float, y: float) -> float:
         return float(self.light_on(np.array([[(x, y)]], np.float32)).item())
