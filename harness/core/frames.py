@@ -62,7 +62,6 @@ class Frame:
     image: Array  # RGB, uint8
     depth: Array | None = None  # millimetres: uint16 indoors, and float32 outdoors
     world_scale: float = 1.0  # how many times larger its world is than the indoor track
-    world_scale: float = 1  # against the indoor track. Weather grows with it
 
 
 class Clip(Protocol):

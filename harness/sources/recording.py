@@ -69,9 +69,9 @@ def _encoded_depth(depth: Array) -> bytes:
 
 def _decoded_depth(content: bytes, shape: tuple[int, ...], name: str) -> Array:
     depth = decode_as(content, name, cv2.IMREAD_UNCHANGED)
-    if (depth.shape, depth.dtype) == (shape, np.uint16):
+    if depth.shape == shape and depth.dtype == np.uint16:
         return depth
-    if (depth.shape, depth.dtype) == ((*shape, 4), np.uint8) and is_depth(depth.view("<f4")):
+    if depth.shape == (*shape, 4) and depth.dtype == np.uint8 and is_depth(depth.view("<f4")):
         return depth.view("<f4")[..., 0]
     raise InputError(f"{name}: its depth does not fit its image. Record it again.")
 
@@ -196,7 +196,7 @@ def _validated(shape: Any, value: object, strict: bool = False) -> Any:
 
 def _info(line: bytes) -> tuple[FrameInfo, float]:
     """Also gives the scale of the frame's world."""
-    entry = dict(_entry(line))
+    entry: Any = dict(_entry(line))
     if not 1 / _LARGEST_SCALE < (world_scale := entry.pop("world_scale", 1)) < _LARGEST_SCALE:
         raise ValueError("a frame's world scale is out of range")
     info = FrameInfo(**entry | {"truth": tuple(Truth(**box) for box in entry["truth"])})

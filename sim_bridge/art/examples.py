@@ -48,7 +48,7 @@ class _Figure:
 
     def rgba(self) -> NDArray[Any]:
         straight = np.dstack([self._rgb / np.maximum(self._alpha, 1e-3), 255 * self._alpha])
-        return np.clip(straight, 0, 255).astype(np.uint8)
+        return np.asarray(np.clip(straight, 0, 255), np.uint8)
 
 
 def _rounded(points: ArrayLike, cut: float = 0.25) -> NDArray[np.float64]:
@@ -61,7 +61,7 @@ def _rounded(points: ArrayLike, cut: float = 0.25) -> NDArray[np.float64]:
 
 def _mirrored(half: Sequence[tuple[float, float]]) -> NDArray[np.float64]:
     """From the right half, measured from the middle."""
-    return np.vstack([half, np.multiply(half, (-1, 1))[::-1]]) + np.array([0.5, 0])
+    return np.asarray(np.add([*half, *((-x, y) for x, y in reversed(half))], (0.5, 0)))
 
 
 def _limb(joints: Sequence[tuple[float, float]], radii: Sequence[float]) -> NDArray[np.float64]:

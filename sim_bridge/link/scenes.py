@@ -93,7 +93,7 @@ def _lens(fields: Message) -> Lens:
 
 
 def _camera(fields: Message) -> Camera:
-    camera = Camera(**fields | {"lens": _lens(fields["lens"]) if "lens" in fields else Lens()})
+    camera = replace(Camera(**fields), lens=_lens(fields["lens"]) if "lens" in fields else Lens())
     is_drawable = is_drawable_size(camera.width, camera.height)
     _require(is_drawable, f"the picture's size is off limits: {RESOLUTION_LIMITS}")
     _require(0 < camera.vertical_fov < 180, "the field of view is off limits")
@@ -105,7 +105,7 @@ def _world(fields: Message, camera: Camera) -> World:
     backdrop = photo and Picture(
         checked_array(photo["pixels"], "uint8", camera.height, camera.width, 3)
     )
-    world = World(**fields | {"layout": layout, "backdrop": backdrop})
+    world = replace(World(**fields), layout=layout, backdrop=backdrop)
     _require(world.ground in GROUNDS, "unknown ground")
     return world
 

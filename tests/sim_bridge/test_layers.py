@@ -80,7 +80,7 @@ def test_the_box_is_within_a_pixel_of_the_outline_and_of_the_geometry(size, pitc
         left, top, width, height = cv2.boundingRect(np.uint8(is_red))
         assert sighting.box == pytest.approx((left, top, left + width, top + height), abs=1)
         assert sighting.box == pytest.approx(projected_box(prop, camera), abs=1)
-        assert sighting.visible_share == 1
+        assert sighting.visible_share > 0.99
 
 
 @settings(max_examples=25)

@@ -78,10 +78,14 @@ def read_world(file: YamlFile, scenario: Scenario) -> ImportedWorld:
         camera = scripted_camera(scenario.camera, camera, folder)
     assets, used = {}, {kind for one in scenario.objects for kinds in one.kind for kind in kinds}
     for name, asset in scenario.assets.items():
-        if name in used:
+        try:
             with _blaming(file, ["assets", name]):
                 assets[name] = read_asset(name, asset, folder)
-        else:
+        except InputError as error:
+            if name in used:
+                raise
+            notes.append(str(error))
+        if name not in used:
             notes.append(f"{file.place(['assets', name])}: no object is of the kind '{name}'.")
     if scenario.backdrops:
         with _blaming(file, ["backdrops"]):

@@ -6,6 +6,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 import cv2
 import numpy as np
@@ -38,14 +39,15 @@ class MeshFile(NamedTuple):
 class _Neighbours:
     """What trimesh asks for materials and textures. It would skip a missing one in silence."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, mesh: Path) -> None:
+        self._folders = (mesh.parent, Path(os.path.realpath(mesh)).parent)
         self.found: list[Path] = []
         self.missing: list[str] = []
 
     def _find(self, name: str) -> Path | None:
         """Files from Windows have backslashes, stale folders and the wrong case."""
-        for path in (self._folder / ending for ending in endings(name.strip().strip('"'))):
+        names = endings(name.strip().strip('"'))
+        for path in (folder / ending for folder in self._folders for ending in names):
             beside = path.parent.iterdir() if os.path.isdir(path.parent) else ()
             alike = (one for one in beside if folded(one.name) == folded(path.name))
             if found := next(filter(os.path.isfile, (path, *alike)), None):
@@ -53,8 +55,6 @@ class _Neighbours:
         return None
 
     def get(self, name: str) -> bytes:
-        from urllib.parse import unquote
-
         path = self._find(name) or self._find(unquote(name))
         if path is None:
             self.missing.append(name.strip())
@@ -132,7 +132,8 @@ def _parts(path: Path, neighbours: _Neighbours) -> list[Mesh]:
 
 def _without_loose_vertices(mesh: Mesh) -> Mesh:
     used, faces = np.unique(mesh.faces, return_inverse=True)
-    uv, tints = (None if rows is None else rows[used] for rows in (mesh.uv, mesh.tints))
+    uv = None if mesh.uv is None else mesh.uv[used]
+    tints = None if mesh.tints is None else mesh.tints[used]
     return replace(mesh, vertices=mesh.vertices[used], faces=faces, uv=uv, tints=tints)
 
 
@@ -150,7 +151,7 @@ def standing(meshes: list[Mesh], by_height: bool) -> tuple[Mesh, ...]:
 
 
 def read_mesh(path: Path, up: str | None, turn: float, by_height: bool) -> MeshFile:
-    neighbours = _Neighbours(path.parent)
+    neighbours = _Neighbours(path)
     up = up or ("z" if path.suffix.lower() in _Z_UP_SUFFIXES else "y")
     axes = np.array(_TO_OURS[up[-1]], float) * ((1, -1, -1) if up.startswith("-") else 1)
     try:

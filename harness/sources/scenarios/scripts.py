@@ -77,17 +77,20 @@ class Script:
         names = (scenario.world, camera.robot, camera.model, *(o.model for o in scenario.objects))
         named = (named_path(self.path.parent, name) for name in names if name)
         own = (path for path in (self.suite_path, *named) if path and path.is_file())
-        readers = (*world.assets.values(), *([world.backdrops] if world.backdrops else []))
-        return tuple(dict.fromkeys((self.path, *own, *(f for one in readers for f in one.files))))
+        of_assets = (file for asset in world.assets.values() for file in asset.files)
+        of_backdrops = world.backdrops.files if world.backdrops else ()
+        return tuple(dict.fromkeys((self.path, *own, *of_assets, *of_backdrops)))
 
     def _classes(self) -> tuple[str, ...]:
         """Beside the user's own classes, a built-in one counts only if it can appear."""
         world = self.world or ImportedWorld()
-        if not world.assets:
+        if not self.scenario.assets:
             return CLASSES
         kinds = {kind for one in self.scenario.objects for kinds in one.kind for kind in kinds}
         kinds |= {prop.kind for prop in world.props}
-        return tuple(dict.fromkeys([*world.assets, *(name for name in CLASSES if name in kinds)]))
+        return tuple(
+            dict.fromkeys([*self.scenario.assets, *(name for name in CLASSES if name in kinds)])
+        )
 
     def source(self) -> Source:
         clips = [

@@ -26,6 +26,7 @@ _HAZE, _HAZE_AT_REACH = (165, 175, 180), 0.35
 _GRAIN_STRENGTHS = (0.14, 0.1, 0.05, 0.13)
 _SHARP_TEXELS = 2.5  # grain fades where a pixel covers more of its texels than this
 _INSIDE = 1.01  # OpenCV samples a texture three times as fast this far inside its last texel
+_PAINT = np.array(PAINT, np.float32)
 _MEAN_GREY = 115  # of a well exposed photo
 
 
@@ -161,7 +162,7 @@ class Outdoors:
                 to_tiles = to_world / (texel * len(tile))
                 to_tiles[:, 2] = (to_tiles[:, 2] + self._shift / (texel * len(tile))) % 1
                 places = _wrapped(cv2.transform(ground[-rows:], to_tiles), len(tile) - _INSIDE)
-                noise = cv2.remap(tile, places, np.empty(0), cv2.INTER_LINEAR)
+                noise = cv2.remap(tile, places, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
                 cv2.accumulateProduct(noise, weights, shade[-rows:])
         return shade
 
@@ -181,4 +182,4 @@ def _paint_dashes(color: Array, line: Array, x: Array) -> None:
     cover[step > DASH_PERIOD / 2] = DASH_SHARE
     pixels = color.reshape(-1, 3)
     road = pixels.take(places, axis=0)
-    pixels[places] = road + (cover * line.take(places) / 255)[:, None] * (np.float32(PAINT) - road)
+    pixels[places] = road + (cover * line.take(places) / 255)[:, None] * (_PAINT - road)

@@ -18,7 +18,7 @@ from sim_bridge.rays import Array, camera_axes
 from sim_bridge.scene import ASSET_SIZE, Pose, Prop, Scene
 from sim_bridge.shapes.room import world_light, world_meshes
 
-_OUTLINE_ALPHA = 48  # fainter pixels are outside the truth box
+_OUTLINE_ALPHA = 20  # fainter pixels are outside the truth box
 _LAMP_ON_CUTOUTS = 0.7
 _FLOOR_MARGIN = 0.93  # what is nearer than this share of the floor's depth stands on the floor
 _SHADOW_MARGIN = 0.8
@@ -43,8 +43,8 @@ def _edges(peaks: Array, start: int) -> tuple[float, float]:
     """From each row's or column's greatest alpha, to a fraction of a pixel."""
     solid = np.flatnonzero(peaks >= min(_OUTLINE_ALPHA, peaks.max()))
     first, last = int(solid[0]), int(solid[-1])
-    # A faint end is either a partly covered pixel or a thin tip, so it gives up half at most.
-    before, after = (min(0.5, 1 - int(peaks[end]) / 255) for end in (first, last))
+    # A faint end is either a partly covered pixel or a thin tip, so some of it always counts.
+    before, after = (min(0.8, 1 - int(peaks[end]) / 255) for end in (first, last))
     shrink = 0.5 if first == last else 1
     return start + first + shrink * before, start + last + 1 - shrink * after
 

@@ -84,7 +84,7 @@ class SolidPainter:
 
     def solid(self, key: str, meshes: Sequence[Mesh], is_scan: bool = False) -> Solid:
         """A key that was used lately gives the solid that is already in OpenGL's memory."""
-        self._kept[key] = self._kept.pop(key, None) or Solid(meshes, is_scan)
+        self._kept[key] = self._kept.pop(key) if key in self._kept else Solid(meshes, is_scan)
         return self._kept[key]
 
     def forget_old(self) -> None:
