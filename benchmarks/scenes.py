@@ -29,6 +29,7 @@ MESHES = {
     "teapot": {"mesh": "meshes/teapot.stl", "size": 190},
 }
 DRAWN = {"person": {"drawn": "person", "height": 1700}, "car": {"drawn": "car", "height": 1500}}
+VIEWS = {"from above": {"model": "pi-v2", "height": 200, "pitch": -22}, "an S4's camera": {}}
 BENT = {"pitch": -10, "distortion": [-0.25, 0.08, 0.001, 0.001]}
 
 
@@ -65,13 +66,16 @@ def milliseconds(content):
     return 1000 * np.median(frames), 1000 * np.median(loads[1:])
 
 
-def banana_found(world):
+def banana_found(world, camera):
     content = {
         "world": world,
         "episodes": 60,
         "assets": {"banana": BANANA},
         "objects": [{"kind": "banana", "at": ["1300..1700", "1620..1780", "0..360"]}],
-        "camera": {"start": [1000, 1700, 0], "model": "pi-v2", "height": 200, "pitch": -22},
+        "camera": {
+            "start": [1000, 1700, 0],
+        }
+        | camera,
     }
     source = script_from(content, REAL / "banana.yaml").source()
     (model,) = (REAL / "models" / "yolov8n_coco_int8").glob("*.tflite")
@@ -105,7 +109,9 @@ def main():
         targets.under(name, frame, BUDGET_MS, "{:.1f} ms")
         targets.show("  an episode's first frame", f"{load:.0f} ms")
     for world in ("outdoor", "carolo") if REAL.is_dir() else ():
-        targets.at_least(f"bananas found, {world}", banana_found(world), LEAST_FOUND, "{:.0%}")
+        for name, camera in VIEWS.items():
+            found = banana_found(world, camera)
+            targets.at_least(f"bananas found, {world}, {name}", found, LEAST_FOUND, "{:.0%}")
     targets.exit()
 
 

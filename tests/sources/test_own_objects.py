@@ -262,7 +262,10 @@ def test_a_mistake_is_named_with_its_line(own, old, new, line, words):
 
 
 @pytest.mark.parametrize("name", ["cone.mtl", "orange.png"])
-def test_a_missing_texture_is_not_passed_over(own, name):
+def test_a_bad_texture_is_not_passed_over(own, name):
+    (own.parent / "orange.png").write_text("damaged")
+    with pytest.raises(InputError, match=r"orange\.png: not a readable image"):
+        open_sources(own)
     (own.parent / name).unlink()
     with pytest.raises(InputError, match=f"(?i)needs .*{name}, which is missing"):
         open_sources(own)
@@ -273,6 +276,7 @@ def test_a_missing_texture_is_not_passed_over(own, name):
     [
         ("carolo", [9000, 500], "outside the room"),
         ("carolo", [100, 500], "never in view"),
+        ("outdoor", [1500, 1300], "never in view"),
         ("outdoor", [30000, 500], "never large enough"),
         ("wall.wld", [2300, 500], "behind a wall"),
     ],

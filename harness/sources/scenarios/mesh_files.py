@@ -1,5 +1,6 @@
 """Reads a mesh file through trimesh, and stands it on the ground."""
 
+import codecs
 import io
 import logging
 import os
@@ -12,8 +13,9 @@ import cv2
 import numpy as np
 
 from harness.core.boxes import Array
-from harness.core.errors import InputError, first_few
+from harness.core.errors import InputError
 from harness.core.files import read_bytes
+from harness.core.images import IMAGE_SUFFIXES, decode_image
 from harness.core.workers import cause
 from harness.sources.datasets.listing import endings, folded
 from sim_bridge.scene import ASSET_SIZE, Pose
@@ -37,12 +39,12 @@ class MeshFile(NamedTuple):
 
 
 class _Neighbours:
-    """What trimesh asks for materials and textures. It would skip a missing one in silence."""
+    """What trimesh asks for materials and textures. It would skip a bad one in silence."""
 
     def __init__(self, mesh: Path) -> None:
         self._folders = (mesh.parent, Path(os.path.realpath(mesh)).parent)
         self.found: list[Path] = []
-        self.missing: list[str] = []
+        self.faults: list[str] = []
 
     def _find(self, name: str) -> Path | None:
         """Files from Windows have backslashes, stale folders and the wrong case."""
@@ -56,11 +58,23 @@ class _Neighbours:
 
     def get(self, name: str) -> bytes:
         path = self._find(name) or self._find(unquote(name))
+        if path is None and name.lstrip().startswith("-"):  # a texture's options come first
+            path = self._find(name.split()[-1])
         if path is None:
-            self.missing.append(name.strip())
+            self.faults.append(
+                f"it needs {name.strip():.200}, which is missing. Put it in the mesh's folder, "
+                "or export the mesh as one .glb file."
+            )
             raise FileNotFoundError(name)
         self.found.append(path)
-        return read_bytes(path, _MOST_BYTES)
+        try:
+            content = read_bytes(path, _MOST_BYTES)
+            if path.suffix.lower() in IMAGE_SUFFIXES:
+                decode_image(content, path)
+        except InputError as error:
+            self.faults.append(str(error))
+            raise
+        return content.removeprefix(codecs.BOM_UTF8) if path.suffix.lower() == ".mtl" else content
 
     __getitem__ = get
 
@@ -110,7 +124,7 @@ def _parts(path: Path, neighbours: _Neighbours) -> list[Mesh]:
     logging.getLogger("trimesh").setLevel(logging.ERROR)
     content, suffix = read_bytes(path, _MOST_BYTES), path.suffix.lower()
     if suffix in (".obj", ".gltf"):
-        content = content.decode("utf-8-sig", "replace").encode()
+        content = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "replace").read().encode()
     scene: Any = trimesh.load_scene(io.BytesIO(content), suffix[1:], neighbours, process=False)  # type: ignore[arg-type]
     placed = [scene.graph[node] for node in scene.graph.nodes_geometry[: _MOST_PARTS + 1]]
     counts = [len(getattr(scene.geometry[name], "faces", ())) for _, name in placed]
@@ -163,13 +177,10 @@ def read_mesh(path: Path, up: str | None, turn: float, by_height: bool) -> MeshF
     except InputError:
         raise
     except Exception as error:  # each of trimesh's parsers fails in ways of its own
-        if not neighbours.missing:
+        if not neighbours.faults:
             raise InputError(
                 f"{path}: not a mesh that can be drawn ({cause(error)}). Export it again."
             ) from error
-    if neighbours.missing:
-        raise InputError(
-            f"{path}: it needs {first_few(list(dict.fromkeys(neighbours.missing)))}, which is "
-            "missing. Put it in the mesh's folder, or export the mesh as one .glb file."
-        )
+    if neighbours.faults:
+        raise InputError(f"{path}: {neighbours.faults[0]}")
     return MeshFile(meshes, (path, *neighbours.found))

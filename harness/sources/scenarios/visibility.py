@@ -1,6 +1,6 @@
 """Finds the objects that the camera never sees, before anything is drawn.
 
-An object is taken to fill a sphere, so one that is reported is surely unseen.
+An object is taken to fill an upright cylinder, so one that is reported is surely unseen.
 """
 
 import math
@@ -20,11 +20,12 @@ from sim_bridge.shapes.room import room_bounds
 
 # An object that is still unseen after this many frames gets no verdict.
 _MOST_LOOKS = 20_000
+_NEAREST = 10  # no simulator draws what is nearer the lens
 _SEEN, _TOO_SMALL, _BEHIND_WALL, _OUT_OF_FRAME, _OUT_OF_ROOM, _BEYOND_SKYLINE = range(6)
 _REASONS = {
     _TOO_SMALL: "is never large enough in the picture to count. Move it nearer",
     _BEHIND_WALL: "is behind a wall whenever the camera looks its way. Move it, or the camera",
-    _OUT_OF_FRAME: "is never in view. Check its `at`, and the camera's `start`, `pitch` and `fov`",
+    _OUT_OF_FRAME: "is never in view. Check its `at`, in mm, and the camera's `start` and `pitch`",
     _OUT_OF_ROOM: "is outside the room. Move it in, or use `world: outdoor`",
     _BEYOND_SKYLINE: f"is never in view within {OUTDOOR_REACH / 1000:g} m. Lengths are millimetres",
 }
@@ -56,18 +57,20 @@ def _behind_wall(walls: Array, lens: Array, top: Array, radius: float) -> bool:
 
 def _looks(scene: Scene, prop: Prop, poses: Iterator[tuple[Pose, Pose]]) -> Iterator[int]:
     camera, layout, (width, height) = scene.camera, scene.world.layout, extent(prop)
-    radius, border = math.hypot(width, width, height) / 2, border_rays(camera)
+    radius = width * (0.5 if prop.cutout else 0.71 if prop.is_asset else 1)
+    border, length = border_rays(camera), math.hypot(2 * radius, height)
     (left, top), (right, bottom) = border.min(axis=0), border.max(axis=0)
-    planes = np.array([(1, 0, -left), (-1, 0, right), (0, 1, -top), (0, -1, bottom)])
-    planes /= np.linalg.norm(planes, axis=1, keepdims=True)
+    planes = np.array([(1, 0, -left), (-1, 0, right), (0, 1, -top), (0, -1, bottom), (0, 0, 1)])
     walls = np.array(layout.walls) if layout and layout.walls else None
     for robot, pose in poses:
         lens, turn = camera_axes(camera, robot)
         centre = turn @ (np.array([pose.x, pose.y, height / 2]) - lens)
-        pixels = 2 * radius * camera.focal_length / max(centre[2] - radius, 1)
+        pixels = length * camera.focal_length / max(centre[2] - length / 2, 1)
+        x, y, z = (planes @ turn).T
+        inside = planes @ centre + radius * np.hypot(x, y) + height / 2 * np.abs(z)
         if _is_outside(scene.world, pose):
             yield _OUT_OF_ROOM
-        elif (planes @ centre).min() < -radius or centre[2] < -radius:
+        elif inside.min() < 0 or inside[-1] < _NEAREST:
             yield _OUT_OF_FRAME
         elif pixels < smallest_pixels(prop):
             yield _BEYOND_SKYLINE if centre[2] > OUTDOOR_REACH else _TOO_SMALL
