@@ -70,7 +70,6 @@ class SolidPainter:
         for array in ("VERTEX", "NORMAL", "COLOR", "TEXTURE_COORD"):
             GL.glEnableClientState(getattr(GL, f"GL_{array}_ARRAY"))
         GL.glMaterialf(GL.GL_FRONT, GL.GL_SHININESS, _SHININESS)
-        GL.glLightModeli(GL.GL_LIGHT_MODEL_COLOR_CONTROL, GL.GL_SEPARATE_SPECULAR_COLOR)
         GL.glLightModeli(GL.GL_LIGHT_MODEL_LOCAL_VIEWER, 1)
         GL.glPixelStorei(GL.GL_UNPACK_ALIGNMENT, 1)
         GL.glFrontFace(GL.GL_CW)  # rows run downwards, which mirrors the picture
@@ -166,6 +165,8 @@ class SolidPainter:
         textures = [self._texture(solid, mesh) for mesh in solid.meshes]
         name = int(gl.glGenLists(1))
         gl.glNewList(name, gl.GL_COMPILE)
+        sheen = gl.GL_SEPARATE_SPECULAR_COLOR if solid.is_scan else gl.GL_SINGLE_COLOR
+        gl.glLightModeli(gl.GL_LIGHT_MODEL_COLOR_CONTROL, sheen)
         gl.glMaterialfv(gl.GL_FRONT, gl.GL_SPECULAR, (_SHEEN * solid.is_scan,) * 4)
         for whole, texture, (normals, is_closed) in zip(
             solid.meshes, textures, solid.surfaces, strict=True

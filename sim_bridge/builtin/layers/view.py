@@ -151,7 +151,7 @@ class View:
         if left >= right or top >= bottom:
             return None
         # A wide lens packs more rays into a pixel, and the window need not be much finer than it.
-        finest = 2 if samples > 1 else 1.1
+        finest = 2 if samples > 1 else 1
         width, height = (
             min(LONGEST_WINDOW // samples, round(finest * pixels) + 4, math.ceil(extent * focal))
             for pixels, extent, focal in zip(
