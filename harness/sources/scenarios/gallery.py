@@ -1,6 +1,7 @@
 """Shows a scenario's assets on their own: every cut-out, and each mesh from four sides."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -12,6 +13,7 @@ from harness.sources.scenarios.simulated import builtin_simulator
 from sim_bridge.scene import ASSET_SIZE, OUTDOOR, Camera, Picture, Pose, Prop, Scene, Shape, World
 
 _SIDE, _MARGIN = 160, 14
+_MOST_TILES = 1000
 _GREY = 128
 _SIDES = {"front": 180, "left": 90, "back": 0, "right": 270}
 
@@ -47,7 +49,8 @@ def _tiles(name: str, asset: Asset) -> Iterator[Array]:
 
 
 def with_gallery(sheet: Array, assets: Iterable[tuple[str, Asset]]) -> Array:
-    tiles = [tile for name, asset in assets for tile in _tiles(name, asset)]
+    every = (tile for name, asset in assets for tile in _tiles(name, asset))
+    tiles = list(islice(every, _MOST_TILES))
     if not tiles:
         return sheet
     gallery = contact_sheet(tiles, max(8, sheet.shape[1] // _SIDE))
