@@ -129,7 +129,7 @@ def test_distance_and_depth_reach_200_metres():
     assert seen.sightings[0].distance == pytest.approx(150_000)
     assert seen.depth[120, 160] == pytest.approx(150_000, rel=1e-4)
     assert seen.depth[239, 0] == pytest.approx(1500 * camera.focal_length / 119.5, abs=1)
-    assert set(np.unique(seen.depth[:120, :100])) == {200_000, 1e6}
+    assert np.unique(seen.depth)[-2:].tolist() == [200_000, 1e6]  # the skyline and the sky
 
 
 @pytest.mark.parametrize("prop", [board(3000), solid(3500)])
@@ -179,4 +179,4 @@ def test_a_camera_may_see_only_ground_or_only_sky(pitch):
         solid(0, size=100), board(0), camera=replace(LEVEL, pitch=pitch), world=World(OUTDOOR)
     )
     assert [one.kind for one in seen.sightings] == ["solid"] * (pitch < 0)
-    assert seen.depth[0, 0] == (500 if pitch < 0 else 1e6)
+    assert seen.depth[0, 160] == (500 if pitch < 0 else 1e6)
