@@ -14,7 +14,6 @@ from harness.core.boxes import Array
 from harness.core.errors import InputError
 from harness.core.yaml_file import YamlFile
 from harness.sources.catalog import is_script, source_path
-from harness.sources.scenarios.assets import extent
 from harness.sources.scenarios.episodes import Episode
 from harness.sources.scenarios.expand import expand
 from harness.sources.scenarios.imported import ImportedWorld
@@ -23,6 +22,7 @@ from harness.sources.scenarios.scripts import read_scripts
 from harness.sources.scenarios.simulated import OUTDOOR_SCALE
 from harness.sources.scenarios.values import named_path
 from sim_bridge.scene import OUTDOOR, S4, SIGNS
+from sim_bridge.shapes.props import extent
 
 Content = dict[str, Any]  # of a scenario file
 # The camera backs away at this many millimetres a frame.

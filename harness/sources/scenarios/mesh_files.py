@@ -1,18 +1,21 @@
 """Reads a mesh file through trimesh, and stands it on the ground."""
 
+import codecs
 import io
 import logging
 import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 import cv2
 import numpy as np
 
 from harness.core.boxes import Array
-from harness.core.errors import InputError, first_few
+from harness.core.errors import InputError
 from harness.core.files import read_bytes
+from harness.core.images import IMAGE_SUFFIXES, decode_image
 from harness.core.workers import cause
 from harness.sources.datasets.listing import endings, folded
 from sim_bridge.scene import ASSET_SIZE, Pose
@@ -36,16 +39,17 @@ class MeshFile(NamedTuple):
 
 
 class _Neighbours:
-    """What trimesh asks for materials and textures. It would skip a missing one in silence."""
+    """What trimesh asks for materials and textures. It would skip a bad one in silence."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, mesh: Path) -> None:
+        self._folders = (mesh.parent, Path(os.path.realpath(mesh)).parent)
         self.found: list[Path] = []
-        self.missing: list[str] = []
+        self.faults: list[str] = []
 
     def _find(self, name: str) -> Path | None:
         """Files from Windows have backslashes, stale folders and the wrong case."""
-        for path in (self._folder / ending for ending in endings(name.strip().strip('"'))):
+        names = endings(name.strip().strip('"'))
+        for path in (folder / ending for folder in self._folders for ending in names):
             beside = path.parent.iterdir() if os.path.isdir(path.parent) else ()
             alike = (one for one in beside if folded(one.name) == folded(path.name))
             if found := next(filter(os.path.isfile, (path, *alike)), None):
@@ -53,14 +57,24 @@ class _Neighbours:
         return None
 
     def get(self, name: str) -> bytes:
-        from urllib.parse import unquote
-
         path = self._find(name) or self._find(unquote(name))
+        if path is None and name.lstrip().startswith("-"):  # a texture's options come first
+            path = self._find(name.split()[-1])
         if path is None:
-            self.missing.append(name.strip())
+            self.faults.append(
+                f"it needs {name.strip():.200}, which is missing. Put it in the mesh's folder, "
+                "or export the mesh as one .glb file."
+            )
             raise FileNotFoundError(name)
         self.found.append(path)
-        return read_bytes(path, _MOST_BYTES)
+        try:
+            content = read_bytes(path, _MOST_BYTES)
+            if path.suffix.lower() in IMAGE_SUFFIXES:
+                decode_image(content, path)
+        except InputError as error:
+            self.faults.append(str(error))
+            raise
+        return content.removeprefix(codecs.BOM_UTF8) if path.suffix.lower() == ".mtl" else content
 
     __getitem__ = get
 
@@ -110,7 +124,7 @@ def _parts(path: Path, neighbours: _Neighbours) -> list[Mesh]:
     logging.getLogger("trimesh").setLevel(logging.ERROR)
     content, suffix = read_bytes(path, _MOST_BYTES), path.suffix.lower()
     if suffix in (".obj", ".gltf"):
-        content = content.decode("utf-8-sig", "replace").encode()
+        content = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "replace").read().encode()
     scene: Any = trimesh.load_scene(io.BytesIO(content), suffix[1:], neighbours, process=False)  # type: ignore[arg-type]
     placed = [scene.graph[node] for node in scene.graph.nodes_geometry[: _MOST_PARTS + 1]]
     counts = [len(getattr(scene.geometry[name], "faces", ())) for _, name in placed]
@@ -132,7 +146,8 @@ def _parts(path: Path, neighbours: _Neighbours) -> list[Mesh]:
 
 def _without_loose_vertices(mesh: Mesh) -> Mesh:
     used, faces = np.unique(mesh.faces, return_inverse=True)
-    uv, tints = (None if rows is None else rows[used] for rows in (mesh.uv, mesh.tints))
+    uv = None if mesh.uv is None else mesh.uv[used]
+    tints = None if mesh.tints is None else mesh.tints[used]
     return replace(mesh, vertices=mesh.vertices[used], faces=faces, uv=uv, tints=tints)
 
 
@@ -150,7 +165,7 @@ def standing(meshes: list[Mesh], by_height: bool) -> tuple[Mesh, ...]:
 
 
 def read_mesh(path: Path, up: str | None, turn: float, by_height: bool) -> MeshFile:
-    neighbours = _Neighbours(path.parent)
+    neighbours = _Neighbours(path)
     up = up or ("z" if path.suffix.lower() in _Z_UP_SUFFIXES else "y")
     axes = np.array(_TO_OURS[up[-1]], float) * ((1, -1, -1) if up.startswith("-") else 1)
     try:
@@ -162,13 +177,10 @@ def read_mesh(path: Path, up: str | None, turn: float, by_height: bool) -> MeshF
     except InputError:
         raise
     except Exception as error:  # each of trimesh's parsers fails in ways of its own
-        if not neighbours.missing:
+        if not neighbours.faults:
             raise InputError(
                 f"{path}: not a mesh that can be drawn ({cause(error)}). Export it again."
             ) from error
-    if neighbours.missing:
-        raise InputError(
-            f"{path}: it needs {first_few(list(dict.fromkeys(neighbours.missing)))}, which is "
-            "missing. Put it in the mesh's folder, or export the mesh as one .glb file."
-        )
+    if neighbours.faults:
+        raise InputError(f"{path}: {neighbours.faults[0]}")
     return MeshFile(meshes, (path, *neighbours.found))

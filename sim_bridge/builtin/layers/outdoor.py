@@ -29,6 +29,7 @@ _HAZE, _HAZE_AT_REACH = (165, 175, 180), 0.35
 _VEIL, _MOST_VEIL, _VEIL_MM = (100, 106, 112), 0.5, 50_000
 _GRAIN_STRENGTHS = (0.14, 0.1, 0.05, 0.13)
 _SHARP_TEXELS = 2.5  # grain fades where a pixel covers more of its texels than this
+_PAINT = np.array(PAINT, np.float32)
 _MEAN_GREY = 115  # of a well exposed photo
 _HARD_CONTRAST = 28  # the width of full sun's tone curve, in pixel values
 
@@ -212,4 +213,4 @@ def _paint_dashes(color: Array, line: Array, x: Array) -> None:
     cover[step > DASH_PERIOD / 2] = DASH_SHARE
     pixels = color.reshape(-1, 3)
     road = pixels.take(places, axis=0)
-    pixels[places] = road + (cover * line.take(places) / 255)[:, None] * (np.float32(PAINT) - road)
+    pixels[places] = road + (cover * line.take(places) / 255)[:, None] * (_PAINT - road)
