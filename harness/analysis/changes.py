@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from math import nan
 from typing import Any
 
@@ -44,10 +44,12 @@ class Change:
     fails: bool = False  # the gate
     hits_a: float = nan
     hits_b: float = nan
-    # Those below are not in the table.
-    share: float = 1  # of the network's frames or objects
-    halved: bool = False  # the slice lost half of its hits
-    by_exchange: bool = False  # gains and losses that chance explains could have made it
+    measured_a: float = nan  # A's own latency, where `a` is that as B's machine would have it
+    # Those that are no part of its `repr` are no columns either.
+    share: float = field(default=1, repr=False)  # of the network's frames or objects
+    halved: bool = field(default=False, repr=False)  # the slice lost half of its hits
+    # Gains and losses that chance explains could have made it.
+    by_exchange: bool = field(default=False, repr=False)
 
     @property
     def is_overall(self) -> bool:
@@ -81,6 +83,9 @@ class Change:
                 f"an interval needs 3 episodes or groups of photos, and there are {groups}"
             )
         return self
+
+
+COLUMNS = [one.name for one in fields(Change) if one.repr]
 
 
 def _is_exchange(harmed: int, helped: int) -> bool:

@@ -87,12 +87,14 @@ def steps(history: pd.DataFrame, tolerances: Tolerances) -> pd.DataFrame:
         tolerance = tolerances.limit(metric, series["network"].iloc[0])
         if metric == LATENCY:
             in_logs = find_steps(np.log(values), math.log1p(tolerance), 2)
-            changes = [(at, math.expm1(new - old)) for at, old, new in in_logs]
+            levels = [(at, math.exp(old), math.exp(new)) for at, old, new in in_logs]
         else:
-            changes = [(at, new - old) for at, old, new in find_steps(values, tolerance, 1)]
-        for at, change in changes:
+            levels = find_steps(values, tolerance, 1)
+        for at, old, new in levels:
+            change = new / old - 1 if metric == LATENCY else new - old
             direction = "better" if (change > 0) == CRITERIA[metric].higher_is_better else "worse"
-            found.append(series.iloc[at].to_dict() | {"change": change, "direction": direction})
-    return pd.DataFrame(found, columns=[*_COLUMNS[:5], "change", "direction"]).sort_values(
-        "created", ascending=False, kind="stable"
-    )
+            step = {"change": change, "direction": direction, "before": old, "after": new}
+            found.append(series.iloc[at].to_dict() | step)
+    columns = [*_COLUMNS[:5], "change", "direction", "before", "after"]
+    table = pd.DataFrame(found, columns=columns)
+    return table.sort_values("created", ascending=False, kind="stable")

@@ -136,7 +136,7 @@ class ResultSet(ResultTables):
                 record = record.model_copy(update={"alert": None, "alert_threshold": None})
                 frames.loc[frames["network"] == record.name, ["alert", "warning"]] = np.nan
             records.append(record)
-        frames["picture"] = pd.Series(index=frames.index, dtype="str")
+        frames["picture"] = frames["clean_picture"] = pd.Series(index=frames.index, dtype="str")
         changed = replace(self, frames=frames, path=None).with_manifest(
             settings=replace(manifest.settings, confidence=confidence),
             job=manifest.job and manifest.job | {"confidence": confidence},

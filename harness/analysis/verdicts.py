@@ -2,25 +2,24 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from harness.analysis.changes import AccuracyChanges, Change
+from harness.analysis.changes import COLUMNS, AccuracyChanges, Change
 from harness.analysis.criteria import LATENCY, Tolerances
 from harness.analysis.latency import interleaved_change, latency_change
 from harness.analysis.pairing import PairedFrames, pair_networks, timing_differs
 from harness.analysis.result_set import ResultSet
+from harness.core.boxes import Array
 from harness.metrics.evaluation import Evaluation
 from harness.metrics.figures import ALL
 from harness.metrics.significance import CONFIDENCE, holm
 
-_REGRESSIONS = ("broken", "worse", "missing")
-_BY_GRAVITY = (*_REGRESSIONS, "incomparable", "better", "inconclusive", "new", "same")
-_COLUMNS = [one.name for one in fields(Change)][:-3]
+_BY_GRAVITY = ("broken", "worse", "missing", "incomparable", "better", "inconclusive", "new", "same")
 _FRAME = ["scenario", "episode", "frame", "condition", "severity"]
 
 
@@ -75,7 +74,8 @@ class Comparison:
         return [name for name in self.b.networks if self.pairs.get(name) in self.a.networks]
 
     @cached_property
-    def _evaluations(self) -> dict[str, tuple[Evaluation, Evaluation]]:
+    def evaluations(self) -> dict[str, tuple[Evaluation, Evaluation]]:
+        """By B's names: A's and B's, on the frames that both hold."""
         names = self._compared if self._compared and not self.frames.obstacle else []
         return {name: self.frames.evaluations(self.pairs[name], name) for name in names}
 
@@ -103,8 +103,8 @@ class Comparison:
         log_ratio = interleaved_change(new) if interleaved else latency_change(old, new)
         row.change, row.low, row.high = map(math.expm1, (log_ratio.value, *log_ratio.interval))
         row.p_value = log_ratio.p_value
-        if interleaved:  # so that A and B are the two figures that the change is between
-            row.a = row.b / (1 + row.change)
+        # The change leaves out the machine's own, and A and B are the figures that it is between.
+        row.measured_a, row.a = row.a, row.b / (1 + row.change)
         return row
 
     def _changes_of(self, name: str) -> Iterator[Change]:
@@ -120,7 +120,7 @@ class Comparison:
                 unlabelled = Change(
                     name, verdict="inconclusive", reason="these frames have no labels"
                 )
-                yield from list(AccuracyChanges(name, *self._evaluations[name])) or [unlabelled]
+                yield from list(AccuracyChanges(name, *self.evaluations[name])) or [unlabelled]
             if self.a.manifest.timing or self.b.manifest.timing:
                 yield self._latency(name)
 
@@ -151,8 +151,10 @@ class Comparison:
 
     @cached_property
     def verdicts(self) -> pd.DataFrame:
-        """For latency, `a` and `b` are p50 in ms, and the change is a share of A."""
-        return pd.DataFrame([vars(change) for change in self._changes], columns=_COLUMNS)
+        """For latency, `a` and `b` are p50 in ms at the machine's speed in B, and the change is a
+        share of A.
+        """
+        return pd.DataFrame([vars(change) for change in self._changes], columns=COLUMNS)
 
     @property
     def regressions(self) -> pd.DataFrame:
@@ -174,7 +176,9 @@ class Comparison:
             if (change.is_overall or change.verdict in ("worse", "better"))
             and (change.verdict != "incomparable" or change.metric == ALL)
         }
-        if len(self.regressions) and found.isdisjoint(_REGRESSIONS):
+        # A loss that is too large to pass is graver than a network that is gone.
+        untested = any(one.fails and one.verdict == "inconclusive" for one in self._changes)
+        if untested and found.isdisjoint(("broken", "worse")):
             return "inconclusive"
         return next((verdict for verdict in _BY_GRAVITY if verdict in found), "inconclusive")
 
@@ -189,7 +193,7 @@ class Comparison:
         notes = [
             f"{new} is compared with A's {old}." for new, old in self.pairs.items() if new != old
         ]
-        for name, (old, new) in self._evaluations.items():
+        for name, (old, new) in self.evaluations.items():
             if old.confidence != new.confidence:
                 notes.append(
                     f"{name} runs at confidence {old.confidence:g} in A "
@@ -207,10 +211,20 @@ class Comparison:
             new.frames[_FRAME].assign(
                 network=name, frame_score_a=old.frame_score, frame_score_b=new.frame_score
             )[np.abs(new.frame_score - old.frame_score) > 0]
-            for name, (old, new) in self._evaluations.items()
+            for name, (old, new) in self.evaluations.items()
         ]
         if not tables:
             return pd.DataFrame(columns=["network", *_FRAME, *scores])
         changed: pd.DataFrame = pd.concat(tables)[["network", *_FRAME, *scores]]
         order = np.lexsort((changed["severity"], changed[scores[1]] - changed[scores[0]]))
         return changed.take(order).reset_index(drop=True)
+
+    @cached_property
+    def lost_places(self) -> dict[str, Array]:
+        """Among each network's frames in B, those that score lower: in the same order."""
+        places = {}
+        for name, (old, new) in self.evaluations.items():
+            change = new.frame_score - old.frame_score
+            order = np.lexsort((new.frames["severity"], change))
+            places[name] = self.frames.rows_b[order[change[order] < 0]]
+        return places

@@ -12,7 +12,7 @@ from harness.limit_search.silent import TrialResult, clip_of, run_trials
 from harness.limit_search.space import Trial, Viewpoint
 from harness.limit_search.trials import TrialRunner
 from harness.networks.network import Network
-from harness.runner.pictures import worst_pictures
+from harness.runner.pictures import annotated_pictures
 from harness.store.limits import SILENT_FOLDER, SILENT_SUITE, Limits, SilentFailure
 
 _PICTURES, _IN_THE_SUITE = 3, 10
@@ -30,12 +30,12 @@ def _pictures(
 ) -> dict[Trial, str]:
     """Each trial has a view of its own."""
     result, clips = run_trials(runner, network, trials), [clip_of(one.view) for one in trials]
-    drawn = worst_pictures(result, clips, in_order(one.variant for one in trials), runner.pipeline)
-    names = {}
-    for row in result.frames.dropna(subset="picture").to_dict("records"):
-        trial = trials[row["frame_id"]]
+    variants, names = in_order(one.variant for one in trials), {}
+    drawn = annotated_pictures(result, clips, variants, runner.pipeline)
+    for frame_id, jpeg in zip(result.frames["frame_id"], drawn, strict=True):
+        trial = trials[frame_id]
         names[trial] = f"{SILENT_FOLDER}/{trial.view.name}.jpg"
-        write_bytes(limits.path / names[trial], drawn[row["picture"]])
+        write_bytes(limits.path / names[trial], jpeg)
     return names
 
 

@@ -12,7 +12,7 @@ from harness.analysis.latency import quantile_interval
 from harness.analysis.result_set import ResultSet
 from harness.core.errors import InputError, unknown_name
 from harness.metrics.bootstrap import Bootstrap
-from harness.store.folder import PICTURES
+from harness.store.pictures import PICTURES
 
 _TIMED = ("latency", "fps")
 
@@ -94,7 +94,7 @@ class Measurement:
         if short:
             pictures = (self.result.path or Path()) / PICTURES
             worst = (
-                f"Worst frames: {pictures}"
+                f"Worst frames: {pictures}\nWith their boxes: eyechart report {self.result.path}"
                 if pictures.is_dir()
                 else f"No frame went wrong. Result set: {self.result.path}"
             )

@@ -2,17 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from harness.analysis.result_set import ResultSet
 from harness.core.machine import flags_over
+from harness.runner.pictures import pooled_pictures
 from harness.runner.tables import as_categories
-from harness.store.folder import picture_name
+from harness.store.pictures import PICTURE_COLUMNS
 
-_PICTURES_A_NETWORK = 6
 _VARIANT = ["condition", "severity"]
 
 
@@ -56,7 +55,7 @@ def merged(parts: Sequence[ResultSet]) -> tuple[ResultSet, dict[str, bytes]]:
     frames, detections, latency, rows, rounds = [], [], [], 0, 0
     for part in parts:
         own = _shifted(part, _shifted(part, part.frames, "frame_id", firsts), "group", firsts)
-        frames.append(own.assign(picture=f"{part.path}/" + own["picture"]))
+        frames.append(own.assign(**{name: f"{part.path}/" + own[name] for name in PICTURE_COLUMNS}))
         detections.append(part.detections.assign(row=part.detections["row"] + rows))
         latency.append(part.latency.assign(round=part.latency["round"] + rounds))
         rows, rounds = rows + len(own), rounds + part.latency["round"].nunique()
@@ -82,12 +81,7 @@ def merged(parts: Sequence[ResultSet]) -> tuple[ResultSet, dict[str, bytes]]:
     result = whole.with_rows(
         whole.frames.drop_duplicates(order).sort_values(order).index.to_numpy()
     )
-    drawn = result.frames.dropna(subset="picture").sort_values("frame_score", kind="stable")
-    files = drawn.groupby("network", observed=True).head(_PICTURES_A_NETWORK)["picture"]
-    names = pd.Series(list(map(picture_name, files.index)), files.index, "str")
-    pictures = {name: Path(file).read_bytes() for name, file in zip(names, files, strict=True)}
-    result.frames["picture"] = names
-    return result, pictures
+    return result, pooled_pictures(result)
 
 
 def pools(results: Sequence[ResultSet]) -> list[list[ResultSet]]:

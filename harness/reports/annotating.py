@@ -68,7 +68,7 @@ def write_annotated(result: ResultSet, out: Path, overwrite: bool, progress: Pro
         places = np.flatnonzero(
             (frames["condition"] == variant.name) & (frames["severity"] == variant.severity)
         )
-        units += drawing_units(evaluation, places, clips, variant, manifest.seed, f"{network}  ")
+        units += drawing_units(result, network, places, clips, variant, f"{network}  ")
         folder = out / safe_name(network) / f"{safe_name(variant.name)}-{variant.severity:g}"
         named = frames[["frame_id", "scenario"]].iloc[places].to_numpy()
         paths += [

@@ -30,7 +30,7 @@ from harness.reports.tables import (
     side_by_side,
     soak_over_time,
 )
-from harness.store.folder import PICTURES
+from harness.store.pictures import PICTURES
 from harness.store.limits import Limits
 
 

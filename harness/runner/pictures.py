@@ -1,107 +1,133 @@
-"""Chooses each network's worst frames, and draws a frame with its detections."""
+"""Makes a result set's plain pictures, and frames with their detections drawn in."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 
+from harness.analysis.examples import example_places
+from harness.analysis.marks import frame_marks
 from harness.analysis.result_set import ResultSet
+from harness.analysis.verdicts import Comparison
+from harness.conditions.catalog import CLEAN
 from harness.conditions.variants import Variant
 from harness.core.boxes import Array
-from harness.core.drawing import Mark
 from harness.core.frames import Clip
-from harness.metrics.evaluation import Evaluation
-from harness.metrics.matching import UNMATCHED, join
 from harness.runner.pipeline import Pipeline
 from harness.runner.samples import parts_holding
-from harness.runner.tasks import draw
+from harness.runner.tasks import draw, plain_picture
 from harness.runner.units import Hook, Unit
-from harness.store.folder import picture_name
+from harness.store.pictures import picture_name, record_pictures
 
-_PER_NETWORK = 6
+_FORM = ["frame_id", "condition", "severity"]
 
 
-def _worst(evaluation: Evaluation) -> Array:
-    """Most wrong first, then least warned of, then mildest; one from an episode."""
-    frames = evaluation.frames
-    keys = (
-        frames["severity"].to_numpy(),
-        np.nan_to_num(evaluation.alert).round(1),
-        -(evaluation.false_detections + evaluation.missed),
-        evaluation.frame_score,
+def _jpegs(units: Sequence[Unit], pipeline: Pipeline, stage: str = "") -> Iterator[bytes]:
+    results = pipeline.run(units, stage)
+    return (row["jpeg"].tobytes() for result in results for row in result.features)
+
+
+def _frames_at(result: ResultSet, places: Sequence[int]) -> list[tuple[int, str, float]]:
+    """Each one's `frame_id`, condition and severity."""
+    frames = result.evaluations[result.networks[0]].frames.iloc[list(places)] if places else None
+    return [] if frames is None else list(frames[_FORM].itertuples(index=False, name=None))
+
+
+def _name_pictures(result: ResultSet, places: Sequence[int]) -> dict[tuple[int, str, float], str]:
+    """For these frames and their clean forms. It writes the names in the result set's frames."""
+    names: dict[tuple[int, str, float], str] = {}
+    recorded = {}
+    for place, frame in zip(places, _frames_at(result, places), strict=True):
+        clean = names.setdefault((frame[0], CLEAN, 0), picture_name(len(names)))
+        recorded[place] = names.setdefault(frame, picture_name(len(names))), clean
+    record_pictures(result.frames, recorded)
+    return names
+
+
+def _by_name(variants: Sequence[Variant]) -> dict[tuple[str, float], Variant]:
+    return {(variant.name, variant.severity): variant for variant in (Variant(), *variants)}
+
+
+def worst_pictures(
+    result: ResultSet,
+    clips: Sequence[Clip],
+    variants: Sequence[Variant],
+    pipeline: Pipeline,
+    baseline: ResultSet | None = None,
+) -> dict[str, bytes]:
+    """Of frames that went wrong and of their clean forms, with no boxes, by name."""
+    changed = Comparison(baseline, result).lost_places if baseline else None
+    names, named = _name_pictures(result, example_places(result, changed)), _by_name(variants)
+    forms: dict[int, dict[Variant, str]] = defaultdict(dict)
+    for (frame_id, condition, severity), name in sorted(names.items()):
+        forms[frame_id][named[condition, severity]] = name
+    # A unit for each source frame, so that it is rendered or decoded once.
+    parts = (
+        replace(part, places=[place])
+        for part in parts_holding(clips, np.array(list(forms), int))
+        for place in part.places
     )
-    order = np.lexsort(keys)
-    order = order[evaluation.frame_score[order] < 1]
-    episode, condition = (
-        frames[name].cat.codes.to_numpy() for name in ("episode_key", "condition")
-    )
-    chosen: list[int] = []
-    while len(order) and len(chosen) < _PER_NETWORK:
-        # One harsh condition would otherwise fill the gallery.
-        chosen.append(order[np.isin(condition[order], condition[chosen]).argmin()])
-        order = order[episode[order] != episode[chosen[-1]]]
-    return np.array(chosen, int)
+    hook = Hook(plain_picture).keyed()
+    units = [
+        Unit(part, tuple(own), (), result.manifest.seed, hook)
+        for part, own in zip(parts, forms.values(), strict=True)
+    ]
+    files = (name for own in forms.values() for name in own.values())
+    return dict(zip(files, _jpegs(units, replace(pipeline, cluster=None)), strict=True))
 
 
-def frame_marks(evaluation: Evaluation, places: Array) -> list[list[Mark]]:
-    """For each of these rows of the evaluation's frames."""
-    found, names = evaluation.matching.found, evaluation.classes
-    marks: list[list[Mark]] = [[] for _ in places]
-    for place, outcome in zip(*join(places, evaluation.outcomes.frame), strict=True):
-        _, predicted, actual, detection, truth = (one[outcome] for one in evaluation.outcomes)
-        if truth != UNMATCHED and predicted != actual:
-            box = evaluation.matching.truth.boxes[truth].tolist()
-            marks[place].append(Mark("missed", box, f"missed {names[actual]}"))
-        if detection != UNMATCHED:
-            kind, prefix = ("hit", "") if predicted == actual else ("false", "false ")
-            text = f"{prefix}{names[predicted]} {found.confidences[detection]:.2f}"
-            marks[place].append(Mark(kind, found.boxes[detection].tolist(), text))
-    return marks
-
-
-def _caption(evaluation: Evaluation, place: int, variant: Variant) -> str:
-    if math.isnan(alert := evaluation.alert[place]):
-        return str(variant)
-    return f"{variant}  alert {alert:.2f}{' WARNING' if evaluation.warning[place] else ''}"
+def pooled_pictures(result: ResultSet) -> dict[str, bytes]:
+    """For a result set that was merged from others, whose frames give their pictures' paths."""
+    if not result.networks:
+        return {}
+    pictured, files = result.frames.dropna(subset="picture"), {}
+    for row in pictured.to_dict("records"):
+        files[row["frame_id"], CLEAN, 0] = row["clean_picture"]
+        files[tuple(row[column] for column in _FORM)] = row["picture"]
+    has_picture = result.frames["picture"].notna().to_numpy().reshape(len(result.networks), -1)
+    names = _name_pictures(result, example_places(result, available=has_picture.any(axis=0)))
+    return {name: Path(files[frame]).read_bytes() for frame, name in names.items()}
 
 
 def drawing_units(
-    evaluation: Evaluation,
+    result: ResultSet,
+    network: str,
     places: Array,
     clips: Sequence[Clip],
     variant: Variant,
-    seed: int,
     title: str = "",
 ) -> Iterator[Unit]:
-    """They draw these rows of the evaluation's frames, which share `variant` and are in order."""
-    captions = (title + _caption(evaluation, place, variant) for place in places)
-    drawings = zip(frame_marks(evaluation, places), captions, strict=True)
+    """They draw these places of the network's frames, which share `variant` and are in order."""
+    evaluation = result.evaluations[network]
+
+    def caption(place: int) -> str:
+        if math.isnan(alert := evaluation.alert[place]):
+            return f"{title}{variant}"
+        said = "WARNING" if evaluation.warning[place] else "no warning"
+        return f"{title}{variant}  {said} ({alert:.2f})"
+
+    marks = frame_marks(evaluation, places, result.detections)
+    drawings = zip(marks, map(caption, places), strict=True)
     for part in parts_holding(clips, evaluation.frames["frame_id"].to_numpy()[places]):
         own = list(islice(drawings, len(part)))
-        yield Unit(part, (variant,), (), seed, Hook(partial(draw, own)))
+        yield Unit(part, (variant,), (), result.manifest.seed, Hook(partial(draw, own)))
 
 
 def drawn(units: Sequence[Unit], pipeline: Pipeline, stage: str = "") -> Iterator[bytes]:
     """JPEGs."""
-    results = pipeline.local.run(units, stage)
-    return (row["jpeg"].tobytes() for result in results for row in result.features)
+    return _jpegs(units, pipeline.local, stage)
 
 
-def worst_pictures(
+def annotated_pictures(
     result: ResultSet, clips: Sequence[Clip], variants: Sequence[Variant], pipeline: Pipeline
-) -> dict[str, bytes]:
-    """By name. It also writes the names in the `picture` column."""
-    named = {(variant.name, variant.severity): variant for variant in variants}
-    units, rows = list[Unit](), []
-    for evaluation in result.evaluations.values():
-        for place in _worst(evaluation):
-            frame = evaluation.frames.iloc[place]
-            variant = named[frame["condition"], frame["severity"]]
-            units += drawing_units(
-                evaluation, np.array([place]), clips, variant, result.manifest.seed
-            )
-            rows.append(frame.name)
-    result.frames.loc[rows, "picture"] = names = list(map(picture_name, rows))
-    return dict(zip(names, drawn(units, pipeline), strict=True))
+) -> list[bytes]:
+    """One for each row of a small result set of one network."""
+    named, (network,), units = _by_name(variants), result.networks, list[Unit]()
+    for place, (_, *variant) in enumerate(result.frames[_FORM].to_numpy()):
+        units += drawing_units(result, network, np.array([place]), clips, named[(*variant,)])
+    return list(drawn(units, pipeline))

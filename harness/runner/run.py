@@ -86,7 +86,7 @@ def run_plan(
             broken = dict(pipeline.broken)
             manifest.notes += tuple(diagnose(plan, pipeline, units, results))
             result = assemble(manifest, plan.networks, broken, units, results)
-            pictures = worst_pictures(result, plan.clips, plan.all_variants, pipeline)
+            pictures = worst_pictures(result, plan.clips, plan.all_variants, pipeline, baseline)
             if job.latency and result.networks:
                 result = _with_latency(result, plan, pipeline, baseline)
             return result.write(folder, pictures)

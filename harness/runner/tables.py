@@ -190,6 +190,7 @@ class TableBuilder:
             alert=alert,
             warning=pd.arrays.BooleanArray(alert > thresholds, np.isnan(alert)),
             picture=pd.Series(index=table.index, dtype="str"),
+            clean_picture=pd.Series(index=table.index, dtype="str"),
         )
         return table[[*_VARIANT_PLACE, *table.columns.drop(_VARIANT_PLACE)]]
 

@@ -11,7 +11,7 @@ import numpy as np
 from harness.conditions.custom import CustomCondition
 from harness.core.boxes import Array
 from harness.core.digests import digest
-from harness.core.drawing import Mark, annotated
+from harness.core.drawing import Mark, annotated, shrunk
 from harness.core.frames import Frame
 from harness.core.images import encode_image
 from harness.inference import timing
@@ -22,6 +22,7 @@ from harness.runner.units import FrameView
 
 CUSTOM_PIXELS = "custom_pixels"
 _PICTURE_WIDTH = 640
+_PLAIN_PIXELS = 640 * 480
 
 
 def custom_pixels(view: FrameView) -> dict[str, Array]:
@@ -32,6 +33,13 @@ def custom_pixels(view: FrameView) -> dict[str, Array]:
 
 def image_of(view: FrameView) -> dict[str, Array]:
     return {"image": view.image}
+
+
+def plain_picture(view: FrameView) -> dict[str, Array]:
+    height, width, _ = view.image.shape
+    picture = shrunk(view.image, (_PLAIN_PIXELS / (width * height)) ** 0.5)
+    options = (cv2.IMWRITE_JPEG_QUALITY, 75, cv2.IMWRITE_JPEG_OPTIMIZE, 1)
+    return {"jpeg": np.frombuffer(encode_image(picture, ".jpg", *options), np.uint8)}
 
 
 def draw(drawings: Sequence[tuple[list[Mark], str]], view: FrameView) -> dict[str, Array]:

@@ -12,11 +12,11 @@ from harness.core.errors import InputError
 from harness.core.files import remove_half_written, safe_name
 from harness.core.writer import Writer, check_folder
 from harness.store.manifest import MANIFEST_FILE, Manifest
+from harness.store.pictures import PICTURES, pictures_in
 
 TABLES = ("frames", "truth", "detections", "latency")
 SUMMARY_FILE = "summary.csv"
 REPORT_FILE = "report.html"
-PICTURES = "pictures"
 DATA_FILES = (SUMMARY_FILE, *(f"{table}.parquet" for table in TABLES))
 _SCRATCH = ".unfinished"
 # It exists while files are moved into place, and shows that those already moved are ours.
@@ -26,15 +26,6 @@ _MOVING = "moving"
 def scratch_folder(folder: Path) -> Path:
     """Holds the lock, the files being written, and the work of a run that uses no cache."""
     return folder / _SCRATCH
-
-
-def picture_name(row: int) -> str:
-    """By its row in `frames`, since a user's names make no safe file names."""
-    return f"{PICTURES}/row-{row}.jpg"
-
-
-def pictures_in(folder: Path) -> list[Path]:
-    return [path for path in (folder / PICTURES).glob("row-*.jpg") if path.stem[4:].isdigit()]
 
 
 def is_finished(folder: Path) -> bool:

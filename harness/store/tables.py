@@ -40,7 +40,7 @@ def write_csv(table: pd.DataFrame, path: Path, writer: Writer) -> None:
     writer.write(path, content, ours=ours)
 
 
-def _write_table(table: pd.DataFrame, path: Path) -> None:
+def write_table(table: pd.DataFrame, path: Path) -> None:
     """Small row groups save memory, but each repeats all the names of a categorical column."""
     names = [len(table[column].cat.categories) for column in table.select_dtypes("category")]
     rows = max(_ROWS_A_GROUP, 16 * max(names, default=0))
@@ -81,7 +81,7 @@ class ResultTables:
             for name, content in {**pictures, SUMMARY_FILE: as_csv(summary)}.items():
                 write_bytes(stage / name, content)
             for name in TABLES:
-                _write_table(getattr(self, name), stage / f"{name}.parquet")
+                write_table(getattr(self, name), stage / f"{name}.parquet")
 
     @property
     def networks(self) -> list[str]:

@@ -15,7 +15,7 @@ from harness.metrics.evaluation import Evaluation
 from harness.metrics.figures import declared, figures
 from harness.reports.charts import Chart, colors
 from harness.reports.tables import UNDEFINED, TextTable, number
-from harness.runner.pictures import frame_marks
+from harness.analysis.marks import frame_marks
 from harness.runner.pipeline import Pipeline
 from harness.runner.samples import units_of
 from harness.runner.tasks import image_of

@@ -1,5 +1,6 @@
 """Losses that must fail the gate, and changes that must not."""
 
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -91,7 +92,7 @@ def test_a_class_that_is_never_said_again_fails(stock_ssd):
         46,
         0,
     )
-    assert "on person, sensitivity: worse" in " ".join(verdict_summary(comparison)[:2])
+    assert re.search("on person, sensitivity.* to 0.000", verdict_summary(comparison)[0])
 
 
 def test_a_class_that_is_dropped_from_the_labels_fails(tmp_path):
