@@ -138,3 +138,7 @@ def example_places(
     for need, ranks in sorted(needs, key=lambda pair: pair[0].priority):
         chooser.meet(need, ranks)
     return chooser.chosen
+
+
+def object_slices(evaluation, truth):
+    return {}

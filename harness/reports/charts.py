@@ -1,6 +1,7 @@
 """A titled seaborn chart, and the few kinds that the report uses."""
 
 import io
+import re
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ import matplotlib
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
 Draw = Callable[[Axes], object]
@@ -18,6 +20,7 @@ Column = tuple[str, str]  # its name, and its label on an axis
 # A name with $ in it is a name, not mathematics.
 _STYLE: Any = {
     "text.parse_math": False,
+    "svg.fonttype": "none",  # text stays text, which is quicker and shows any script
     "font.size": 9.5,
     "legend.fontsize": 8,
     "legend.title_fontsize": 8,
@@ -25,7 +28,11 @@ _STYLE: Any = {
     "axes.edgecolor": "#c9ced4",
 }
 WIDE = (9.0, 2.3)  # inches, for a timeline
+ALERT_COLOR, WARNED_COLOR = "#b34700", "#f6c9a8"
 _DPI = 150
+_PLOT_AREA = (0.14, 0.14, 0.84, 0.74)
+_POINTS_AN_INCH = 72
+_NOT_XML = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _LEGEND_LETTERS = 40
 _COLUMN_NAMES = ("family", "frames", "quantile")
 
@@ -36,15 +43,19 @@ class Chart:
     title: str
     draw: Draw
     size: tuple[float, float] = (4.4, 3.5)
+    on_page: bool = True  # otherwise the page says it in another way, and only --plots draws it
 
     def render(self, format: str = "png") -> bytes:
         buffer = io.BytesIO()
         with sns.axes_style("whitegrid"), matplotlib.rc_context(_STYLE), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing from")
-            figure = Figure(self.size, layout="constrained")
-            self.draw(figure.subplots())
-            figure.savefig(buffer, format=format, dpi=_DPI)
-        return buffer.getvalue()
+            figure = Figure(self.size, dpi=_POINTS_AN_INCH)
+            FigureCanvasSVG(figure)
+            self.draw(figure.add_axes(_PLOT_AREA))
+            # Measured here, since a layout engine or "tight" would draw it all twice.
+            bounds = figure.get_tightbbox().padded(0.08)
+            figure.savefig(buffer, format=format, dpi=_DPI, bbox_inches=bounds)
+        return _NOT_XML.sub(b"?", buffer.getvalue()) if format == "svg" else buffer.getvalue()
 
 
 def colors(names: Sequence[str]) -> dict[str, Any]:

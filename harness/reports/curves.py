@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from harness.analysis.result_set import ResultSet
+from harness.conditions.catalog import CLEAN
 from harness.core.boxes import Array
 from harness.metrics import alerts
 from harness.metrics.evaluation import Evaluation
@@ -13,6 +14,7 @@ from harness.metrics.figures import declared
 from harness.metrics.groups import Groups
 from harness.metrics.matching import UNMATCHED
 
+MEAN = "mean"
 WINDOW = 10
 _CURVE_POINTS = 200
 _TIMELINE_FRAMES = 400
@@ -26,6 +28,30 @@ def each_network(result: ResultSet, make: Callable[[Evaluation], pd.DataFrame]) 
         if len(table := make(evaluation))
     ]
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+
+
+def condition_grids(result: ResultSet) -> dict[str, pd.DataFrame]:
+    """Each network's sensitivity by condition and severity, with means, the worst condition first."""
+    cells, grids = result.by("condition", "severity").dropna(subset="sensitivity"), {}
+    for name, own in cells.groupby("network", sort=False):
+        clean = own["condition"] == CLEAN
+        if not clean.all():
+            grid = own[~clean].pivot_table("sensitivity", "condition", "severity", observed=True)
+            grid = grid.assign(**{MEAN: grid.mean(axis=1)}).sort_values(MEAN, kind="stable")
+            if clean.any():
+                grid.insert(0, CLEAN, own.loc[clean, "sensitivity"].iloc[0])
+            grids[str(name)] = grid
+    return grids
+
+
+def comparable_stretches(history: pd.DataFrame) -> pd.DataFrame:
+    """With each run's `number`. A run `breaks` a line where it does not compare with the last."""
+    before = history.groupby(["network", "metric"])["basis"].shift()
+    runs = history.assign(
+        number=history.groupby(["created", "run"], sort=False).ngroup() + 1,
+        breaks=before.notna() & (before != history["basis"]),
+    )
+    return runs.assign(stretch=runs.groupby(["network", "metric"])["breaks"].cumsum())
 
 
 def alert_curves(evaluation: Evaluation) -> pd.DataFrame:

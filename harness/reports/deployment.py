@@ -8,7 +8,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from harness.analysis.result_set import ResultSet
-from harness.reports.charts import WIDE, Chart
+from harness.reports.charts import ALERT_COLOR, WARNED_COLOR, WIDE, Chart
+from harness.reports.comparison import variant_name
 from harness.reports.tables import TextTable, number
 
 _MOST_CHARTS = 24
@@ -21,7 +22,7 @@ def _runs(result: ResultSet) -> Iterator[tuple[str, str, pd.DataFrame]]:
     frames = result.frames[~result.frames["labelled"] & result.frames["alert"].notna()]
     groups = frames.groupby(["condition", "severity", "scenario", "network"], observed=True)
     for (condition, severity, scenario, network), own in groups:
-        title = f"{network} on {scenario}, {condition}" + (f":{severity:g}" if severity else "")
+        title = f"{network} on {scenario}, {variant_name(condition, severity)}"
         yield title, str(network), own.sort_values("frame_id").reset_index(drop=True)
 
 
@@ -39,9 +40,9 @@ def _draw(frames: pd.DataFrame, threshold: float, axes: Axes) -> None:
     )
     x, alert = shown["x"].to_numpy(), shown["alert"].to_numpy()
     warned = alert > threshold
-    axes.plot(x, alert, color="#b34700", linewidth=0.7)
-    axes.plot(x[warned], alert[warned], ".", color="#b34700")
-    axes.axhspan(threshold, 1.05, color="#f6c9a8", alpha=0.5, linewidth=0)
+    axes.plot(x, alert, color=ALERT_COLOR, linewidth=0.7)
+    axes.plot(x[warned], alert[warned], ".", color=ALERT_COLOR)
+    axes.axhspan(threshold, 1.05, color=WARNED_COLOR, alpha=0.5, linewidth=0)
     axes.set(xlabel="Seconds" if timed else "Frame", ylabel="P(failure)", ylim=(-0.05, 1.05))
     axes.margins(x=0.005)
 
@@ -57,7 +58,7 @@ def warning_timelines(result: ResultSet) -> Iterator[Chart]:
 def _place(frame: "pd.Series[str]") -> str:
     if pd.notna(frame["time_s"]):
         return f"{frame['episode']} at {frame['time_s']:.1f} s"
-    return frame["file"] or f"{frame['episode']}/{frame['frame']}"
+    return frame["file"] or f"episode {frame['episode']}, frame {frame['frame']}"
 
 
 def _warned_spans(frames: pd.DataFrame) -> list[tuple[int, int]]:
@@ -70,7 +71,7 @@ def _warned_spans(frames: pd.DataFrame) -> list[tuple[int, int]]:
 
 
 def warnings_note(result: ResultSet) -> str:
-    note = "These frames have no truth. The alert warns in the shaded band."
+    note = "These frames have no labels. The shaded band begins at the alert's threshold."
     runs = len([*_runs(result)])
     return note + f" Only {_MOST_CHARTS} of {runs} timelines are shown." * (runs > _MOST_CHARTS)
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
@@ -15,12 +14,13 @@ from harness.analysis.realism import Realism
 from harness.analysis.replay import Replay
 from harness.analysis.result_set import ResultSet
 from harness.analysis.soak import soak_table
-from harness.conditions.catalog import CLEAN
 from harness.core.boxes import Array
 from harness.inference.monitor import STAGES
 from harness.reports import curves
-from harness.reports.charts import WIDE, Chart, Column, Draw, bars, colors, heat_map, lines
+from harness.reports.charts import ALERT_COLOR, WARNED_COLOR, WIDE, Chart, Column, Draw, bars, colors, heat_map, lines
+from harness.reports.comparison import variant_name
 
+_SCORE_COLOR = "#0173b2"
 _POINTS = {
     "points_blind": "blind",
     "points": "no alert",
@@ -67,20 +67,15 @@ def against_width(result: ResultSet) -> Iterator[Chart]:
             draw = lines(data, x, y, hue="family", style=split, markers=True, palette="colorblind")
             yield Chart(f"{metric}-by-width", f"{title} against width", draw)
         elif len(data):
-            yield Chart(f"{metric}-by-network", title, bars(data, y, split))
+            draw, has_rivals = bars(data, y, split), len(result.networks) > 1
+            yield Chart(f"{metric}-by-network", title, draw, _bars_size(result), has_rivals)
 
 
 def conditions(result: ResultSet) -> Iterator[Chart]:
-    cells = result.by("condition", "severity").dropna(subset="sensitivity")
-    degraded = cells[cells["condition"] != CLEAN]
-    for number, (name, own) in enumerate(degraded.groupby("network", sort=False), 1):
-        table = own.pivot_table("sensitivity", "condition", "severity", observed=True)
-        table = table.rename(columns="{:g}".format)
-        clean = cells.loc[(cells["network"] == name) & (cells["condition"] == CLEAN), "sensitivity"]
-        if len(clean):
-            table.insert(0, CLEAN, clean.iloc[0])
-        title = f"{name}: sensitivity, over {own['objects'].min():,} objects or more a cell"
-        yield Chart(f"conditions-{number}", title, heat_map(table), (4.4, 0.8 + 0.24 * len(table)))
+    for number, (name, table) in enumerate(curves.condition_grids(result).items(), 1):
+        table = table.rename(columns=lambda one: one if isinstance(one, str) else f"{one:g}")
+        title, size = f"{name}: sensitivity", (4.4, 0.8 + 0.26 * len(table))
+        yield Chart(f"conditions-{number}", title, heat_map(table), size, on_page=False)
 
 
 def objects(result: ResultSet) -> Iterator[Chart]:
@@ -103,43 +98,44 @@ def alert(result: ResultSet) -> Iterator[Chart]:
         yield Chart("precision-recall", "Precision and recall of warnings", draw)
     if len(earned := _long(result.overall, _POINTS).dropna()):
         draw = bars(earned, ("value", "Points a frame"), "variable")
-        yield Chart("points", "Risk-averse points", draw, _bars_size(result))
+        has_alert = bool(result.overall["points_with_alert"].notna().any())
+        yield Chart("points", "Risk-averse points", draw, _bars_size(result), has_alert)
     if len(data := curves.each_network(result, curves.declaration_curve)):
         acted_on = ("declaration_rate", "Share of frames acted on")
         draw = _by_network(result, data, acted_on, ("map", "mAP at IoU 0.5"), marker="o")
         yield Chart("declaration-rate", "mAP against declaration rate", draw)
 
 
-def _draw_timeline(data: pd.DataFrame, threshold: float, axes: Axes) -> None:
-    for place in data.loc[data["warning"].fillna(False), "place"]:
-        axes.axvspan(place - 0.5, place + 0.5, color="#f6c9a8", linewidth=0)
-    if data["score"].notna().any():
-        sns.lineplot(
-            data,
-            x="place",
-            y="score",
-            units="episode",
-            estimator=None,
-            marker=".",
-            markeredgewidth=0,
-            color="#0173b2",
-            ax=axes,
-        )
-        axes.axhline(threshold, color="#555555", linestyle="--", linewidth=0.8)
-    axes.plot(data["place"], data["alert"], color="#b34700", linewidth=0.7)
-    axes.set(xlabel="Frame, with episodes end to end", ylabel="", ylim=(-0.05, 1.05))
+def _draw_timeline(data: pd.DataFrame, fails_at: float, warns_above: float, axes: Axes) -> None:
+    """The score and the alert each have their own threshold, in their own colour."""
+    if len(warned := data.loc[data["warning"].fillna(False), "place"]):
+        spans = [(place - 0.5, 1) for place in warned]
+        axes.broken_barh(spans, (-0.05, 1.1), color=WARNED_COLOR, linewidth=0, label="warned")
+    # A gap between episodes, so that one line can hold them all.
+    gaps = data.drop_duplicates("episode")[["place"]] - 0.5
+    apart = pd.concat([data[["place", "score", "alert"]], gaps]).sort_values("place")
+    for column, label, color, threshold, meaning in (
+        ("score", "frame score", _SCORE_COLOR, fails_at, f"a frame fails at λ = {fails_at:g}"),
+        ("alert", "alert's output", ALERT_COLOR, warns_above, f"it warns above {warns_above:.2f}"),
+    ):
+        if data[column].notna().any():
+            style: Any = {"marker": ".", "markersize": 3, "linewidth": 0.9}
+            axes.plot(apart["place"], apart[column], color=color, label=label, **style)
+            axes.axhline(threshold, color=color, linestyle="--", linewidth=0.8, label=meaning)
+    axes.set(xlabel="Frame, with episodes end to end", ylim=(-0.05, 1.05))
     axes.margins(x=0.005)
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=5, frameon=False)
 
 
 def timelines(result: ResultSet) -> Iterator[Chart]:
-    """The paper's figure 1."""
+    """The paper's figure 1. Photos that were taken one by one have no course to show."""
     for number, (name, evaluation) in enumerate(result.evaluations.items(), 1):
         data = curves.timeline(evaluation)
         if data[["score", "alert"]].notna().to_numpy().any():
-            condition, severity = data["condition"].iloc[0], data["severity"].iloc[0]
-            title = f"{name}, {condition}" + (f":{severity:g}" if severity else "")
-            draw = partial(_draw_timeline, data, evaluation.scoring.failure_threshold)
-            yield Chart(f"timeline-{number}", title, draw, WIDE)
+            title = f"{name}, {variant_name(data['condition'].iloc[0], data['severity'].iloc[0])}"
+            warns_above = result.manifest.network(name).alert_threshold or 0
+            draw = partial(_draw_timeline, data, evaluation.scoring.failure_threshold, warns_above)
+            yield Chart(f"timeline-{number}", title, draw, WIDE, not data["episode"].is_unique)
 
 
 def latency(result: ResultSet) -> Iterator[Chart]:
@@ -162,16 +158,20 @@ def soak(result: ResultSet) -> Iterator[Chart]:
 
 def _draw_trend(series: pd.DataFrame, label: str, axes: Axes) -> None:
     x, y, palette = ("number", "Run"), ("value", label), colors(series["network"].unique().tolist())
-    lines(series, x, y, marker=".", markeredgewidth=0, palette=palette)(axes)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    for number in series.loc[series["breaks"], "number"].unique():
+        axes.axvline(number - 0.5, color="#555555", linestyle=":", linewidth=1)
+    lines(series, x, y, units="stretch", marker="o", markersize=4, palette=palette)(axes)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
 
 
 def trends(history: pd.DataFrame) -> Iterator[Chart]:
-    numbered = history.assign(number=history.groupby(["created", "run"], sort=False).ngroup() + 1)
+    """One run is no trend, so the page leaves it out."""
+    runs = curves.comparable_stretches(history)
     for metric, criterion in CRITERIA.items():
-        if len(series := numbered[numbered["metric"] == metric]):
+        if len(series := runs[runs["metric"] == metric]):
             label = "Latency, in reference jobs" if metric == LATENCY else criterion.title
-            yield Chart(f"trend-{metric}", criterion.title, partial(_draw_trend, series, label))
+            draw, has_trend = partial(_draw_trend, series, label), series["number"].nunique() > 1
+            yield Chart(f"trend-{metric}", criterion.title, draw, on_page=has_trend)
 
 
 def replay_charts(replay: Replay) -> list[Chart]:
