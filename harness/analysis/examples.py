@@ -14,7 +14,9 @@ from harness.conditions.catalog import CLEAN
 from harness.core.boxes import Array
 from harness.metrics.evaluation import Evaluation
 from harness.metrics.groups import stable_order
+from harness.metrics.slices import ATTRIBUTES, usual_slices
 
+FRAME_SLICES = {"scenario": "scenario", "weather": "weather", "time_of_day": "time of day"}
 _MOST_EXAMPLES = 500
 _SHORTLIST = 256
 # A source frame that is used again needs no new clean picture, but many uses make a dull gallery.
@@ -39,7 +41,7 @@ def clean_places(evaluation: Evaluation) -> Array:
     return np.asarray(by_frame_id[frame_ids])
 
 
-def class_mistakes(evaluation: Evaluation) -> tuple[Array, Array]:
+def _class_mistakes(evaluation: Evaluation) -> tuple[Array, Array]:
     """A place and a key for each miss and each false detection: the class, or -1 minus it."""
     frame, predicted, actual, _, _ = evaluation.outcomes
     missed, false = (
@@ -48,10 +50,28 @@ def class_mistakes(evaluation: Evaluation) -> tuple[Array, Array]:
     return np.append(frame[missed], frame[false]), np.append(actual[missed], -1 - predicted[false])
 
 
+def object_slices(result: ResultSet, network: str) -> dict[str, Array]:
+    """The usual slices and the network's weakest ones, by name, as masks over its objects."""
+    objects = result.objects(network)
+    masks = {name: mask for by in ATTRIBUTES for name, _, mask in usual_slices(objects, by)}
+    for part, *_ in result.weakest_slices(network):
+        of_class = objects["label"].isin(part.classes).to_numpy() if part.classes else True
+        masks[str(part).strip()] = part.within_spans(objects) & of_class
+    return masks
+
+
+def _slice_misses(result: ResultSet, network: str) -> _Need:
+    """Clean frames have keys of their own, since the weakest slices are judged on those."""
+    evaluation = result.evaluations[network]
+    frames, missed = evaluation.matching.truth.frames, ~evaluation.found_objects
+    parts = [frames[mask & missed] for mask in object_slices(result, network).values()]
+    places = np.concatenate([frames[:0], *parts])
+    is_clean = (evaluation.frames["condition"] == CLEAN).to_numpy()[places]
+    return _Need(3, 2, places, 2 * np.arange(len(parts)).repeat([*map(len, parts)]) + is_clean)
+
+
 def _needs(evaluation: Evaluation, changed: Array | None) -> Iterator[_Need]:
-    condition, scenario = (
-        evaluation.frames[name].cat.codes.to_numpy() for name in ("condition", "scenario")
-    )
+    condition = evaluation.frames["condition"].cat.codes.to_numpy()
     failed, warned = evaluation.failure == 1, evaluation.warning == 1
     everywhere = np.zeros(len(failed), int)
 
@@ -65,8 +85,9 @@ def _needs(evaluation: Evaluation, changed: Array | None) -> Iterator[_Need]:
     yield need(2, 1, failed, evaluation.variant)
     yield need(2, 4, failed, warned)
     yield need(3, 1, failed, 2 * condition.astype(int) + warned)
-    yield _Need(3, 2, *class_mistakes(evaluation))
-    yield need(4, 2, failed, scenario)
+    yield _Need(3, 2, *_class_mistakes(evaluation))
+    for column in evaluation.frames.columns.intersection([*FRAME_SLICES]):
+        yield need(4, 2, failed, evaluation.frames[column].cat.codes.to_numpy())
     yield need(4, 12, failed & (condition == np.bincount(condition, failed).argmax()), everywhere)
     yield need(4, 12, warned & ~evaluation.labelled, everywhere)
     yield need(4, 6, ~evaluation.labelled, everywhere)
@@ -134,11 +155,8 @@ def example_places(
     chooser, needs = _Chooser(result, available), []
     for name, evaluation in result.evaluations.items():
         ranks = chooser.ranks(evaluation)
-        needs += [(need, ranks) for need in _needs(evaluation, (changed or {}).get(name))]
+        own = [*_needs(evaluation, (changed or {}).get(name)), _slice_misses(result, name)]
+        needs += [(need, ranks) for need in own]
     for need, ranks in sorted(needs, key=lambda pair: pair[0].priority):
         chooser.meet(need, ranks)
     return chooser.chosen
-
-
-def object_slices(evaluation, truth):
-    return {}

@@ -3,28 +3,17 @@
 import math
 
 import numpy as np
-import pandas as pd
 
+from harness.analysis.footage import detections_of
+from harness.analysis.result_set import ResultSet
 from harness.core.boxes import Array
 from harness.core.drawing import Mark
-from harness.metrics.evaluation import CORNERS, Evaluation
+from harness.metrics.evaluation import Evaluation
 from harness.metrics.matching import UNMATCHED, join
 
 
-def _unjudged(evaluation: Evaluation, places: Array, detections: pd.DataFrame) -> pd.DataFrame:
-    """The detections acted on in those frames that have no labels, with an index into `places`."""
-    rows = np.where(evaluation.labelled[places], -1, evaluation.frames.index[places])
-    index, own = join(rows, detections["row"].to_numpy())
-    found, scoring = detections.iloc[own].assign(index=index), evaluation.scoring
-    scored = scoring.scored(evaluation.known)
-    names = [name for name in found["label"].dropna().unique() if scoring.key(name) in scored]
-    return found[found["label"].isin(names) & (found["confidence"] >= evaluation.confidence)]
-
-
-def frame_marks(
-    evaluation: Evaluation, places: Array, detections: pd.DataFrame | None = None
-) -> list[list[Mark]]:
-    """For each of these places. Frames without labels need the result set's `detections`."""
+def frame_marks(evaluation: Evaluation, places: Array) -> list[list[Mark]]:
+    """For each of these places among the evaluation's frames."""
     found, names = evaluation.matching.found, evaluation.classes
     marks: list[list[Mark]] = [[] for _ in places]
     for index, outcome in zip(*join(places, evaluation.outcomes.frame), strict=True):
@@ -35,17 +24,24 @@ def frame_marks(
         if detection != UNMATCHED:
             kind, box = "hit" if predicted == actual else "false", found.boxes[detection].tolist()
             marks[index].append(Mark(kind, box, names[predicted], found.confidences[detection]))
-    if detections is not None and not evaluation.labelled[places].all():
-        for row in _unjudged(evaluation, places, detections).to_dict("records"):
-            box = [row[corner] for corner in CORNERS]
-            marks[row["index"]].append(Mark("detected", box, row["label"], row["confidence"]))
+    return marks
+
+
+def result_marks(result: ResultSet, network: str, places: Array) -> list[list[Mark]]:
+    """The same, with the detections in frames that have no labels to judge them by."""
+    evaluation = result.evaluations[network]
+    marks, unlabelled = frame_marks(evaluation, places), ~evaluation.labelled[places]
+    if unlabelled.any():
+        found = detections_of(result, network)
+        for index, row in zip(*join(np.where(unlabelled, places, -1), found.frames), strict=True):
+            name, box = evaluation.classes[found.labels[row]], found.boxes[row].tolist()
+            marks[index].append(Mark("detected", box, name, found.confidences[row]))
     return marks
 
 
 def best_confidences(evaluation: Evaluation) -> Array:
     """For each of the matcher's objects, the highest threshold that would find it, or NaN."""
-    _, predicted, actual, detection, truth = evaluation.matching.outcomes(0)
-    hits = (truth != UNMATCHED) & (predicted == actual)
-    best = np.full(len(evaluation.truth_rows), np.nan)
-    best[truth[hits]] = evaluation.matching.found.confidences[detection[hits]]
+    matched, best = evaluation.matching.matched, np.full(len(evaluation.truth_rows), np.nan)
+    hits = matched != UNMATCHED
+    best[matched[hits]] = evaluation.matching.found.confidences[hits]
     return best

@@ -1,5 +1,6 @@
 """`harness.report` and `harness.annotate`."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,6 @@ from harness.analysis.history import read_history, steps
 from harness.analysis.result_set import ResultSet
 from harness.analysis.verdicts import Comparison
 from harness.api.comparing import ResultLike, compare, opened_result, rank, realism
-from harness.conditions.variants import parse_conditions
 from harness.core.errors import InputError, unknown_name
 from harness.core.progress import Progress, silent
 from harness.core.writer import Form, Writer
@@ -18,6 +18,7 @@ from harness.runner.job import Job, PathLike, listed
 from harness.store.folder import REPORT_FILE
 from harness.store.limits import LIMITS_FILE, Limits
 
+Names = str | Sequence[str] | None
 _PLOT_FORMATS = ("png", "svg")
 
 
@@ -36,6 +37,19 @@ def _limits_for(result: ResultSet, limits: Limits | PathLike | None) -> Limits |
     return own if own.created == result.manifest.created else None
 
 
+def _narrowed(result: ResultSet, networks: Names, conditions: Names) -> ResultSet:
+    names: list[str] = listed(networks)
+    for name in names:
+        if name not in result.networks:
+            raise InputError(unknown_name("network", name, result.networks))
+    part = result.select(names) if names else result
+    part = part.under(conditions) if conditions else part
+    if part is result:
+        return result
+    note = f"This shows only a part of the result set: {', '.join([*names, *listed(conditions)])}."
+    return part.with_manifest(notes=(note, *part.manifest.notes))
+
+
 def report(
     result: ResultLike,
     out: PathLike | None = None,
@@ -50,11 +64,14 @@ def report(
     limits: Limits | PathLike | None = None,
     real: ResultLike | None = None,
     simulated: ResultLike | None = None,
+    networks: Names = None,
+    conditions: Names = None,
     overwrite: bool = False,
     **driving: Any,
 ) -> Path:
-    """Writes the HTML report, by default into the result set, and each plot into the folder
-    `plots`. `real` is set against `simulated`, or else against `result`.
+    """Writes the HTML report to the file or into the folder `out`, by default the result set's,
+    and each plot into the folder `plots`. `real` is set against `simulated`, or else against
+    `result`. `networks` and `conditions` narrow the report.
     """
     from harness.reports.page import Report
 
@@ -62,14 +79,24 @@ def report(
         raise InputError(unknown_name("plot format", plot_format, _PLOT_FORMATS))
     if simulated is not None and real is None:
         raise InputError("--simulated is compared with --real. Give that too.")
-    ranking = rank(result, budget_ms=budget_ms, latency_ms=latency_ms, **driving)
+    whole = opened_result(result)
+    part = _narrowed(whole, networks, conditions)
+    typed = criteria.named_numbers("--latency-ms", latency_ms, whole.networks)
+    typed = {name: ms for name, ms in typed.items() if name in part.networks}
+    ranking = rank(part, budget_ms=budget_ms, latency_ms=typed, **driving)
     if baseline is not None and not isinstance(baseline, Comparison):
-        baseline = compare(baseline, ranking.result, tolerances=tolerances)
+        baseline = compare(baseline, whole, tolerances=tolerances)
+    if baseline is not None and part is not whole:
+        baseline = Comparison(baseline.a, part, baseline.tolerances, baseline.pairs)
     runs = None if history is None else read_history(Path(history))
+    if runs is not None and networks:
+        runs = runs[runs["network"].isin(part.networks)]
     read = [ranking.result, baseline.a if baseline else None, history, limits, real, simulated]
     writer = Writer("report", _paths(read), overwrite)
     usual = Path(ranking.result.path or "", REPORT_FILE)
     path = Path(out or usual)
+    if path.is_dir() or str(out).endswith(("/", os.sep)):
+        path /= REPORT_FILE
     ours = ranking.result.path is not None and path.resolve() == usual.resolve()
     writer.check(path, ours)
     page = Report(
@@ -80,13 +107,14 @@ def report(
         _limits_for(ranking.result, limits),
         None if real is None else realism(simulated or ranking.result, real),
     )
-    charts = page.rendered_charts(plot_format) if plots else {}
-    files = {Path(plots or "", f"{name}.{plot_format}"): chart for name, chart in charts.items()}
+    charts = page.charts if plots else []
+    files = {Path(plots or "", f"{chart.name}.{plot_format}"): chart for chart in charts}
     for file in files:
         writer.check(file)
     writer.write(path, page.html().encode(), Form.MARKUP, ours)
     for file, chart in files.items():
-        writer.write(file, chart, Form.MEDIA if plot_format == "png" else Form.MARKUP)
+        form = Form.MEDIA if plot_format == "png" else Form.MARKUP
+        writer.write(file, chart.render(plot_format), form)
     return path
 
 
@@ -94,21 +122,12 @@ def annotate(
     result: ResultLike,
     out: PathLike,
     *,
-    networks: str | Sequence[str] | None = None,
-    conditions: str | Sequence[str] | None = None,
+    networks: Names = None,
+    conditions: Names = None,
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Path:
     """Writes every frame with its misses, false boxes and alert: into a folder, or as a video."""
-    opened = opened_result(result)
-    names: list[str] = listed(networks)
-    for name in names:
-        if name not in opened.networks:
-            raise InputError(unknown_name("network", name, opened.networks))
-    chosen = parse_conditions(listed(conditions)) if conditions else ()
-    variants = [(one.name, one.severity) for one in chosen]
-    part = opened.select(names or None, variants=variants or None)
-    if not len(part.frames):
-        raise InputError(f"{opened.path} has no frame under those --conditions.")
+    part = _narrowed(opened_result(result), networks, conditions)
     write_annotated(part, Path(out), overwrite, progress)
     return Path(out)

@@ -17,7 +17,7 @@ def report(
     options: o.Options,
     driving: o.Options,
     result: Annotated[Path, Argument(help="A result set.")],
-    out: Path | None = o.option(None, "FILE", "By default report.html in the result set."),
+    out: str | None = o.option(None, "FILE|DIR", "By default report.html in the result set."),
     baseline: Path | None = o.option(None, "DIR", "A result set to give a verdict against."),
     history: Path | None = o.option(None, "FILE", "A nightly history, for trends."),
     limits: Path | None = o.option(None, "DIR", "What `eyechart limits` wrote, to include."),
@@ -29,23 +29,13 @@ def report(
         None, "DIR|VIDEO", "Save all annotated frames, in a folder or as .mp4 or .avi."
     ),
     networks: list[str] | None = o.option(
-        None, "NAME", "With --frames: only this one. Repeatable.", "--network", "-n"
+        None, "NAME", "Show only this one. Repeatable.", "--network", "-n"
     ),
-    conditions: list[str] | None = o.option(None, "clean,fog:3", "With --frames: only these."),
+    conditions: list[str] | None = o.option(None, "clean,fog:3", "Show only these."),
     overwrite: o.Overwrite = False,
 ) -> None:
     """Write a result set's report, as one HTML file that opens offline."""
     opened, job = harness.load(result), job_for("report", (), options)
-    if frames:
-        with shown_progress() as progress:
-            harness.annotate(
-                opened,
-                frames,
-                networks=networks,
-                conditions=conditions,
-                overwrite=overwrite,
-                progress=progress,
-            )
     page = harness.report(
         opened,
         out,
@@ -58,7 +48,19 @@ def report(
         limits=limits,
         real=real,
         simulated=simulated,
+        networks=networks,
+        conditions=conditions,
         overwrite=overwrite,
         **driving,
     )
+    if frames:
+        with shown_progress() as progress:
+            harness.annotate(
+                opened,
+                frames,
+                networks=networks,
+                conditions=conditions,
+                overwrite=overwrite,
+                progress=progress,
+            )
     echo(f"Wrote {', '.join(str(path) for path in (page, plots, frames) if path)}")

@@ -17,6 +17,7 @@ from harness.metrics.matching import UNMATCHED
 MEAN = "mean"
 WINDOW = 10
 _CURVE_POINTS = 200
+_CLASSES_DRAWN = 8
 _TIMELINE_FRAMES = 400
 _LEAST_OBJECTS = 10
 
@@ -42,6 +43,15 @@ def condition_grids(result: ResultSet) -> dict[str, pd.DataFrame]:
                 grid.insert(0, CLEAN, own.loc[clean, "sensitivity"].iloc[0])
             grids[str(name)] = grid
     return grids
+
+
+def class_curves(result: ResultSet, network: str) -> pd.DataFrame:
+    """Of its commonest classes, thinned for drawing."""
+    lowest = result.manifest.network(network).lowest_confidence
+    table = result.curves(network, thresholds=np.linspace(lowest, 1, _CURVE_POINTS))
+    sizes = table.groupby("label", observed=True)["objects"].first()
+    commonest = sizes[sizes > 0].nlargest(_CLASSES_DRAWN).index
+    return table[table["label"].isin(commonest)].astype({"label": str})
 
 
 def comparable_stretches(history: pd.DataFrame) -> pd.DataFrame:

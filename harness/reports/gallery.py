@@ -2,7 +2,7 @@
 
 import base64
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -10,8 +10,8 @@ from urllib.parse import urlencode
 import numpy as np
 import pandas as pd
 
-from harness.analysis.examples import clean_places, example_places, object_slices
-from harness.analysis.marks import best_confidences, frame_marks
+from harness.analysis.examples import FRAME_SLICES, clean_places, example_places, object_slices
+from harness.analysis.marks import best_confidences, frame_marks, result_marks
 from harness.analysis.result_set import ResultSet
 from harness.analysis.verdicts import Comparison
 from harness.core.boxes import Array
@@ -21,7 +21,6 @@ from harness.reports.comparison import frame_in_words, variant_name
 from harness.store.pictures import has_boxes, leading_pictures
 
 Json = dict[str, Any]
-FRAME_SLICES = {"scenario": "scenario", "weather": "weather", "time_of_day": "time of day"}
 _MOST_PICTURE_BYTES = 14 * 2**20
 _MOST_MARKS = 120_000
 _CHANGED_SHOWN = 3
@@ -56,30 +55,28 @@ def _rounded(value: float, digits: int) -> float | None:
     return round(float(value), digits) if math.isfinite(value) else None
 
 
-def _views(result: ResultSet, evaluation: Evaluation, places: Array) -> list[Json]:
+def _views(
+    evaluation: Evaluation, places: Array, marks: list[list[Mark]], slices: Mapping[str, Array]
+) -> list[Json]:
     """What one network made of each of these frames."""
-    best, slices = best_confidences(evaluation), object_slices(evaluation, result.truth)
-    kinds = outcomes(evaluation)
+    best, kinds = best_confidences(evaluation), outcomes(evaluation)
 
     def box(mark: Mark) -> list[object]:
         missed = mark.kind == "missed"
         confidence = _rounded(best[mark.truth] if missed else mark.confidence, 3)
         corners = [_rounded(edge, 1) or 0 for edge in mark.box]
-        own = ((kind, values[mark.truth]) for kind, values in slices.items() if missed)
-        names = [slice_name(kind, value) for kind, value in own if not pd.isna(value)]
+        names = [name for name, mask in slices.items() if missed and mask[mark.truth]]
         return [mark.kind, mark.text, confidence, corners, names]
 
     return [
         {
-            "boxes": [*map(box, marks)],
+            "boxes": [*map(box, own)],
             "score": _rounded(evaluation.frame_score[place], 3),
             "alert": _rounded(evaluation.alert[place], 3),
             "warning": bool(evaluation.warning[place] == 1),
             "outcomes": [kind for kind, mask in kinds.items() if mask[place]],
         }
-        for place, marks in zip(
-            places, frame_marks(evaluation, places, result.detections), strict=True
-        )
+        for place, own in zip(places, marks, strict=True)
     ]
 
 
@@ -107,8 +104,8 @@ class Gallery:
 
     def _places(self) -> Array:
         """The most needed first, as far as the page has room for their boxes."""
-        evaluations, order = self._result.evaluations.values(), dict.fromkeys(self._files)
-        ranks = {name: rank for rank, name in enumerate(order)}
+        evaluations = self._result.evaluations.values()
+        ranks = {name: rank for rank, name in enumerate(self._files)}
         names = pd.concat(map(self._pictures_of, evaluations)).map(lambda name: Path(name).name)
         names = names[names.isin(ranks)]
         pictured = names.map(ranks).sort_values().index.tolist()
@@ -153,7 +150,8 @@ class Gallery:
             old = self._comparison.evaluations[name][0]
             changed = np.flatnonzero(np.isin(places, self._lost[name]))
             rows = pd.Index(self._comparison.frames.rows_b).get_indexer(pd.Index(places[changed]))
-            for number, before in zip(changed, _views(self._comparison.a, old, rows), strict=True):
+            befores = _views(old, rows, frame_marks(old, rows), {})
+            for number, before in zip(changed, befores, strict=True):
                 views[number]["before"] = before
                 views[number]["outcomes"].append("changed")
 
@@ -169,8 +167,9 @@ class Gallery:
 
     def _network(self, name: str, places: Array) -> Json:
         evaluation = self._result.evaluations[name]
-        views, pictures = _views(self._result, evaluation, places), self._pictures_of(evaluation)
-        for view, picture in zip(views, pictures.reindex(places), strict=True):
+        slices = object_slices(self._result, name)
+        views = _views(evaluation, places, result_marks(self._result, name, places), slices)
+        for view, picture in zip(views, self._pictures_of(evaluation).reindex(places), strict=True):
             if has_boxes(str(picture)):
                 view["drawn"] = self._picture(picture)
         self._add_baseline(name, places, views)
@@ -178,6 +177,7 @@ class Gallery:
             "name": name,
             "confidence": evaluation.confidence,
             "alertThreshold": self._result.manifest.network(name).alert_threshold,
+            "slices": list(slices),
             "views": views,
             "totals": self._totals(name),
         }

@@ -1,14 +1,130 @@
 """The tables that only the HTML report shows."""
 
-import numpy as np
+from collections.abc import Iterator
+from typing import Self
 
+import numpy as np
+import pandas as pd
+
+from harness.analysis.examples import FRAME_SLICES
 from harness.analysis.result_set import ResultSet
 from harness.conditions.catalog import CLEAN
 from harness.metrics.figures import RATES
-from harness.reports.tables import TextTable, number, sensitivity_with_count
+from harness.metrics.slices import ATTRIBUTES, CLASS, usual_slices
+from harness.reports.comparison import variant_name
+from harness.reports.curves import MEAN, condition_grids
+from harness.reports.gallery import frames_link, outcomes, slice_name
+from harness.reports.tables import UNDEFINED, TextTable, number, sensitivity_with_count
 
 _MOST_CLASSES = 24
-_SLICES = {"scenario": "scenario", "weather": "weather", "time_of_day": "time of day"}
+_MOST_ROWS = 100
+_SHADES = 10
+_OBJECT_TITLES = {"height": "box height", "visible": "visible share"}
+
+
+class Cell(str):
+    """Text that leads to some frames, and may be shaded by a share from 0 to 1."""
+
+    link: str
+    shade: int | None
+
+    def __new__(cls, text: str, link: str, share: float = np.nan) -> Self:
+        cell = super().__new__(cls, text)
+        cell.link = link
+        cell.shade = None if np.isnan(share) else min(_SHADES - 1, int(share * _SHADES))
+        return cell
+
+
+def _share(value: float, link: str) -> str:
+    return UNDEFINED if np.isnan(value) else Cell(number(value, 2), link, value)
+
+
+def _heat_map(network: str, grid: pd.DataFrame) -> TextTable:
+    def link(condition: str, column: str | float) -> str:
+        if isinstance(column, str):
+            return frames_link(network=network, condition=CLEAN if column == CLEAN else condition)
+        return frames_link(network=network, condition=variant_name(condition, column))
+
+    rows = [
+        [
+            Cell(str(condition), link(str(condition), MEAN)),
+            *(_share(row[column], link(str(condition), column)) for column in grid.columns),
+        ]
+        for condition, row in grid.iterrows()
+    ]
+    # The mean of what the rows share, without a link: no filter picks one severity of everything.
+    means = [MEAN, *(number(value, 2) for value in grid.mean())]
+    header = ["Severity", *(one if isinstance(one, str) else f"{one:g}" for one in grid.columns)]
+    return TextTable(network, header, [*rows, *([means] if rows[1:] else [])])
+
+
+def heat_maps(result: ResultSet) -> list[TextTable]:
+    return [_heat_map(name, grid) for name, grid in condition_grids(result).items()]
+
+
+def _by_network(title: str, result: ResultSet, cells: dict[str, dict[str, str]]) -> TextTable:
+    """`cells` are by row and network."""
+    rows = [
+        [name, *(own.get(network, UNDEFINED) for network in result.networks)]
+        for name, own in cells.items()
+    ]
+    cut = f"; the first {_MOST_ROWS} of {len(rows):,}" * (len(rows) > _MOST_ROWS)
+    return TextTable(title + cut, ["", *result.networks], rows[:_MOST_ROWS])
+
+
+def found_by(result: ResultSet, by: str) -> TextTable:
+    """Classes come commonest first, and ranges in their own order."""
+    cells: dict[str, dict[str, str]] = {}
+    places: dict[str, float] = {}
+    for network in result.networks:
+        objects = result.objects(network)
+        for name, part, inside in usual_slices(objects, by):
+            share, count = objects["found"].to_numpy()[inside].mean(), inside.sum()
+            chosen = {"label" if by == CLASS else "slice": name}
+            link = frames_link(network=network, **chosen, outcome="mistaken")
+            cells.setdefault(name, {})[network] = Cell(f"{share:.3f} of {count:,}", link, share)
+            places[name] = part.spans[0].low if part.spans else -count
+    title = f"Share of objects found, by {_OBJECT_TITLES.get(by, by)}"
+    return _by_network(title, result, dict(sorted(cells.items(), key=lambda one: places[one[0]])))
+
+
+def slice_tables(result: ResultSet) -> Iterator[TextTable]:
+    """By what is known of the objects, and then of the frames, where the worst come first."""
+    yield from (table for by in ATTRIBUTES if (table := found_by(result, by)).rows[1:])
+    for column, kind in FRAME_SLICES.items():
+        if column in result.frames and result.frames[column].nunique() > 1:
+            table = result.by(column).dropna(subset="sensitivity")
+            means = table.groupby(column, observed=True)["sensitivity"].transform("mean")
+            cells: dict[str, dict[str, str]] = {}
+            for row in table.iloc[means.argsort(kind="stable")].to_dict("records"):
+                link = frames_link(network=row["network"], slice=slice_name(kind, row[column]))
+                cell = Cell(sensitivity_with_count(row), link, row["sensitivity"])
+                cells.setdefault(str(row[column]) or "not given", {})[row["network"]] = cell
+            if cells:
+                yield _by_network(f"Sensitivity by {kind}", result, cells)
+
+
+def failures_table(result: ResultSet) -> TextTable:
+    names = {"failed": "Failed frames", "warned": "  with a warning", "silent": "  silent failures"}
+    cells: dict[str, dict[str, str]] = {}
+    for network, evaluation in result.evaluations.items():
+        masks, judged = outcomes(evaluation), (~np.isnan(evaluation.failure)).sum()
+        for kind, name in names.items():
+            if judged and (kind == "failed" or not np.isnan(evaluation.warning).all()):
+                whole = judged if kind == "failed" else masks["failed"].sum()
+                text = f"{(masks[kind] & masks['failed']).sum():,} of {whole:,}"
+                link = frames_link(network=network, outcome=kind)
+                cells.setdefault(name, {})[network] = Cell(text, link)
+    return _by_network("", result, cells)
+
+
+def flicker_table(result: ResultSet) -> TextTable:
+    cells: dict[str, dict[str, str]] = {}
+    for row in result.flicker().query("sightings > 0").to_dict("records"):
+        text = f"{row['flicker_rate']:.1%} of {row['sightings']:,}"
+        cells.setdefault(variant_name(row["condition"], row["severity"]), {})[row["network"]] = text
+    title = "Flicker: sightings after which the object vanished, and soon returned"
+    return _by_network(title, result, cells)
 
 
 def _confusion_table(
@@ -33,7 +149,7 @@ def _class_table(result: ResultSet, network: str, conditions: list[str], frames:
     table = result.per_class(network, conditions)
     rows = [
         [
-            row["label"],
+            Cell(row["label"], frames_link(network=network, label=row["label"], outcome="mistaken")),
             f"{row['hits']:,}/{row['objects']:,}",
             number(row["false_detections"], 0),
             *(number(row[rate]) for rate in RATES),
@@ -72,18 +188,3 @@ def latency_table(result: ResultSet) -> TextTable:
         for name, row in result.overall.to_dict("index").items()
     ]
     return TextTable("Milliseconds a frame", ["", *columns, "Frames a second", "Samples"], rows)
-
-
-def slice_tables(result: ResultSet) -> list[TextTable]:
-    """By scenario, and by the weather and time of day that a data set gives."""
-    tables = []
-    for column, name in _SLICES.items():
-        if column in result.frames and result.frames[column].nunique() > (
-            column == "scenario" or (result.frames[column] == "").any()
-        ):
-            rows = [
-                [str(value) or "not given", *map(sensitivity_with_count, own.to_dict("records"))]
-                for value, own in result.by(column).groupby(column, observed=True)
-            ]
-            tables.append(TextTable(f"Sensitivity by {name}", ["", *result.networks], rows))
-    return tables

@@ -88,6 +88,24 @@ def objects(result: ResultSet) -> Iterator[Chart]:
             yield Chart(f"sensitivity-by-{column}", title, draw)
 
 
+def _draw_at_confidence(lines_of_classes: Draw, confidence: float, axes: Axes) -> None:
+    lines_of_classes(axes)
+    axes.axvline(confidence, color="#555555", linestyle="--", linewidth=0.8)
+
+
+def thresholds(result: ResultSet) -> Iterator[Chart]:
+    """For each network, its commonest classes."""
+    found, x = ("sensitivity", "Sensitivity"), ("confidence", "Confidence; the dashes are in use")
+    for number, (name, evaluation) in enumerate(result.evaluations.items(), 1):
+        if len(data := curves.class_curves(result, name)):
+            style = {"hue": "label", "palette": colors(data["label"].unique().tolist())}
+            draw = partial(_draw_at_confidence, lines(data, x, found, **style), evaluation.confidence)
+            yield Chart(f"threshold-{number}", f"{name}: sensitivity against confidence", draw)
+            if data["precision"].notna().any():
+                draw_curve = lines(data, found, ("precision", "Precision"), **style)
+                yield Chart(f"class-precision-recall-{number}", f"{name}: precision and recall", draw_curve)
+
+
 def alert(result: ResultSet) -> Iterator[Chart]:
     """The paper's figures 4 and 5, after the alert's own curves."""
     if len(data := curves.each_network(result, curves.alert_curves)):

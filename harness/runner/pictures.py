@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from harness.analysis.examples import example_places
-from harness.analysis.marks import frame_marks
+from harness.analysis.marks import result_marks
 from harness.analysis.result_set import ResultSet
 from harness.analysis.verdicts import Comparison
 from harness.conditions.catalog import CLEAN
@@ -111,7 +111,7 @@ def drawing_units(
         said = "WARNING" if evaluation.warning[place] else "no warning"
         return f"{title}{variant}  {said} ({alert:.2f})"
 
-    marks = frame_marks(evaluation, places, result.detections)
+    marks = result_marks(result, network, places)
     drawings = zip(marks, map(caption, places), strict=True)
     for part in parts_holding(clips, evaluation.frames["frame_id"].to_numpy()[places]):
         own = list(islice(drawings, len(part)))
