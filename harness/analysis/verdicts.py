@@ -19,7 +19,16 @@ from harness.metrics.evaluation import Evaluation
 from harness.metrics.figures import ALL
 from harness.metrics.significance import CONFIDENCE, holm
 
-_BY_GRAVITY = ("broken", "worse", "missing", "incomparable", "better", "inconclusive", "new", "same")
+_BY_GRAVITY = (
+    "broken",
+    "worse",
+    "missing",
+    "incomparable",
+    "better",
+    "inconclusive",
+    "new",
+    "same",
+)
 _FRAME = ["scenario", "episode", "frame", "condition", "severity"]
 
 

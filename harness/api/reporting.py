@@ -56,6 +56,7 @@ def report(
     *,
     baseline: ResultLike | Comparison | None = None,
     history: PathLike | None = None,
+    max_false_per_frame: float | None = None,
     budget_ms: float = Job.budget_ms,
     latency_ms: criteria.Numbers = None,
     tolerances: criteria.Numbers = None,
@@ -83,7 +84,13 @@ def report(
     part = _narrowed(whole, networks, conditions)
     typed = criteria.named_numbers("--latency-ms", latency_ms, whole.networks)
     typed = {name: ms for name, ms in typed.items() if name in part.networks}
-    ranking = rank(part, budget_ms=budget_ms, latency_ms=typed, **driving)
+    ranking = rank(
+        part,
+        max_false_per_frame=max_false_per_frame,
+        budget_ms=budget_ms,
+        latency_ms=typed,
+        **driving,
+    )
     if baseline is not None and not isinstance(baseline, Comparison):
         baseline = compare(baseline, whole, tolerances=tolerances)
     if baseline is not None and part is not whole:

@@ -11,7 +11,7 @@ from harness.cli import options as o
 from harness.cli.progress import shown_progress
 
 
-@o.job_options("tolerances", "budget_ms")
+@o.job_options("tolerances", "budget_ms", "max_false_per_frame")
 @o.replay_options
 def report(
     options: o.Options,
@@ -42,6 +42,7 @@ def report(
         baseline=baseline,
         history=history,
         budget_ms=job.budget_ms,
+        max_false_per_frame=job.max_false_per_frame,
         tolerances=job.tolerances,
         plots=plots,
         plot_format=plot_format,

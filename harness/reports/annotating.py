@@ -11,40 +11,27 @@ from harness.conditions.variants import Variant, built_in_variant
 from harness.core.drawing import VIDEO_CODECS, write_video
 from harness.core.errors import InputError
 from harness.core.files import safe_name
-from harness.core.frames import Clip, Source, files_of
+from harness.core.frames import Clip, files_of
 from harness.core.images import decode_image
 from harness.core.progress import Progress
 from harness.core.writer import Form, Writer
 from harness.runner.pictures import drawing_units, drawn
 from harness.runner.pipeline import Pipeline
-from harness.runner.samples import sampled
+from harness.runner.reopening import changed_sources, reopened
 from harness.runner.tables import scenario_records
 from harness.runner.units import Unit
-from harness.sources.catalog import open_all
 
 _VIDEO_FPS = 5
 
 
-def _clips(result: ResultSet, opened: Sequence[Source]) -> list[Clip]:
-    """The result set's own frames, or an error: boxes on other pixels would be a lie."""
-    manifest = result.manifest
-    count = (manifest.job or {}).get("sample")
-    sources = {one.name: sampled(one, count, manifest.seed) for one in opened}
-    clips = [
-        clip
-        for record in manifest.scenarios
-        if record.name in sources
-        for clip in sources[record.name].clips
-    ]
-    facts = [
-        one for done in Pipeline().run([Unit(clip, ()) for clip in clips]) for one in done.facts
-    ]
-    if scenario_records(facts) != manifest.scenarios:
-        raise InputError(
-            f"{', '.join(manifest.sources)} no longer gives the frames of {result.path}. "
-            "Run it again."
-        )
-    return clips
+def _check_unchanged(result: ResultSet, clips: Sequence[Clip]) -> None:
+    """Boxes on other pixels would be a lie."""
+    manifest, units = result.manifest, [Unit(clip, ()) for clip in clips]
+    facts = [one for done in Pipeline().run(units) for one in done.facts]
+    by_a_model = manifest.reference.scenarios if manifest.reference else ()
+    for old, new in zip(manifest.scenarios, scenario_records(facts), strict=True):
+        if old.pixels != new.pixels or (old.name not in by_a_model and old != new):
+            raise changed_sources(result)
 
 
 def _variants(result: ResultSet) -> Iterator[Variant]:
@@ -59,9 +46,9 @@ def _variants(result: ResultSet) -> Iterator[Variant]:
 
 
 def write_annotated(result: ResultSet, out: Path, overwrite: bool, progress: Progress) -> None:
-    manifest, variants = result.manifest, list(_variants(result))
-    sources = open_all(manifest.sources, Path(manifest.images) if manifest.images else None)
-    writer, clips = Writer("report", files_of(sources), overwrite), _clips(result, sources)
+    variants, (sources, clips) = list(_variants(result)), reopened(result)
+    writer = Writer("report", files_of(sources), overwrite)
+    _check_unchanged(result, clips)
     units, paths = list[Unit](), list[Path]()
     for (network, evaluation), variant in product(result.evaluations.items(), variants):
         frames = evaluation.frames

@@ -11,6 +11,7 @@ from harness.analysis.changes import CLASS_PREFIX
 from harness.analysis.criteria import LATENCY
 from harness.analysis.result_set import ResultSet
 from harness.analysis.verdicts import Comparison
+from harness.conditions.variants import variant_name
 from harness.core.images import IMAGE_SUFFIXES
 from harness.metrics.figures import ALL
 from harness.reports.tables import UNDEFINED, Page, Row, TextTable, number
@@ -49,10 +50,6 @@ def frame_in_words(row: Row) -> str:
     if not row["frame"] and Path(row["episode"]).suffix.lower() in IMAGE_SUFFIXES:
         return f"{row['scenario']}, {row['episode']}"
     return f"{row['scenario']}, episode {row['episode']}, frame {row['frame']}"
-
-
-def variant_name(condition: str, severity: float) -> str:
-    return condition + (f":{severity:g}" if severity else "")
 
 
 def _metric(row: Row) -> str:
@@ -125,7 +122,9 @@ def _moves(rows: pd.DataFrame) -> str:
     leading = overall & (rows["metric"] == "sensitivity")
     first = (leading if leading.any() else overall).idxmax()
     rest, sentence = rows.drop(index=first), verdict_sentence(rows.loc[first].to_dict())
-    others = [f"{_metric(row)} {_from_to(row)}" for row in rest[_is_overall(rest)].to_dict("records")]
+    others = [
+        f"{_metric(row)} {_from_to(row)}" for row in rest[_is_overall(rest)].to_dict("records")
+    ]
     for column, word, kinds in (("condition", "under", "conditions"), ("label", "on", "classes")):
         if len(own := rest[rest[column] != ALL]):
             # Sensitivity is the easiest to picture.
@@ -176,7 +175,9 @@ def _explanations(comparison: Comparison) -> Iterator[Line]:
             part = "latency is" if is_latency else "the alert is"
             others = comparison.evaluations.keys() >= set(names)
             said = f"only {part} incomparable" if others else f"{part} incomparable"
-            yield Line(f"{', '.join(names)}: {said}: {reason}." + " Accuracy was compared." * others)
+            yield Line(
+                f"{', '.join(names)}: {said}: {reason}." + " Accuracy was compared." * others
+            )
         else:
             yield Line(f"{', '.join(names)}: {verdict}: {reason}.")
 
@@ -247,5 +248,7 @@ def steps_table(steps: pd.DataFrame) -> TextTable:
         for row in steps.head(_STEPS_SHOWN).to_dict("records")
     ]
     header = ["First run", "Commit", "Network", "Metric", "Step", "From", "To"]
-    title = "Steps in the history, newest first. Unlike verdicts, they are not tested against chance"
+    title = (
+        "Steps in the history, newest first. Unlike verdicts, they are not tested against chance"
+    )
     return TextTable(title, header, rows, labels=4)

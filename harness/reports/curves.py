@@ -1,18 +1,17 @@
 """The data behind the report's plots, as long tables with a `network` column."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
 from harness.analysis.result_set import ResultSet
 from harness.conditions.catalog import CLEAN
-from harness.core.boxes import Array
 from harness.metrics import alerts
 from harness.metrics.evaluation import Evaluation
 from harness.metrics.figures import declared
 from harness.metrics.groups import Groups
-from harness.metrics.matching import UNMATCHED
+from harness.metrics.slices import ATTRIBUTES, usual_slices
 
 MEAN = "mean"
 WINDOW = 10
@@ -90,19 +89,16 @@ def declaration_curve(evaluation: Evaluation) -> pd.DataFrame:
     return pd.DataFrame({"declaration_rate": rates, "map": precisions}).dropna()
 
 
-def sensitivity_along(
-    evaluation: Evaluation, truth: pd.DataFrame, column: str, edges: Sequence[float] | Array
-) -> pd.DataFrame:
-    """The share of objects found, in bins of one of the truth's columns."""
-    outcomes = evaluation.outcomes
-    real = outcomes.truth != UNMATCHED
-    values = truth[column].to_numpy(float)[evaluation.truth_rows[outcomes.truth[real]]]
-    objects = pd.DataFrame(
-        {column: values, "found": (outcomes.predicted == outcomes.actual)[real]}
-    ).dropna()
-    bins = objects.groupby(np.digitize(objects[column], edges))
-    table = bins.mean().assign(objects=bins.size()).rename(columns={"found": "sensitivity"})
-    return table[table["objects"] >= _LEAST_OBJECTS]
+def found_along(result: ResultSet, attribute: str) -> pd.DataFrame:
+    """The share of objects found in each usual slice, at the mean of the slice's own values."""
+    rows, column = [], ATTRIBUTES[attribute].column
+    for name in result.networks:
+        objects = result.objects(name)
+        for _, _, inside in usual_slices(objects, attribute):
+            if inside.sum() >= _LEAST_OBJECTS:
+                value, found = objects.loc[inside, [column, "found"]].mean()
+                rows.append({"network": name, column: value, "sensitivity": found})
+    return pd.DataFrame(rows)
 
 
 def timeline(evaluation: Evaluation) -> pd.DataFrame:

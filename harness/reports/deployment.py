@@ -8,8 +8,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from harness.analysis.result_set import ResultSet
+from harness.conditions.variants import variant_name
 from harness.reports.charts import ALERT_COLOR, WARNED_COLOR, WIDE, Chart
-from harness.reports.comparison import variant_name
 from harness.reports.tables import TextTable, number
 
 _MOST_CHARTS = 24

@@ -54,7 +54,9 @@ def _slider(
     """Each step has each figure, and its change from the threshold in use."""
     values = {step: figures(step) for step in steps}
     now = values[in_use]
-    shown = [figure for figure in now if any(not math.isnan(one[figure]) for one in values.values())]
+    shown = [
+        figure for figure in now if any(not math.isnan(one[figure]) for one in values.values())
+    ]
 
     def text(value: float, form: str) -> str:
         return UNDEFINED if math.isnan(value) else format(value, form)
@@ -76,12 +78,6 @@ def _slider(
 def _steps(count: int, lowest: float, marked: Iterable[float]) -> list[float]:
     grid = (step / count for step in range(count))
     return sorted({*(step for step in grid if step >= lowest), 0.99, *marked})
-
-
-def _best_confidence(ranking: Ranking, network: str) -> float:
-    """NaN where the ranking found none."""
-    best = float(ranking.table["confidence"][network]) if "confidence" in ranking.table else math.nan
-    return best if math.isfinite(best) else math.nan
 
 
 def _by_class(result: ResultSet, network: str, steps: Sequence[float]) -> list[list[Any]]:
@@ -119,9 +115,11 @@ def _detector_slider(ranking: Ranking, network: str) -> Json:
         return values
 
     is_small = len(result.frames) + len(result.detections) <= _MOST_ROWS_FOR_FINE
-    best = [one for one in [_best_confidence(ranking, network)] if not math.isnan(one)]
+    best = [one for one in [ranking.threshold(network)] if not math.isnan(one)]
     lowest = result.manifest.network(network).lowest_confidence
-    steps = _steps(_FINE_STEPS if is_small else _COARSE_STEPS, lowest, [evaluation.confidence, *best])
+    steps = _steps(
+        _FINE_STEPS if is_small else _COARSE_STEPS, lowest, [evaluation.confidence, *best]
+    )
     return _slider(steps, evaluation.confidence, figures) | {
         "best": steps.index(best[0]) if best else None,
         "classes": _by_class(result, network, steps),
@@ -136,7 +134,8 @@ def _alert_slider(evaluation: Evaluation, in_use: float) -> Json:
 
     def figures(threshold: float) -> dict[_Figure, float]:
         silent, trusted, unwarned = (
-            int(np.searchsorted(own, threshold, "right")) for own in (failures, successes, everything)
+            int(np.searchsorted(own, threshold, "right"))
+            for own in (failures, successes, everything)
         )
         judged = len(failures) + len(successes)
         values = {
@@ -174,12 +173,16 @@ def thresholds_table(ranking: Ranking) -> TextTable:
     result = ranking.result
     lines = {
         "Confidence in use": [one.confidence for one in result.evaluations.values()],
-        "Best confidence": [_best_confidence(ranking, name) for name in result.networks],
+        "Best confidence": [ranking.threshold(name) for name in result.networks],
         "The alert warns above": [_alert_threshold(result, name) for name in result.networks],
-        "A frame has failed at λ": [result.manifest.settings.failure_threshold] * len(result.networks),
+        "A frame has failed at λ": [result.manifest.settings.failure_threshold]
+        * len(result.networks),
     }
     rows = [
-        [name, *(UNDEFINED if one is None or math.isnan(one) else threshold_text(one) for one in own)]
+        [
+            name,
+            *(UNDEFINED if one is None or math.isnan(one) else threshold_text(one) for one in own),
+        ]
         for name, own in lines.items()
     ]
     return TextTable("", ["", *result.networks], [row for row in rows if {*row[1:]} != {UNDEFINED}])

@@ -14,10 +14,11 @@ from harness.analysis.examples import FRAME_SLICES, clean_places, example_places
 from harness.analysis.marks import best_confidences, frame_marks, result_marks
 from harness.analysis.result_set import ResultSet
 from harness.analysis.verdicts import Comparison
+from harness.conditions.variants import variant_name
 from harness.core.boxes import Array
 from harness.core.drawing import Mark
 from harness.metrics.evaluation import Evaluation
-from harness.reports.comparison import frame_in_words, variant_name
+from harness.reports.comparison import frame_in_words
 from harness.store.pictures import has_boxes, leading_pictures
 
 Json = dict[str, Any]
@@ -119,7 +120,9 @@ class Gallery:
         chosen = np.array([*changed, *pictured], int)
         places = pd.unique(np.column_stack([chosen, clean_places(self._first)[chosen]]).ravel())
         places = places[places >= 0]
-        marks = sum((1 + one.hits + one.missed + one.false_detections)[places] for one in evaluations)
+        marks = sum(
+            (1 + one.hits + one.missed + one.false_detections)[places] for one in evaluations
+        )
         return np.asarray(places[np.cumsum(marks) <= _MOST_MARKS])
 
     def _frames(self, places: Array) -> list[Json]:
@@ -138,7 +141,9 @@ class Gallery:
                 "severity": row["severity"],
                 "size": [row["width"], row["height"]],
                 "slices": [slice_name(kind, row[column]) for column, kind in kinds.items()],
-                "picture": None if has_boxes(str(row["picture"])) else self._picture(row["picture"]),
+                "picture": None
+                if has_boxes(str(row["picture"]))
+                else self._picture(row["picture"]),
                 "cleanPicture": self._picture(row.get("clean_picture")),
                 "clean": index.get(clean),
             }

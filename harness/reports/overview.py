@@ -146,7 +146,7 @@ def next_steps(result: ResultSet) -> Iterator[str]:
         yield f"Next, for the frames most worth labelling: eyechart suggest {path}"
 
 
-def _severity_table(result: ResultSet) -> TextTable:
+def severity_table(result: ResultSet) -> TextTable:
     """Each severity in its own unit, for frames of the typical size."""
     table = TextTable("Sensitivity (class mean) by severity", ["", *result.networks])
     pixels = (result.frames["width"] * result.frames["height"]).median()
@@ -195,7 +195,7 @@ def flicker_by_condition(result: ResultSet) -> TextTable:
 def detail_tables(result: ResultSet) -> list[TextTable]:
     tables = [side_by_side(result), flicker_by_condition(result)]
     if result.overall["objects"].any():
-        degraded = [by_condition(result), _severity_table(result)]
+        degraded = [by_condition(result), severity_table(result)]
         tables += [*(one for one in degraded if len(one.rows) > 1), slices_table(result)]
     return [table for table in tables if table.rows]
 

@@ -2,13 +2,15 @@
 
 import base64
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from harness.analysis.advice import advice_on
 from harness.analysis.ranking import Ranking
 from harness.analysis.realism import Realism
 from harness.analysis.result_set import ResultSet
@@ -85,6 +87,24 @@ class Report:
     limits: Limits | None = None
     realism: Realism | None = None
 
+    def __post_init__(self) -> None:
+        if self.comparison:
+            regressed = frozenset(self.comparison.regressions["network"])
+            self.ranking = replace(self.ranking, regressed=regressed)
+
+    def _advice(self) -> tuple[list[str], list[str]]:
+        """What is shown at once, and what is folded."""
+        ranking, manifest = self.ranking, self.ranking.result.manifest
+        if not ranking.result.networks:
+            return broken_notes(ranking.result.broken), []
+        leading = [
+            *manifest.throttling_notes,
+            *(one for choice in ranking.choices for one in islice(advice_on(choice, ranking), 2)),
+            *broken_notes(ranking.result.broken),
+        ]
+        said = {*leading, *manifest.reference_notes}
+        return leading, [one for one in dict.fromkeys(ranking.advice) if one not in said]
+
     @cached_property
     def _sections(self) -> list[sections.Section]:
         has_networks = bool(self.ranking.result.networks)
@@ -127,10 +147,7 @@ class Report:
             changed=[name for name, lost in comparison.lost_places.items() if len(lost)]
             if comparison
             else [],
-            advice=[
-                *(self.ranking.advice if result.networks else ()),
-                *broken_notes(result.broken),
-            ],
+            advice=self._advice(),
             sections=[one for one in self._sections if one.has_content],
             drawn={chart.name: data_url(chart.render("svg"), "svg+xml") for chart in shown},
             terms=sorted(TERMS, key=lambda term: term.name.lower()),

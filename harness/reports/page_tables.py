@@ -7,17 +7,20 @@ import numpy as np
 import pandas as pd
 
 from harness.analysis.examples import FRAME_SLICES
+from harness.analysis.labelling import frames_to_label
 from harness.analysis.result_set import ResultSet
 from harness.conditions.catalog import CLEAN
+from harness.conditions.variants import variant_name
 from harness.metrics.figures import RATES
 from harness.metrics.slices import ATTRIBUTES, CLASS, usual_slices
-from harness.reports.comparison import variant_name
+from harness.reports.comparison import frame_in_words
 from harness.reports.curves import MEAN, condition_grids
 from harness.reports.gallery import frames_link, outcomes, slice_name
 from harness.reports.tables import UNDEFINED, TextTable, number, sensitivity_with_count
 
 _MOST_CLASSES = 24
 _MOST_ROWS = 100
+_FRAMES_TO_LABEL = 20
 _SHADES = 10
 _OBJECT_TITLES = {"height": "box height", "visible": "visible share"}
 
@@ -118,13 +121,14 @@ def failures_table(result: ResultSet) -> TextTable:
     return _by_network("", result, cells)
 
 
-def flicker_table(result: ResultSet) -> TextTable:
-    cells: dict[str, dict[str, str]] = {}
-    for row in result.flicker().query("sightings > 0").to_dict("records"):
-        text = f"{row['flicker_rate']:.1%} of {row['sightings']:,}"
-        cells.setdefault(variant_name(row["condition"], row["severity"]), {})[row["network"]] = text
-    title = "Flicker: sightings after which the object vanished, and soon returned"
-    return _by_network(title, result, cells)
+def labelling_table(result: ResultSet) -> TextTable:
+    """For a result set whose labels are a model's."""
+    title = f"The first {_FRAMES_TO_LABEL}; `eyechart suggest` lists more, and exports them"
+    table = TextTable(title, ["Frame", "Boxes likely to be wrong"])
+    if result.manifest.reference and (result.frames["condition"] == CLEAN).any():
+        for row in frames_to_label(result, _FRAMES_TO_LABEL).to_dict("records"):
+            table.rows.append([frame_in_words(row), f"{row['expected_errors']:.0%}"])
+    return table
 
 
 def _confusion_table(
@@ -149,7 +153,9 @@ def _class_table(result: ResultSet, network: str, conditions: list[str], frames:
     table = result.per_class(network, conditions)
     rows = [
         [
-            Cell(row["label"], frames_link(network=network, label=row["label"], outcome="mistaken")),
+            Cell(
+                row["label"], frames_link(network=network, label=row["label"], outcome="mistaken")
+            ),
             f"{row['hits']:,}/{row['objects']:,}",
             number(row["false_detections"], 0),
             *(number(row[rate]) for rate in RATES),

@@ -14,11 +14,22 @@ from harness.analysis.realism import Realism
 from harness.analysis.replay import Replay
 from harness.analysis.result_set import ResultSet
 from harness.analysis.soak import soak_table
-from harness.core.boxes import Array
+from harness.conditions.variants import variant_name
 from harness.inference.monitor import STAGES
+from harness.metrics.slices import ATTRIBUTES
 from harness.reports import curves
-from harness.reports.charts import ALERT_COLOR, WARNED_COLOR, WIDE, Chart, Column, Draw, bars, colors, heat_map, lines
-from harness.reports.comparison import variant_name
+from harness.reports.charts import (
+    ALERT_COLOR,
+    WARNED_COLOR,
+    WIDE,
+    Chart,
+    Column,
+    Draw,
+    bars,
+    colors,
+    heat_map,
+    lines,
+)
 
 _SCORE_COLOR = "#0173b2"
 _POINTS = {
@@ -27,10 +38,7 @@ _POINTS = {
     "points_with_alert": "alert",
     "points_oracle": "oracle",
 }
-_OBJECT_BINS: dict[Column, Array] = {
-    ("distance_m", "Distance, m"): np.geomspace(0.1, 200, 35),
-    ("visible_share", "Visible share, before any condition"): np.array([0.6, 0.7, 0.8, 0.9, 0.99]),
-}
+_OBJECT_AXES = {"distance": "Distance, m", "visible": "Visible share, before any condition"}
 
 
 def _bars_size(result: ResultSet) -> tuple[float, float]:
@@ -80,12 +88,12 @@ def conditions(result: ResultSet) -> Iterator[Chart]:
 
 def objects(result: ResultSet) -> Iterator[Chart]:
     found = ("sensitivity", "Share of objects found")
-    for (column, label), edges in _OBJECT_BINS.items():
-        binned = partial(curves.sensitivity_along, truth=result.truth, column=column, edges=edges)
-        if len(data := curves.each_network(result, binned)):
+    for attribute, label in _OBJECT_AXES.items():
+        column = ATTRIBUTES[attribute].column
+        if len(data := curves.found_along(result, attribute)):
             title = f"Sensitivity by {label.split(',')[0].lower()}"
             draw = _by_network(result, data, (column, label), found, marker="o")
-            yield Chart(f"sensitivity-by-{column}", title, draw)
+            yield Chart(f"sensitivity-by-{column}", title, draw, on_page=False)
 
 
 def _draw_at_confidence(lines_of_classes: Draw, confidence: float, axes: Axes) -> None:
@@ -99,11 +107,15 @@ def thresholds(result: ResultSet) -> Iterator[Chart]:
     for number, (name, evaluation) in enumerate(result.evaluations.items(), 1):
         if len(data := curves.class_curves(result, name)):
             style = {"hue": "label", "palette": colors(data["label"].unique().tolist())}
-            draw = partial(_draw_at_confidence, lines(data, x, found, **style), evaluation.confidence)
+            draw = partial(
+                _draw_at_confidence, lines(data, x, found, **style), evaluation.confidence
+            )
             yield Chart(f"threshold-{number}", f"{name}: sensitivity against confidence", draw)
             if data["precision"].notna().any():
                 draw_curve = lines(data, found, ("precision", "Precision"), **style)
-                yield Chart(f"class-precision-recall-{number}", f"{name}: precision and recall", draw_curve)
+                yield Chart(
+                    f"class-precision-recall-{number}", f"{name}: precision and recall", draw_curve
+                )
 
 
 def alert(result: ResultSet) -> Iterator[Chart]:

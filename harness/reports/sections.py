@@ -12,7 +12,7 @@ from harness.analysis.soak import soak_notes
 from harness.analysis.verdicts import Comparison
 from harness.conditions.catalog import CLEAN
 from harness.metrics.slices import CLASS
-from harness.reports import deployment, page_tables, plots
+from harness.reports import deployment, overview, page_tables, plots
 from harness.reports.charts import Chart
 from harness.reports.choice import ranking_page
 from harness.reports.comparison import steps_table, verdict_page
@@ -62,10 +62,12 @@ def against_baseline(comparison: Comparison) -> Section:
 def _conditions(result: ResultSet) -> Section:
     note = f"Sensitivity under each condition, the worst first. Darker is worse. {_CLICK}"
     tables, charts = page_tables.heat_maps(result), [*plots.conditions(result)]
-    if tables:
-        cells = result.by("condition", "severity").query("objects > 0")
-        note += f" A cell holds {cells['objects'].min():,} objects or more."
-    return Section("Conditions", note, tables, charts, side_by_side=True)
+    if not tables:
+        return Section("Conditions")
+    cells = result.by("condition", "severity").query("objects > 0")
+    note += f" A cell holds {cells['objects'].min():,} objects or more."
+    folded = {"What each severity means": [overview.severity_table(result)]}
+    return Section("Conditions", note, tables, charts, folded, side_by_side=True)
 
 
 def _slices(result: ResultSet) -> Section:
@@ -97,8 +99,15 @@ def _classes(result: ResultSet) -> Section:
 def findings(ranking: Ranking) -> Iterator[Section]:
     """Which network, where it fails, and at what thresholds."""
     result = ranking.result
-    tables = [*ranking_page(ranking).tables, side_by_side(result)]
-    yield Section("Side by side", "", tables, [*plots.against_width(result)])
+    yield Section(
+        "Side by side",
+        " ".join(overview.lead_notes(result)),
+        [overview.lead_table(result)],
+        [*plots.against_width(result)],
+        {"Every figure, as run": [side_by_side(result)]},
+    )
+    if result.overall["objects"].any():
+        yield Section("The choice", tables=ranking_page(ranking).tables)
     yield _conditions(result)
     yield Section("Frames", "", [page_tables.failures_table(result)], explorer="gallery")
     if result.overall["judged_frames"].any():
@@ -137,7 +146,9 @@ def _timing_note(result: ResultSet) -> str:
 def over_time(ranking: Ranking) -> Iterator[Section]:
     result = ranking.result
     note = "The frame score is the mean over up to ten frames of an episode."
-    yield Section("Timeline", note, [page_tables.flicker_table(result)], [*plots.timelines(result)])
+    yield Section("Timeline", note, charts=[*plots.timelines(result)])
+    yield Section("Flicker", tables=[overview.flicker_by_condition(result)])
+    yield Section("Worth labelling", tables=[page_tables.labelling_table(result)])
     yield Section(
         "Warnings",
         deployment.warnings_note(result),

@@ -13,18 +13,18 @@ class Term(NamedTuple):
 TERMS = (
     Term(
         "Confidence",
-        "confidence",
+        r"^(best )?conf",
         "The detector's threshold. A detection that is less sure than this is thrown away.",
     ),
     Term(
         "Sensitivity",
-        "sensitivity",
+        r"\bsens",
         "The share of objects found. Over several classes it is the mean of their shares, so it "
         "can differ from the objects found divided by all objects.",
     ),
     Term(
         "False detection",
-        "false (per|a|det)",
+        r"false\s(per|a |det|/)",
         "A box on no object, or with the wrong name. A box must overlap an object by an IoU "
         "(intersection over union) of 0.5 to find it.",
     ),
@@ -33,6 +33,16 @@ TERMS = (
         r"\bap(50)?\b",
         "Average precision, as COCO defines it, at an IoU of 0.5 and over IoUs from 0.5 to 0.95. "
         "Neither depends on the confidence threshold.",
+    ),
+    Term(
+        "F1",
+        r"\bf1\b",
+        "2 × hits ÷ (2 × hits + false detections + misses): one figure for both kinds of mistake.",
+    ),
+    Term(
+        "Precision",
+        "precision",
+        "The share of detections that are right, as a mean over classes.",
     ),
     Term(
         "rPC",
@@ -65,7 +75,9 @@ TERMS = (
         "a failed frame, and a false warning one on a good frame.",
     ),
     Term("Oracle", "oracle", "An alert that is always right. It shows the most that one can earn."),
-    Term("Blind", "blind", "A network that detects nothing. It still earns points on empty frames."),
+    Term(
+        "Blind", "blind", "A network that detects nothing. It still earns points on empty frames."
+    ),
     Term(
         "Points",
         "points",
@@ -75,7 +87,7 @@ TERMS = (
     Term(
         "Pareto front",
         "pareto",
-        "The networks that no rival beats in both sensitivity and latency.",
+        "The networks that no rival beats in both accuracy and latency.",
     ),
     Term(
         "p50, p90",

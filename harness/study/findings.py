@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from harness.analysis.marks import frame_marks
 from harness.core.boxes import Array
 from harness.core.drawing import annotated, contact_sheet
 from harness.core.images import encode_image
@@ -15,7 +16,6 @@ from harness.metrics.evaluation import Evaluation
 from harness.metrics.figures import declared, figures
 from harness.reports.charts import Chart, colors
 from harness.reports.tables import UNDEFINED, TextTable, number
-from harness.analysis.marks import frame_marks
 from harness.runner.pipeline import Pipeline
 from harness.runner.samples import units_of
 from harness.runner.tasks import image_of
