@@ -52,6 +52,7 @@ def rows(here, scale, targets):
         targets.show(
             f"  Against {len(baseline.frames):,} rows", f"{many.seconds / few.seconds:.1f}×"
         )
+    targets.under("  Its page", (here / "report.html").stat().st_size / 1e6, 30, "{:.1f} MB")
 
 
 def readers(here, scale, targets):

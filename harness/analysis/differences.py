@@ -28,7 +28,7 @@ class _Figure(NamedTuple):
 
 
 def _class_figures(evaluation: Evaluation) -> dict[tuple[str, str], _Figure]:
-    """By the class's key and the metric. Networks that saw the same frames draw the same samples."""
+    """By the class's key and the metric. All the networks draw the same samples."""
     everything, truth = np.full(len(evaluation.frames), True), evaluation.matching.truth
     counts, drawn = per_class(evaluation, everything), Bootstrap(evaluation, everything)
     sensitivity = drawn.class_counts.sensitivity

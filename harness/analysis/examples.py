@@ -4,7 +4,7 @@ Every network sees the same frames in the same order, so a frame is known by its
 network's rows, and one picture serves all the networks that fail on it.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -115,6 +115,11 @@ class _Chooser:
         keys = (self._luck, evaluation.frame_score, -alert, -self._failing, fails_clean_too)
         return np.argsort(np.lexsort((*keys, ~failed)))
 
+    def take(self, place: int) -> None:
+        self.chosen.append(place)
+        self._is_chosen[place] = True
+        self._uses[self._frame_id[place]] += 1
+
     def _pick(self, ranked: Array, count: int) -> None:
         own, others = ranked[self._is_chosen[ranked]], ranked[~self._is_chosen[ranked]][:_SHORTLIST]
         while len(own) < count and len(others) and len(self.chosen) < _MOST_EXAMPLES:
@@ -125,14 +130,12 @@ class _Chooser:
             cost = np.where(uses < _MOST_USES, uses == 0, uses)
             # The cheapest of the few best, from a group that this need has not drawn on yet.
             place = others[np.lexsort((cost, np.arange(len(others)) // 8, repeats))[0]]
-            self.chosen.append(int(place))
-            self._is_chosen[place] = True
-            self._uses[self._frame_id[place]] += 1
+            self.take(int(place))
             own, others = np.append(own, place), others[others != place]
 
     def meet(self, need: _Need, ranks: Array) -> None:
         usable = self._available[need.places]
-        if len(self.chosen) == _MOST_EXAMPLES or not usable.any():
+        if len(self.chosen) >= _MOST_EXAMPLES or not usable.any():
             return
         places, keys = need.places[usable], need.keys[usable].astype(int)
         order = np.argsort(ranks[places])
@@ -145,14 +148,19 @@ class _Chooser:
 
 
 def example_places(
-    result: ResultSet, changed: Mapping[str, Array] | None = None, available: Array | None = None
+    result: ResultSet,
+    changed: Mapping[str, Array] | None = None,
+    available: Array | None = None,
+    given: Iterable[int] = (),
 ) -> list[int]:
     """The most needed first. `changed` has the places at which a network lost against a baseline,
-    the largest loss first. The mask `available` limits the choice.
+    the largest loss first. The mask `available` limits the choice, and `given` are chosen already.
     """
     if not (result.networks and len(result.frames)):
         return []
     chooser, needs = _Chooser(result, available), []
+    for place in dict.fromkeys(given):
+        chooser.take(place)
     for name, evaluation in result.evaluations.items():
         ranks = chooser.ranks(evaluation)
         own = [*_needs(evaluation, (changed or {}).get(name)), _slice_misses(result, name)]

@@ -44,6 +44,8 @@ def _rows_of(table: pd.DataFrame, network: str) -> pd.DataFrame:
 
 def _frames_under(frames: pd.DataFrame, conditions: Conditions) -> Array:
     """A mask. An entry is a condition, a group of them, or a variant such as `fog:3`."""
+    if conditions is None:
+        return np.full(len(frames), True)
     variants, keys = figures.grouping(frames, ["condition", "severity"])
     named: dict[str, list[int]] = {}
     for index, (name, severity) in enumerate(keys.to_numpy()):
@@ -51,7 +53,7 @@ def _frames_under(frames: pd.DataFrame, conditions: Conditions) -> Array:
         for key in (name, variant_name(name, severity), *groups, "all"):
             named.setdefault(key, []).append(index)
     chosen = []
-    for entry in ["all"] if conditions is None else split_list(conditions):
+    for entry in split_list(conditions):
         if (key := entry.removesuffix(".0")) not in named:
             raise InputError(unknown_name("condition", entry, named))
         chosen += named[key]

@@ -29,7 +29,7 @@ _BY_GRAVITY = (
     "new",
     "same",
 )
-_FRAME = ["scenario", "episode", "frame", "condition", "severity"]
+_FRAME = ["scenario", "episode", "frame", "condition", "severity", "file", "time_s"]
 
 
 def _decide(tests: Sequence[Change]) -> None:

@@ -50,6 +50,13 @@ def _narrowed(result: ResultSet, networks: Names, conditions: Names) -> ResultSe
     return part.with_manifest(notes=(note, *part.manifest.notes))
 
 
+def _narrowed_comparison(whole: Comparison, part: ResultSet) -> Comparison:
+    """The baseline is narrowed alike, so that nothing seems to be missing."""
+    variants = [(one.name, one.severity) for one in part.manifest.conditions]
+    old = whole.a.select(variants=variants)
+    return Comparison(old if len(old.frames) else whole.a, part, whole.tolerances, whole.pairs)
+
+
 def report(
     result: ResultLike,
     out: PathLike | None = None,
@@ -94,7 +101,7 @@ def report(
     if baseline is not None and not isinstance(baseline, Comparison):
         baseline = compare(baseline, whole, tolerances=tolerances)
     if baseline is not None and part is not whole:
-        baseline = Comparison(baseline.a, part, baseline.tolerances, baseline.pairs)
+        baseline = _narrowed_comparison(baseline, part)
     runs = None if history is None else read_history(Path(history))
     if runs is not None and networks:
         runs = runs[runs["network"].isin(part.networks)]

@@ -187,7 +187,7 @@ def built_in_variant(name: str, severity: float) -> Variant | None:
     if not all(_built_in(part.partition(":")[0]) for part in variant_name(name, 1).split("+")):
         return None
     is_exact = name == CLEAN or _IN_UNIT.fullmatch(name)
-    return _parse(variant_name(name, severity) if is_exact else f"{name}:{severity!r}")[0]
+    return _parse(variant_name(name, severity) if is_exact else f"{name}:{float(severity)!r}")[0]
 
 
 def in_order(variants: Iterable[Variant]) -> tuple[Variant, ...]:

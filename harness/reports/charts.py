@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import matplotlib
@@ -45,7 +46,15 @@ class Chart:
     size: tuple[float, float] = (4.4, 3.5)
     on_page: bool = True  # otherwise the page says it in another way, and only --plots draws it
 
+    @cached_property
+    def _svg(self) -> bytes:
+        """Kept, since both the page and --plots may want it."""
+        return _NOT_XML.sub(b"?", self._drawn("svg"))
+
     def render(self, format: str = "png") -> bytes:
+        return self._svg if format == "svg" else self._drawn(format)
+
+    def _drawn(self, format: str) -> bytes:
         buffer = io.BytesIO()
         with sns.axes_style("whitegrid"), matplotlib.rc_context(_STYLE), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing from")
@@ -55,7 +64,7 @@ class Chart:
             # Measured here, since a layout engine or "tight" would draw it all twice.
             bounds = figure.get_tightbbox().padded(0.08)
             figure.savefig(buffer, format=format, dpi=_DPI, bbox_inches=bounds)
-        return _NOT_XML.sub(b"?", buffer.getvalue()) if format == "svg" else buffer.getvalue()
+        return buffer.getvalue()
 
 
 def colors(names: Sequence[str]) -> dict[str, Any]:

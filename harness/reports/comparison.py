@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
@@ -12,7 +11,6 @@ from harness.analysis.criteria import LATENCY
 from harness.analysis.result_set import ResultSet
 from harness.analysis.verdicts import Comparison
 from harness.conditions.variants import variant_name
-from harness.core.images import IMAGE_SUFFIXES
 from harness.metrics.figures import ALL
 from harness.reports.tables import UNDEFINED, Page, Row, TextTable, number
 
@@ -23,6 +21,7 @@ _NOTABLE_SCALING = 0.01
 
 class Line(NamedTuple):
     text: str
+    more: str = ""  # the lesser changes of the same network
     regressed: str | None = None  # the network whose losses it gives
 
 
@@ -46,9 +45,9 @@ def slice_name(row: Row) -> str:
 
 
 def frame_in_words(row: Row) -> str:
-    """A photo is an episode of one frame, and is known by its file."""
-    if not row["frame"] and Path(row["episode"]).suffix.lower() in IMAGE_SUFFIXES:
-        return f"{row['scenario']}, {row['episode']}"
+    """A photo is known by its file."""
+    if row["file"] and math.isnan(row["time_s"]):
+        return f"{row['scenario']}, {row['file']}"
     return f"{row['scenario']}, episode {row['episode']}, frame {row['frame']}"
 
 
@@ -116,7 +115,7 @@ def _is_overall(verdicts: pd.DataFrame) -> "pd.Series[bool]":
     return (verdicts["condition"] == ALL) & (verdicts["label"] == ALL)
 
 
-def _moves(rows: pd.DataFrame) -> str:
+def _moves(rows: pd.DataFrame) -> Line:
     """One network's changes in one direction, of which the largest comes first in `rows`."""
     overall = _is_overall(rows)
     leading = overall & (rows["metric"] == "sensitivity")
@@ -132,7 +131,7 @@ def _moves(rows: pd.DataFrame) -> str:
             count = own[column].nunique()
             among = f" (one of {count} {kinds})" * (count > 1)
             others.append(f"{word} {row[column]}, {_metric(row)} {_from_to(row)}{among}")
-    return sentence + (f" Also {'; '.join(others)}." if others else "")
+    return Line(sentence, f" Also {'; '.join(others)}." if others else "")
 
 
 def _sensitivity_in(result: ResultSet, network: str) -> str:
@@ -145,13 +144,14 @@ def _losses(comparison: Comparison) -> Iterator[Line]:
     for name, own in comparison.regressions.groupby("network", sort=False):
         is_missing = own["verdict"].iloc[0] == "missing"
         level = _sensitivity_in(comparison.a, str(name)) if is_missing else ""
-        yield Line(_moves(own) + level, str(name))
+        text, more, _ = _moves(own)
+        yield Line(text + level, more, str(name))
 
 
 def _gains(comparison: Comparison) -> Iterator[Line]:
     better = comparison.verdicts.query("verdict == 'better'")
     largest_first = better.loc[better["change"].abs().sort_values(ascending=False).index]
-    return (Line(_moves(own)) for _, own in largest_first.groupby("network", sort=False))
+    return (_moves(own) for _, own in largest_first.groupby("network", sort=False))
 
 
 def _undecided(comparison: Comparison) -> Iterator[Line]:
@@ -212,7 +212,7 @@ def verdict_lines(comparison: Comparison) -> tuple[str, list[Line]]:
 def verdict_summary(comparison: Comparison) -> list[str]:
     """The first line is the headline with what lies behind it."""
     headline, lines = verdict_lines(comparison)
-    first, *others = [line.text for line in lines] or [""]
+    first, *others = [line.text + line.more for line in lines] or [""]
     return [f"{headline} {first}".strip(), *others]
 
 

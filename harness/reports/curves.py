@@ -31,7 +31,7 @@ def each_network(result: ResultSet, make: Callable[[Evaluation], pd.DataFrame]) 
 
 
 def condition_grids(result: ResultSet) -> dict[str, pd.DataFrame]:
-    """Each network's sensitivity by condition and severity, with means, the worst condition first."""
+    """Each network's sensitivity by condition and severity, with means, the worst first."""
     cells, grids = result.by("condition", "severity").dropna(subset="sensitivity"), {}
     for name, own in cells.groupby("network", sort=False):
         clean = own["condition"] == CLEAN

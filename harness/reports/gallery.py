@@ -87,10 +87,16 @@ class Gallery:
     def __init__(self, result: ResultSet, comparison: Comparison | None = None) -> None:
         self._result, self._comparison = result, comparison
         self._first = result.evaluations[result.networks[0]]
-        self._lost = comparison.lost_places if comparison else {}
+        is_of_this_result = comparison and comparison.b.manifest == result.manifest
+        self._lost = comparison.lost_places if comparison and is_of_this_result else {}
         self._urls: dict[str, int] = {}
         paths = leading_pictures(result.path, _MOST_PICTURE_BYTES) if result.path else []
         self._files = {path.name: path for path in paths}
+
+    @property
+    def changed(self) -> list[str]:
+        """The networks that have frames to show before and after."""
+        return [name for name, lost in self._lost.items() if len(lost)]
 
     def _pictures_of(self, evaluation: Evaluation) -> "pd.Series[str]":
         """By place."""
@@ -110,14 +116,12 @@ class Gallery:
         names = pd.concat(map(self._pictures_of, evaluations)).map(lambda name: Path(name).name)
         names = names[names.isin(ranks)]
         pictured = names.map(ranks).sort_values().index.tolist()
-        if all(map(has_boxes, names)):
-            pictured += example_places(self._result, self._lost)
         changed = [
             place
             for lost in self._lost.values()
             for place in lost[np.argsort(~np.isin(lost, pictured), kind="stable")][:_CHANGED_SHOWN]
         ]
-        chosen = np.array([*changed, *pictured], int)
+        chosen = np.array(example_places(self._result, given=[*changed, *pictured]), int)
         places = pd.unique(np.column_stack([chosen, clean_places(self._first)[chosen]]).ravel())
         places = places[places >= 0]
         marks = sum(

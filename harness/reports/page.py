@@ -68,7 +68,8 @@ def _extent(result: ResultSet) -> str:
     frames, episodes = sum(one.frames for one in scenarios), sum(one.episodes for one in scenarios)
     text = _counted(frames, "frame") + f" of {_counted(episodes, 'episode')}" * (episodes < frames)
     if (seen := len(result.frames) // max(1, len(result.networks))) > frames:
-        return f"{text}, in {variants} variants (conditions and severities), make {seen:,} frames for each network."
+        text += f", in {variants} variants (conditions and severities),"
+        return f"{text} make {seen:,} frames for each network."
     return f"{text}."
 
 
@@ -123,20 +124,16 @@ class Report:
     def charts(self) -> list[Chart]:
         return [chart for section in self._sections for chart in section.charts]
 
-    def _data(self) -> dict[str, object] | None:
+    def _data(self, gallery: Gallery) -> dict[str, object]:
         """For the script."""
-        if not (result := self.ranking.result).networks:
-            return None
-        return {
-            "gallery": Gallery(result, self.comparison).data(),
-            "sliders": sliders(self.ranking),
-            "rivals": class_rivals(result),
-        }
+        rivals = class_rivals(self.ranking.result)
+        return {"gallery": gallery.data(), "sliders": sliders(self.ranking), "rivals": rivals}
 
     def html(self) -> str:
         result, comparison = self.ranking.result, self.comparison
         headline, lines = verdict_lines(comparison) if comparison else ("", [])
         shown = [chart for chart in self.charts if chart.on_page]
+        gallery = Gallery(result, comparison) if result.networks else None
         template = _templates().get_template("report.html")
         return template.render(
             manifest=result.manifest,
@@ -144,14 +141,12 @@ class Report:
             headline=headline,
             verdict_lines=lines,
             mood=_mood(comparison) if comparison else "",
-            changed=[name for name, lost in comparison.lost_places.items() if len(lost)]
-            if comparison
-            else [],
+            changed=gallery.changed if gallery else [],
             advice=self._advice(),
             sections=[one for one in self._sections if one.has_content],
             drawn={chart.name: data_url(chart.render("svg"), "svg+xml") for chart in shown},
             terms=sorted(TERMS, key=lambda term: term.name.lower()),
-            data=self._data(),
+            data=gallery and self._data(gallery),
             style=_Inline.of("report.css"),
             script=_Inline.of(*_SCRIPTS),
         )

@@ -78,15 +78,15 @@ def _by_network(title: str, result: ResultSet, cells: dict[str, dict[str, str]])
 def found_by(result: ResultSet, by: str) -> TextTable:
     """Classes come commonest first, and ranges in their own order."""
     cells: dict[str, dict[str, str]] = {}
-    places: dict[str, float] = {}
-    for network in result.networks:
+    places: dict[str, tuple[float, float]] = {}
+    for turn, network in enumerate(result.networks):
         objects = result.objects(network)
         for name, part, inside in usual_slices(objects, by):
             share, count = objects["found"].to_numpy()[inside].mean(), inside.sum()
             chosen = {"label" if by == CLASS else "slice": name}
             link = frames_link(network=network, **chosen, outcome="mistaken")
             cells.setdefault(name, {})[network] = Cell(f"{share:.3f} of {count:,}", link, share)
-            places[name] = part.spans[0].low if part.spans else -count
+            places.setdefault(name, (part.spans[0].low, 0) if part.spans else (turn, -count))
     title = f"Share of objects found, by {_OBJECT_TITLES.get(by, by)}"
     return _by_network(title, result, dict(sorted(cells.items(), key=lambda one: places[one[0]])))
 

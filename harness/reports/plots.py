@@ -1,6 +1,6 @@
 """The report's charts. Each function gives none where the result set lacks its data."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -96,26 +96,26 @@ def objects(result: ResultSet) -> Iterator[Chart]:
             yield Chart(f"sensitivity-by-{column}", title, draw, on_page=False)
 
 
-def _draw_at_confidence(lines_of_classes: Draw, confidence: float, axes: Axes) -> None:
-    lines_of_classes(axes)
-    axes.axvline(confidence, color="#555555", linestyle="--", linewidth=0.8)
+def _draw_class_curves(result: ResultSet, network: str, x: Column, y: Column, axes: Axes) -> None:
+    data = curves.class_curves(result, network)
+    lines(data, x, y, hue="label", palette=colors(data["label"].unique().tolist()))(axes)
+    if x[0] == "confidence":
+        in_use = result.manifest.operating_confidence(network)
+        axes.axvline(in_use, color="#555555", linestyle="--", linewidth=0.8)
 
 
-def thresholds(result: ResultSet) -> Iterator[Chart]:
-    """For each network, its commonest classes."""
-    found, x = ("sensitivity", "Sensitivity"), ("confidence", "Confidence; the dashes are in use")
+def thresholds(result: ResultSet, on_page: Collection[str]) -> Iterator[Chart]:
+    """For each network's commonest classes."""
+    found, threshold = ("sensitivity", "Sensitivity"), ("confidence", "Confidence (dashes: in use)")
+    kinds = [("sensitivity-by-confidence", "sensitivity against confidence", threshold, found)]
+    if not result.manifest.settings.partial_labels:
+        kinds += [
+            ("class-precision-recall", "precision and recall", found, ("precision", "Precision"))
+        ]
     for number, (name, evaluation) in enumerate(result.evaluations.items(), 1):
-        if len(data := curves.class_curves(result, name)):
-            style = {"hue": "label", "palette": colors(data["label"].unique().tolist())}
-            draw = partial(
-                _draw_at_confidence, lines(data, x, found, **style), evaluation.confidence
-            )
-            yield Chart(f"threshold-{number}", f"{name}: sensitivity against confidence", draw)
-            if data["precision"].notna().any():
-                draw_curve = lines(data, found, ("precision", "Precision"), **style)
-                yield Chart(
-                    f"class-precision-recall-{number}", f"{name}: precision and recall", draw_curve
-                )
+        for stem, title, x, y in kinds if evaluation.matching.match_verdicts.max(initial=0) else ():
+            draw = partial(_draw_class_curves, result, name, x, y)
+            yield Chart(f"{stem}-{number}", f"{name}: {title}", draw, on_page=name in on_page)
 
 
 def alert(result: ResultSet) -> Iterator[Chart]:

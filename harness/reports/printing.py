@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from harness.reports.tables import TextTable
 
-_LETTERS_A_LINE = 118  # on A4 and US Letter, in the print style's type
+_LETTERS_A_LINE = 130  # on A4 and US Letter, in the print style's type
 _GAP = 2
 _WIDEST = 22  # longer cells wrap
 

@@ -25,6 +25,7 @@ from harness.reports.replay import replay_page
 from harness.reports.tables import TextTable, side_by_side, soak_over_time
 from harness.store.limits import Limits
 
+_MOST_NETWORKS_DRAWN = 3
 _CLICK = "Choose a figure to see its frames."
 
 
@@ -74,7 +75,7 @@ def _slices(result: ResultSet) -> Section:
     condition = CLEAN if (result.frames["condition"] == CLEAN).any() else None
     weakest: list[str] = [
         Cell(
-            f"{name}{', on clean frames' * bool(condition)}: {weak}",
+            f"{name} is weak on {weak}",
             frames_link(
                 network=name, condition=condition, slice=str(weak.slice).strip(), outcome="mistaken"
             ),
@@ -96,6 +97,17 @@ def _classes(result: ResultSet) -> Section:
     return Section("Classes", _CLICK, [table], folded=folded, explorer=explorer)
 
 
+def _thresholds(ranking: Ranking) -> Section:
+    names = ranking.result.networks
+    leaders = [name for choice in ranking.choices for name in choice.order[:1]]
+    drawn = names if len(names) <= _MOST_NETWORKS_DRAWN else leaders or names[:1]
+    note = "A lower confidence finds more objects, and more that are not there."
+    if len(drawn) < len(names):
+        note += " The option --plots saves the curves of the other networks too."
+    tables, charts = [thresholds_table(ranking)], [*plots.thresholds(ranking.result, drawn)]
+    return Section("Thresholds", note, tables, charts, explorer="sliders")
+
+
 def findings(ranking: Ranking) -> Iterator[Section]:
     """Which network, where it fails, and at what thresholds."""
     result = ranking.result
@@ -113,9 +125,7 @@ def findings(ranking: Ranking) -> Iterator[Section]:
     if result.overall["judged_frames"].any():
         yield _classes(result)
         yield _slices(result)
-    tables, charts = [thresholds_table(ranking)], [*plots.thresholds(result)]
-    note = "The rest of this page is at the thresholds in use."
-    yield Section("Thresholds", note, tables, charts, explorer="sliders")
+    yield _thresholds(ranking)
     note = (
         "A success earns 1 point, a failure −0.5 and a warned frame 0. An oracle is an alert that "
         "is always right, and a blind network detects nothing."

@@ -1,6 +1,6 @@
 """A result set's pictures, and the columns of `frames` that name them.
 
-A picture has no boxes, so all the networks share it. The pictures are numbered from the most needed.
+A picture has no boxes, so all the networks share it. They are numbered from the most needed.
 Earlier releases named theirs `row-N.jpg`, and drew one network's boxes in them.
 """
 

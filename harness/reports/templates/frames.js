@@ -38,7 +38,7 @@ function badge(view) {
 
 function alertText(view, network) {
   if (view.alert === null) return "";
-  const [output, threshold] = [view.alert, network.alertThreshold].map((one) => one.toFixed(2));
+  const [output, threshold] = [view.alert, network.alertThreshold].map((one) => one.toFixed(3));
   return view.warning
     ? `The alert warned: ${output} is above its threshold of ${threshold}.`
     : `No warning: the alert's ${output} is not above its threshold of ${threshold}.`;

@@ -1,12 +1,12 @@
 // The gallery with its filters, and the viewer of one frame. The filters live in the address, so
 // that a link can set them, and the Back button returns to the figure that was chosen.
 
-const PAGE = 24;
+const PAGE = 12;
 const CHANGES_SHOWN = 3;
 const OUTCOMES = {
   failed: "failed frames",
   silent: "silent failures",
-  warned: "frames rightly warned of",
+  warned: "failed frames with a warning",
   mistaken: "frames with a miss or a false box",
   changed: "frames that got worse",
   all: "frames of any kind",
@@ -17,36 +17,38 @@ const gallery = document.getElementById("gallery");
 const filters = gallery.querySelector("form").elements;
 const viewer = document.getElementById("viewer");
 const viewerControls = viewer.querySelector("form").elements;
-const hasLabels = networks.some((network) => network.views.some((view) => view.score !== null));
-if (!hasLabels) OUTCOMES.warned = "frames with a warning";
+if (networks[0].views.some((view) => view.score === null)) OUTCOMES.warned = "frames with a warning";
 let viewed = { entries: [], place: 0 };
 
-function wantedBox({ label, slice }) {
-  const ofFrames = frames.some((frame) => frame.slices.includes(slice));
-  return (box) => (!label || box.label === label) && (!slice || ofFrames || box.slices.includes(slice));
+// The worst come first, but each scene once before any comes again under another condition.
+function inOrder(entries, loss) {
+  const byNeed = (a, b) => lacksPicture(a.frame, a.view) - lacksPicture(b.frame, b.view) || a.turn - b.turn || loss(a) - loss(b);
+  const turns = new Map();
+  const ranked = entries.map((entry) => ({ ...entry, turn: 0 })).sort(byNeed);
+  for (const entry of ranked) {
+    entry.turn = turns.get(entry.frame.name) ?? 0;
+    turns.set(entry.frame.name, entry.turn + 1);
+  }
+  return ranked.sort(byNeed);
 }
 
 // One entry for each frame: the network that did worst on it, of those that match.
-function matching(chosen) {
-  const isWanted = wantedBox(chosen);
-  const ofObjects = chosen.slice && !frames.some((frame) => frame.slices.includes(chosen.slice));
-  const counts = (box) => isWanted(box) && (box.kind !== "hit" || chosen.outcome === "all");
-  const loss = ({ view }) => (view.score ?? -view.alert) - (chosen.outcome === "changed" ? view.before.score : 0);
+function matching({ network: name, condition, label, slice, outcome }) {
+  const ofObjects = slice && !frames.some((frame) => frame.slices.includes(slice));
+  const isWanted = (box) => (!label || box.label === label) && (!ofObjects || box.slices.includes(slice));
+  const counts = (box) => isWanted(box) && (box.kind !== "hit" || outcome === "all");
+  const loss = ({ view }) => (view.score ?? -view.alert) - (outcome === "changed" ? view.before.score : 0);
   const entries = frames.flatMap((frame, index) => {
-    if (chosen.condition && ![frame.condition, frame.variant].includes(chosen.condition)) return [];
-    if (chosen.slice && !ofObjects && !frame.slices.includes(chosen.slice)) return [];
+    if (condition && ![frame.condition, frame.variant].includes(condition)) return [];
+    if (slice && !ofObjects && !frame.slices.includes(slice)) return [];
     const own = networks
-      .filter((network) => !chosen.network || network.name === chosen.network)
+      .filter((network) => !name || network.name === name)
       .map((network) => ({ frame, index, network, view: network.views[index] }))
-      .filter(({ view }) => view.outcomes.includes(chosen.outcome))
-      .filter(({ view }) => !(chosen.label || ofObjects) || view.boxes.map(boxOf).some(counts));
-    const best = own.sort(byNeed)[0];
-    return best ? [{ ...best, others: own.length - 1, isWanted }] : [];
+      .filter(({ view }) => view.outcomes.includes(outcome))
+      .filter(({ view }) => !(label || ofObjects) || view.boxes.map(boxOf).some(counts));
+    return own.length ? [{ ...inOrder(own, loss)[0], others: own.length - 1, isWanted }] : [];
   });
-  function byNeed(a, b) {
-    return lacksPicture(a.frame, a.view) - lacksPicture(b.frame, b.view) || loss(a) - loss(b);
-  }
-  return entries.sort(byNeed);
+  return inOrder(entries, loss);
 }
 
 // In the whole run. It is known for one network, and not for a class or a slice.
@@ -80,7 +82,7 @@ function statusText(chosen, count) {
   const whole = total(chosen);
   const amount = whole === null || whole === count ? count.toLocaleString("en") : `${count} of the ${whole.toLocaleString("en")}`;
   const where = [chosen.network, chosen.condition, chosen.label, chosen.slice].filter(Boolean).join(", ");
-  const sample = whole === count ? "" : " A run keeps only a sample of its frames.";
+  const sample = whole === count ? "" : " The page holds a sample of the run's frames.";
   return `${amount} ${OUTCOMES[chosen.outcome]}${where && ` (${where})`}.${sample}`;
 }
 
