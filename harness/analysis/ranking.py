@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from harness.analysis.advice import Choice, advice_on
+from harness.analysis.advice import Choice, advice_on, unlabelled_class_notes
 from harness.analysis.criteria import ACCURACY_METRICS
 from harness.analysis.latency import quantile_interval
 from harness.analysis.playback import Driving
@@ -115,16 +115,20 @@ class Ranking:
     def _row(self, name: str) -> dict[str, object]:
         run, (confidence, held_out) = self.result.evaluations[name], self.points[name]
         as_run = figures(run).iloc[0]
+        known = np.array([*run.scoring.scored(run.known)])
+        by_labels = len(run.present) and not self.result.manifest.self_labelled
         row: dict[str, Any] = {
             "network": name,
-            "classes": tuple(sorted(np.array([*run.scoring.scored(run.known)])[run.present])),
+            "classes": tuple(sorted(known[run.present] if by_labels else known)),
             "confidence": confidence if math.isfinite(confidence) else math.nan,
             "frames": int(as_run["frames"]),
             "objects": int(as_run["objects"]),
             "hits": int(held_out.hits.sum()),
-            "false_detections": held_out.false_detections.sum() + 0 * as_run["false_detections"],
-            "f1": float(_f1(*(one.sum() for one in _counts(held_out)))) + 0 * as_run["precision"],
         }
+        has_false = not math.isnan(as_run["false_detections"])
+        totals = [one.sum() for one in _counts(held_out)]
+        row["false_detections"] = totals[1] if has_false else math.nan
+        row["f1"] = float(_f1(*totals)) if has_false else math.nan
         everything = Slices(held_out, grouping(run.frames, ())[0])
         for metric in ACCURACY_METRICS:
             # An alert holds only at the confidence that it ran at.
@@ -225,5 +229,9 @@ class Ranking:
     def advice(self) -> list[str]:
         manifest = self.result.manifest
         choices = [sentence for choice in self.choices for sentence in advice_on(choice, self)]
-        notes = (*manifest.reference_notes, *soak_notes(self.result))
+        notes = (
+            *manifest.reference_notes,
+            *unlabelled_class_notes(self.result),
+            *soak_notes(self.result),
+        )
         return list(dict.fromkeys([*manifest.throttling_notes, *choices, *notes]))
