@@ -43,7 +43,6 @@ def test_pictures_are_plain_and_a_baseline_keeps_only_the_first(scenario, tmp_pa
         networks="signs-0.25",
         conditions="defocus:5",
         latency=False,
-        workers=1,
         out=tmp_path / "run",
     )
     named = result.frames[["picture", "clean_picture"]].dropna()

@@ -65,13 +65,16 @@ def opened(browser):
 
 @pytest.fixture(scope="module")
 def result(scenario, tmp_path_factory):
-    return harness.run(
+    """Its alerts are muted on every other frame, so that some failures are silent."""
+    run = harness.run(
         scenario,
         networks=["signs-0.5", "signs-0.25"],
         conditions="clean,fog,defocus",
-        workers=1,
         out=tmp_path_factory.mktemp("result"),
     )
+    heard = run.frames["frame"] % 2 == 0
+    muted = {"alert": run.frames["alert"] * heard, "warning": run.frames["warning"] & heard}
+    return replace(run, frames=run.frames.assign(**muted))
 
 
 @pytest.fixture(scope="module")
@@ -99,7 +102,7 @@ def no_charts(monkeypatch):
 def regressed(tmp_path_factory):
     """Eight networks, of which seven regressed, and the last of them the most."""
     before = harness.load(TESTS.parent / "results" / "baseline")
-    before = before.select(scenarios=["crowd", "crossing"], variants=[("clean", 0), ("fog", 1)])
+    before = before.select(scenarios=["crowd", "zone"], variants=[("clean", 0), ("fog", 1)])
     after = losing_objects(before, 0.45, before.frames["network"] != before.networks[0])
     after = losing_objects(after, 1, before.frames["network"] == before.networks[-1])
     comparison = harness.compare(before, after)
@@ -380,9 +383,7 @@ def test_annotated_frames_as_images_and_video(result, tmp_path):
 
 def test_boxes_are_never_drawn_on_a_changed_source(scenario, tmp_path):
     mine = shutil.copy(scenario, tmp_path / "mine.yaml")
-    result = harness.run(
-        mine, networks="signs-0.25", latency=False, workers=1, out=tmp_path / "result"
-    )
+    result = harness.run(mine, networks="signs-0.25", latency=False, out=tmp_path / "result")
     mine.write_text(scenario.read_text() + "seed: 5\n")
     with pytest.raises(harness.InputError, match="no longer gives the frames"):
         harness.annotate(result, tmp_path / "frames")
@@ -396,7 +397,6 @@ def test_an_unlabelled_video_gets_a_timeline_of_its_warnings(opened, scenario, t
         tmp_path / "drive.avi",
         networks="signs-0.25",
         latency=False,
-        workers=1,
         out=tmp_path / "result",
     )
     page = opened(harness.report(result))

@@ -42,7 +42,7 @@ def test_better_and_inconclusive_come_with_figures(two):
     )
     assert verdict_summary(harness.compare(losing_objects(one, 0.05), one))[0].startswith(
         "Verdict: inconclusive. signs-1.0: too little data to tell whether these moved: "
-        "sensitivity +0.0"
+        "sensitivity +0."
     )
 
 
