@@ -24,10 +24,10 @@ _MOST_USES = 5
 
 
 class _Need(NamedTuple):
-    """Each distinct key needs `count` of the places that have it."""
+    """Each distinct key needs at `least` so many of the places that have it."""
 
     priority: int  # the lowest comes first
-    count: int
+    least: int
     places: Array
     keys: Array
 
@@ -144,7 +144,7 @@ class _Chooser:
         distinct = np.append(True, (np.diff(places) != 0) | (np.diff(keys) != 0))
         places, keys = places[distinct], keys[distinct]
         for ranked in np.split(places, np.flatnonzero(np.diff(keys)) + 1):
-            self._pick(ranked, need.count)
+            self._pick(ranked, need.least)
 
 
 def example_places(
@@ -156,8 +156,6 @@ def example_places(
     """The most needed first. `changed` has the places at which a network lost against a baseline,
     the largest loss first. The mask `available` limits the choice, and `given` are chosen already.
     """
-    if not (result.networks and len(result.frames)):
-        return []
     chooser, needs = _Chooser(result, available), []
     for place in dict.fromkeys(given):
         chooser.take(place)

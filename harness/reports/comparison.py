@@ -120,14 +120,14 @@ def _moves(rows: pd.DataFrame) -> Line:
     overall = _is_overall(rows)
     leading = overall & (rows["metric"] == "sensitivity")
     first = (leading if leading.any() else overall).idxmax()
-    rest, sentence = rows.drop(index=first), verdict_sentence(rows.loc[first].to_dict())
+    rest, sentence = rows.drop(index=first), verdict_sentence(rows.to_dict("index")[first])
     others = [
         f"{_metric(row)} {_from_to(row)}" for row in rest[_is_overall(rest)].to_dict("records")
     ]
     for column, word, kinds in (("condition", "under", "conditions"), ("label", "on", "classes")):
         if len(own := rest[rest[column] != ALL]):
             # Sensitivity is the easiest to picture.
-            row = own.loc[own["metric"].str.endswith("sensitivity").idxmax()].to_dict()
+            row = own.to_dict("index")[own["metric"].str.endswith("sensitivity").idxmax()]
             count = own[column].nunique()
             among = f" (one of {count} {kinds})" * (count > 1)
             others.append(f"{word} {row[column]}, {_metric(row)} {_from_to(row)}{among}")

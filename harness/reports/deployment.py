@@ -22,7 +22,7 @@ def _runs(result: ResultSet) -> Iterator[tuple[str, str, pd.DataFrame]]:
     frames = result.frames[~result.frames["labelled"] & result.frames["alert"].notna()]
     groups = frames.groupby(["condition", "severity", "scenario", "network"], observed=True)
     for (condition, severity, scenario, network), own in groups:
-        title = f"{network} on {scenario}, {variant_name(condition, severity)}"
+        title = f"{network} on {scenario}, {variant_name(condition, severity)}"  # type: ignore[arg-type]
         yield title, str(network), own.sort_values("frame_id").reset_index(drop=True)
 
 

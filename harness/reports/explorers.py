@@ -208,7 +208,7 @@ def class_rivals(result: ResultSet) -> list[Json]:
         return [row["label"], title, number(row["a"]), number(row["b"]), *changes, _leader(row)]
 
     table = class_differences(result).sort_values("objects", ascending=False, kind="stable")
-    pairs = table.groupby(["first", "second"], sort=False)
-    return [
-        {"networks": names, "rows": [*map(cells, own.to_dict("records"))]} for names, own in pairs
-    ]
+    pairs: dict[tuple[str, str], list[list[str]]] = {}
+    for row in table.to_dict("records"):
+        pairs.setdefault((row["first"], row["second"]), []).append(cells(row))
+    return [{"networks": names, "rows": rows} for names, rows in pairs.items()]

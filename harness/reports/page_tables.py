@@ -93,7 +93,7 @@ def found_by(result: ResultSet, by: str) -> TextTable:
 
 def slice_tables(result: ResultSet) -> Iterator[TextTable]:
     """By what is known of the objects, and then of the frames, where the worst come first."""
-    yield from (table for by in ATTRIBUTES if (table := found_by(result, by)).rows[1:])
+    yield from (found for by in ATTRIBUTES if (found := found_by(result, by)).rows[1:])
     for column, kind in FRAME_SLICES.items():
         if column in result.frames and result.frames[column].nunique() > 1:
             table = result.by(column).dropna(subset="sensitivity")

@@ -24,6 +24,7 @@ from harness.runner.tasks import draw, plain_picture
 from harness.runner.units import Hook, Unit
 from harness.store.pictures import picture_name, record_pictures
 
+_Form = tuple[int, str, float]
 _FORM = ["frame_id", "condition", "severity"]
 
 
@@ -32,17 +33,12 @@ def _jpegs(units: Sequence[Unit], pipeline: Pipeline, stage: str = "") -> Iterat
     return (row["jpeg"].tobytes() for result in results for row in result.features)
 
 
-def _frames_at(result: ResultSet, places: Sequence[int]) -> list[tuple[int, str, float]]:
-    """Each one's `frame_id`, condition and severity."""
-    frames = result.evaluations[result.networks[0]].frames.iloc[list(places)] if places else None
-    return [] if frames is None else list(frames[_FORM].itertuples(index=False, name=None))
-
-
-def _name_pictures(result: ResultSet, places: Sequence[int]) -> dict[tuple[int, str, float], str]:
+def _name_pictures(result: ResultSet, places: Sequence[int]) -> dict[_Form, str]:
     """For these frames and their clean forms. It writes the names in the result set's frames."""
-    names: dict[tuple[int, str, float], str] = {}
+    names: dict[_Form, str] = {}
     recorded = {}
-    for place, frame in zip(places, _frames_at(result, places), strict=True):
+    frames = result.evaluations[result.networks[0]].frames[_FORM].iloc[list(places)]
+    for place, frame in zip(places, frames.itertuples(index=False, name=None), strict=True):
         clean = names.setdefault((frame[0], CLEAN, 0), picture_name(len(names)))
         recorded[place] = names.setdefault(frame, picture_name(len(names))), clean
     record_pictures(result.frames, recorded)
@@ -61,6 +57,8 @@ def worst_pictures(
     baseline: ResultSet | None = None,
 ) -> dict[str, bytes]:
     """Of frames that went wrong and of their clean forms, with no boxes, by name."""
+    if not result.networks:
+        return {}
     changed = Comparison(baseline, result).lost_places if baseline else None
     names, named = _name_pictures(result, example_places(result, changed)), _by_name(variants)
     forms: dict[int, dict[Variant, str]] = defaultdict(dict)
@@ -85,12 +83,12 @@ def pooled_pictures(result: ResultSet) -> dict[str, bytes]:
     """For a result set that was merged from others, whose frames give their pictures' paths."""
     if not result.networks:
         return {}
-    pictured, files = result.frames.dropna(subset="picture"), {}
+    pictured, files = result.frames.dropna(subset="picture"), dict[_Form, str]()
     for row in pictured.to_dict("records"):
         files[row["frame_id"], CLEAN, 0] = row["clean_picture"]
-        files[tuple(row[column] for column in _FORM)] = row["picture"]
-    has_picture = result.frames["picture"].notna().to_numpy().reshape(len(result.networks), -1)
-    names = _name_pictures(result, example_places(result, available=has_picture.any(axis=0)))
+        files[row["frame_id"], row["condition"], row["severity"]] = row["picture"]
+    available = result.frames["picture"].notna().to_numpy().reshape(len(result.networks), -1)
+    names = _name_pictures(result, example_places(result, available=available.sum(axis=0) > 0))
     return {name: Path(files[frame]).read_bytes() for frame, name in names.items()}
 
 
