@@ -171,7 +171,7 @@ def sliders(ranking: Ranking) -> list[Json]:
 
 def thresholds_table(ranking: Ranking) -> TextTable:
     result = ranking.result
-    lines = {
+    lines: dict[str, Sequence[float | None]] = {
         "Confidence in use": [one.confidence for one in result.evaluations.values()],
         "Best confidence": [ranking.threshold(name) for name in result.networks],
         "The alert warns above": [_alert_threshold(result, name) for name in result.networks],

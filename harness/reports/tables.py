@@ -43,10 +43,6 @@ def with_interval(row: Row, metric: str, digits: int = 3) -> str:
     return number(value, digits) + reach
 
 
-def frame_name(row: Row) -> str:
-    return f"{row['scenario']}/{row['episode']}/{row['frame']}"
-
-
 def broken_notes(broken: Mapping[str, str]) -> list[str]:
     return [f"{name} is broken: {error}" for name, error in broken.items()]
 

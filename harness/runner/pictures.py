@@ -17,20 +17,17 @@ from harness.analysis.verdicts import Comparison
 from harness.conditions.catalog import CLEAN
 from harness.conditions.variants import Variant
 from harness.core.boxes import Array
+from harness.core.digests import digest
 from harness.core.frames import Clip
+from harness.runner.keys import variant_key
 from harness.runner.pipeline import Pipeline
 from harness.runner.samples import parts_holding
-from harness.runner.tasks import draw, plain_picture
+from harness.runner.tasks import draw, plain_pictures
 from harness.runner.units import Hook, Unit
 from harness.store.pictures import picture_name, record_pictures
 
 _Form = tuple[int, str, float]
 _FORM = ["frame_id", "condition", "severity"]
-
-
-def _jpegs(units: Sequence[Unit], pipeline: Pipeline, stage: str = "") -> Iterator[bytes]:
-    results = pipeline.run(units, stage)
-    return (row["jpeg"].tobytes() for result in results for row in result.features)
 
 
 def _name_pictures(result: ResultSet, places: Sequence[int]) -> dict[_Form, str]:
@@ -64,19 +61,19 @@ def worst_pictures(
     forms: dict[int, dict[Variant, str]] = defaultdict(dict)
     for (frame_id, condition, severity), name in sorted(names.items()):
         forms[frame_id][named[condition, severity]] = name
-    # A unit for each source frame, so that it is rendered or decoded once.
-    parts = (
-        replace(part, places=[place])
-        for part in parts_holding(clips, np.array(list(forms), int))
-        for place in part.places
-    )
-    hook = Hook(plain_picture).keyed()
-    units = [
-        Unit(part, tuple(own), (), result.manifest.seed, hook)
-        for part, own in zip(parts, forms.values(), strict=True)
-    ]
-    files = (name for own in forms.values() for name in own.values())
-    return dict(zip(files, _jpegs(units, replace(pipeline, cluster=None)), strict=True))
+    # One unit for a clip, since building a scene or seeking in a video is most of the work.
+    units, seed, remaining = [], result.manifest.seed, iter(forms.values())
+    for part in parts_holding(clips, np.array(list(forms), int)):
+        wanted = [list(own) for own in islice(remaining, len(part))]
+        key = digest("pictures", [[variant_key(one, seed) for one in own] for own in wanted])
+        hook = Hook(partial(plain_pictures, wanted, seed), key=key)
+        units.append(Unit(part, (Variant(),), (), seed, hook))
+    rows = (row for done in replace(pipeline, cluster=None).run(units) for row in done.features)
+    return {
+        name: jpeg.tobytes()
+        for own, row in zip(forms.values(), rows, strict=True)
+        for name, jpeg in zip(own.values(), np.split(row["jpeg"], row["ends"][:-1]), strict=True)
+    }
 
 
 def pooled_pictures(result: ResultSet) -> dict[str, bytes]:
@@ -118,7 +115,8 @@ def drawing_units(
 
 def drawn(units: Sequence[Unit], pipeline: Pipeline, stage: str = "") -> Iterator[bytes]:
     """JPEGs."""
-    return _jpegs(units, pipeline.local, stage)
+    results = pipeline.local.run(units, stage)
+    return (row["jpeg"].tobytes() for result in results for row in result.features)
 
 
 def annotated_pictures(

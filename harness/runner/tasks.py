@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from harness.conditions.custom import CustomCondition
+from harness.conditions.variants import Variant
 from harness.core.boxes import Array
 from harness.core.digests import digest
 from harness.core.drawing import Mark, annotated, shrunk
@@ -35,11 +36,17 @@ def image_of(view: FrameView) -> dict[str, Array]:
     return {"image": view.image}
 
 
-def plain_picture(view: FrameView) -> dict[str, Array]:
-    height, width, _ = view.image.shape
-    picture = shrunk(view.image, (_PLAIN_PIXELS / (width * height)) ** 0.5)
-    options = (cv2.IMWRITE_JPEG_QUALITY, 75, cv2.IMWRITE_JPEG_OPTIMIZE, 1)
-    return {"jpeg": np.frombuffer(encode_image(picture, ".jpg", *options), np.uint8)}
+def _plain_jpeg(image: Array) -> bytes:
+    picture = shrunk(image, (_PLAIN_PIXELS / (image.shape[0] * image.shape[1])) ** 0.5)
+    return encode_image(picture, ".jpg", cv2.IMWRITE_JPEG_QUALITY, 75, cv2.IMWRITE_JPEG_OPTIMIZE, 1)
+
+
+def plain_pictures(
+    variants: Sequence[Sequence[Variant]], seed: int, view: FrameView
+) -> dict[str, Array]:
+    """Each frame of the clip has `variants` of its own. Their JPEGs come end to end."""
+    jpegs = [_plain_jpeg(variant.apply(view.frame, seed)) for variant in variants[view.place]]
+    return {"jpeg": np.frombuffer(b"".join(jpegs), np.uint8), "ends": np.cumsum([*map(len, jpegs)])}
 
 
 def draw(drawings: Sequence[tuple[list[Mark], str]], view: FrameView) -> dict[str, Array]:
