@@ -157,7 +157,8 @@ def over_time(ranking: Ranking) -> Iterator[Section]:
     result = ranking.result
     note = "The frame score is the mean over up to ten frames of an episode."
     yield Section("Timeline", note, charts=[*plots.timelines(result)])
-    yield Section("Flicker", tables=[overview.flicker_by_condition(result)])
+    if (flicker := overview.flicker_by_condition(result)).rows:
+        yield Section("Flicker", folded={"By condition": [flicker]})
     yield Section("Worth labelling", tables=[page_tables.labelling_table(result)])
     yield Section(
         "Warnings",
