@@ -1,20 +1,22 @@
 """The data behind the report's plots, as long tables with a `network` column."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
 from harness.analysis.result_set import ResultSet
-from harness.core.boxes import Array
+from harness.conditions.catalog import CLEAN
 from harness.metrics import alerts
 from harness.metrics.evaluation import Evaluation
 from harness.metrics.figures import declared
 from harness.metrics.groups import Groups
-from harness.metrics.matching import UNMATCHED
+from harness.metrics.slices import ATTRIBUTES, usual_slices
 
+MEAN = "mean"
 WINDOW = 10
 _CURVE_POINTS = 200
+_CLASSES_DRAWN = 8
 _TIMELINE_FRAMES = 400
 _LEAST_OBJECTS = 10
 
@@ -26,6 +28,39 @@ def each_network(result: ResultSet, make: Callable[[Evaluation], pd.DataFrame]) 
         if len(table := make(evaluation))
     ]
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+
+
+def condition_grids(result: ResultSet) -> dict[str, pd.DataFrame]:
+    """Each network's sensitivity by condition and severity, with means, the worst first."""
+    cells, grids = result.by("condition", "severity").dropna(subset="sensitivity"), {}
+    for name, own in cells.groupby("network", sort=False):
+        clean = own["condition"] == CLEAN
+        if not clean.all():
+            grid = own[~clean].pivot_table("sensitivity", "condition", "severity", observed=True)
+            grid = grid.assign(**{MEAN: grid.mean(axis=1)}).sort_values(MEAN, kind="stable")
+            if clean.any():
+                grid.insert(0, CLEAN, own.loc[clean, "sensitivity"].iloc[0])
+            grids[str(name)] = grid
+    return grids
+
+
+def class_curves(result: ResultSet, network: str) -> pd.DataFrame:
+    """Of its commonest classes, thinned for drawing."""
+    lowest = result.manifest.network(network).lowest_confidence
+    table = result.curves(network, thresholds=np.linspace(lowest, 1, _CURVE_POINTS))
+    sizes = table.groupby("label", observed=True)["objects"].first()
+    commonest = sizes[sizes > 0].nlargest(_CLASSES_DRAWN).index
+    return table[table["label"].isin(commonest)].astype({"label": str})
+
+
+def comparable_stretches(history: pd.DataFrame) -> pd.DataFrame:
+    """With each run's `number`. A run `breaks` a line where it does not compare with the last."""
+    before = history.groupby(["network", "metric"])["basis"].shift()
+    runs = history.assign(
+        number=history.groupby(["created", "run"], sort=False).ngroup() + 1,
+        breaks=before.notna() & (before != history["basis"]),
+    )
+    return runs.assign(stretch=runs.groupby(["network", "metric"])["breaks"].cumsum())
 
 
 def alert_curves(evaluation: Evaluation) -> pd.DataFrame:
@@ -54,19 +89,16 @@ def declaration_curve(evaluation: Evaluation) -> pd.DataFrame:
     return pd.DataFrame({"declaration_rate": rates, "map": precisions}).dropna()
 
 
-def sensitivity_along(
-    evaluation: Evaluation, truth: pd.DataFrame, column: str, edges: Sequence[float] | Array
-) -> pd.DataFrame:
-    """The share of objects found, in bins of one of the truth's columns."""
-    outcomes = evaluation.outcomes
-    real = outcomes.truth != UNMATCHED
-    values = truth[column].to_numpy(float)[evaluation.truth_rows[outcomes.truth[real]]]
-    objects = pd.DataFrame(
-        {column: values, "found": (outcomes.predicted == outcomes.actual)[real]}
-    ).dropna()
-    bins = objects.groupby(np.digitize(objects[column], edges))
-    table = bins.mean().assign(objects=bins.size()).rename(columns={"found": "sensitivity"})
-    return table[table["objects"] >= _LEAST_OBJECTS]
+def found_along(result: ResultSet, attribute: str) -> pd.DataFrame:
+    """The share of objects found in each usual slice, at the mean of the slice's own values."""
+    rows, column = [], ATTRIBUTES[attribute].column
+    for name in result.networks:
+        objects = result.objects(name)
+        for _, _, inside in usual_slices(objects, attribute):
+            if inside.sum() >= _LEAST_OBJECTS:
+                value, found = objects.loc[inside, [column, "found"]].mean()
+                rows.append({"network": name, column: value, "sensitivity": found})
+    return pd.DataFrame(rows)
 
 
 def timeline(evaluation: Evaluation) -> pd.DataFrame:

@@ -147,7 +147,7 @@ def next_steps(result: ResultSet) -> Iterator[str]:
         yield f"Next, for the frames most worth labelling: eyechart suggest {path}"
 
 
-def _severity_table(result: ResultSet) -> TextTable:
+def severity_table(result: ResultSet) -> TextTable:
     """Each severity in its own unit, for frames of the typical size."""
     table = by_network("Sensitivity (class mean) by severity", result)
     pixels = (result.frames["width"] * result.frames["height"]).median()
@@ -196,7 +196,7 @@ def detail_tables(result: ResultSet) -> list[TextTable]:
     tables = [side_by_side(result)]
     if result.overall["objects"].any():
         if len(result.manifest.conditions) > 1:
-            tables += [by_condition(result), _severity_table(result)]
+            tables += [by_condition(result), severity_table(result)]
         tables.append(slices_table(result))
     flicker = flicker_by_condition(result)
     return [*tables, flicker] if flicker.rows[1:] else tables
