@@ -26,7 +26,8 @@ DETECTORS = (
 BINS_M = (0, 15, 25, 35, 45)
 CARS = {
     "world": "outdoor",
-    "episodes": 200,
+    "episodes": 300,
+    "seed": 1,
     "frames": 1,
     "assets": {"car": {"photos": str(REAL / "data/streets/day"), "height": "1400..1700"}},
     "objects": [{"kind": "car", "at": ["8000..45000", "-4000..4000"]}],
@@ -52,7 +53,7 @@ def run(source, folder, name, **options):
         source = folder / f"{name}.yaml"
     networks = [load(name) for name in DETECTORS]
     return harness.run(
-        source, networks=networks, latency=False, out=folder / name, overwrite=True, **options
+        source, networks=networks, latency=False, out=folder / name, overwrite=True, workers=1, **options
     )
 
 
@@ -84,7 +85,7 @@ def agreement(name, simulated, real):
 
 def cars(folder):
     real = cars_found(run(REAL / "data/kitti_tiny", folder, "kitti", classes="car"))
-    simulated = cars_found(run(CARS, folder, "cars"))
+    simulated = cars_found(run(CARS, folder, "cars", classes="car"))
     for name, remainder in (("Even photos", 0), ("Odd photos, set aside", 1)):
         agreement(name, simulated, real[real["frame_id"] % 2 == remainder])
     cells, holds = agreement("All photos", simulated, real)

@@ -25,8 +25,9 @@ from sim_bridge.shapes.room import Light
 
 SKY_DEPTH = 1e6
 _HAZE, _HAZE_AT_REACH = (165, 175, 180), 0.35
-# Stray light takes contrast from a far object, which its cut-out from a close photo has not lost.
-_VEIL, _MOST_VEIL, _VEIL_MM = (100, 106, 112), 0.5, 50_000
+# Stray light takes contrast from an object that looks small. The amounts are fitted to real cars.
+_VEIL, _MOST_VEIL = (100, 106, 112), 0.55
+_VEIL_SIZES = 24  # how many times its own size away it has gained most of that
 _GRAIN_STRENGTHS = (0.14, 0.1, 0.05, 0.13)
 _SHARP_TEXELS = 2.5  # grain fades where a pixel covers more of its texels than this
 _PAINT = np.array(PAINT, np.float32)
@@ -115,18 +116,20 @@ class Outdoors:
         self._backdrop = world.backdrop.pixels if world.backdrop else None
         self.light = _light(rng, self._backdrop)
         if self._backdrop is None:
-            self._gains = np.add(self.light.ambient, np.multiply(0.7, self.light.lamp))
-            self._profile = ground_profile(world.ground, rng)
+            gains = np.add(self.light.ambient, np.multiply(0.7, self.light.lamp))
+            self._tint = np.diag([*gains, 1])
+            self._profile = cv2.transform(ground_profile(world.ground, rng), self._tint)
             self._grain = grain(world.ground == "grass")
             self._skyline = skyline(int(rng.integers(SKYLINES)), 2 * math.pi * camera.focal_length)
             self._bearing, self._shift = rng.uniform(), rng.uniform(0, 1e5, 2)
             self._roadside = Roadside(world.ground, camera, scene.props, rng)
             self._far: tuple[float, Array, Array] | None = None  # at the last heading
 
-    def light_on(self, pose: Pose, place: Array) -> Array:
-        """What shade and the air do to an object there, as a matrix for premultiplied RGBA."""
+    def light_on(self, pose: Pose, size: float, place: Array) -> Array:
+        """What shade and stray light do to an object there, as a matrix for premultiplied RGBA."""
         shade = self._roadside.light_at(pose.x, pose.y) if self._backdrop is None else 1
-        veil = _MOST_VEIL * (1 - math.exp(-math.dist(pose[:2], place[:2]) / _VEIL_MM))
+        remoteness = math.dist(pose[:2], place[:2]) / max(size, 1)
+        veil = _MOST_VEIL * (1 - math.exp(-((remoteness / _VEIL_SIZES) ** 2)))
         matrix = np.diag([*[shade * (1 - veil)] * 3, 1])
         matrix[:3, 3] = veil * np.array(_VEIL) / 255
         return matrix
@@ -151,7 +154,7 @@ class Outdoors:
         if lines.rows.stop:
             cv2.copyTo(self._ground(place, heading), lines.is_ground, image[lines.rows])
         self._roadside.paint(image, depth, lines.rays, place, heading)
-        return cv2.transform(image, np.diag(self._gains)), depth
+        return image, depth
 
     def _distance(self, heading: float) -> tuple[Array, Array]:
         """The image and its depth, but for the ground. Only turning changes them."""
@@ -159,7 +162,7 @@ class Outdoors:
         image = np.empty((*depth.shape, 3), np.uint8)
         if lines.sky_rows.stop:
             far = self._sky(heading)
-            image[lines.sky_rows] = cv2.cvtColor(far, cv2.COLOR_RGBA2RGB)
+            image[lines.sky_rows] = cv2.transform(far, self._tint[:3])
             depth[lines.sky_rows][far[..., 3] < 128] = SKY_DEPTH
         return image, depth
 
@@ -177,7 +180,8 @@ class Outdoors:
         surface = self._surface(y)
         color = cv2.cvtColor(surface, cv2.COLOR_RGBA2RGB)
         _paint_dashes(color, cv2.extractChannel(surface, 3), x)
-        light = self._shade(to_world) * self._roadside.light_on(ground)
+        sunlight = cv2.resize(self._roadside.light_on(ground[:, ::4].copy()), x.shape[::-1])
+        light = self._shade(to_world) * sunlight
         shade = cv2.convertScaleAbs(light * lines.clearness, alpha=128)
         lit = cv2.multiply(color, cv2.cvtColor(shade, cv2.COLOR_GRAY2RGB), scale=1 / 128)
         return cv2.add(lit, lines.haze)

@@ -107,7 +107,8 @@ class LayerRenderer:
                         None if walls is None else walls[shade.area] > _SHADOW_MARGIN * shade.depth
                     )
                     _lay(image, shade, is_open)
-            light = self._outdoors.light_on(pose, eye.place) if self._outdoors else None
+            size = float(np.ptp(appearance.body.corners[:, 1]))
+            light = self._outdoors.light_on(pose, size, eye.place) if self._outdoors else None
             if appearance.pole and (layer := self._layer(appearance.pole)):
                 shown.append(_Shown(object_id, _lit(layer, light), None))
             if layer := self._layer(appearance.body):
