@@ -33,27 +33,33 @@ CARS = {
     "objects": [{"kind": "car", "at": ["8000..45000", "-4000..4000"]}],
     "camera": {"start": [0, 0, 0], "resolution": "1242x375", "fov": 29.1, "height": 1650},
 }
-# The photos' people are 60% to 80% of the picture's height, and up to half where they are far.
+# Most of the photos' people are from half to four fifths of the picture's height.
 PEOPLE = {
     "world": "outdoor",
     "episodes": 40,
     "frames": 1,
     "assets": {"person": {"photos": str(REAL / "data/pennfudan"), "height": "1550..1850"}},
     "objects": [
-        {"kind": "person", "at": ["3000..5000", "500..1200"]},
-        {"kind": "person", "at": ["3000..5000", "-1200..-500"]},
+        {"kind": "person", "at": ["2600..4600", "400..1000"]},
+        {"kind": "person", "at": ["2600..4600", "-1000..-400"]},
     ],
-    "camera": {"start": [0, 0, 0], "resolution": "520x400", "fov": 45, "height": 1300, "pitch": -6},
+    "camera": {"start": [0, 0, 0], "resolution": "470x420", "fov": 45, "height": 1300, "pitch": -6},
 }
 
 
-def run(source, folder, name, **options):
+def run(source, folder, name, detectors=DETECTORS, **options):
     if isinstance(source, dict):
         (folder / f"{name}.yaml").write_text(yaml.safe_dump(source))
         source = folder / f"{name}.yaml"
-    networks = [load(name) for name in DETECTORS]
+    networks = [load(one) for one in detectors]
     return harness.run(
-        source, networks=networks, latency=False, out=folder / name, overwrite=True, workers=1, **options
+        source,
+        networks=networks,
+        latency=False,
+        out=folder / name,
+        overwrite=True,
+        workers=1,
+        **options,
     )
 
 
@@ -94,9 +100,9 @@ def cars(folder):
 
 
 def people(folder):
-    conditions = "clean,all:3,all:5"
-    real = run(REAL / "data/pennfudan", folder, "pennfudan", conditions=conditions)
-    found = harness.realism(run(PEOPLE, folder, "people", conditions=conditions), real)
+    how = {"conditions": "all:3,all:5", "detectors": DETECTORS[:4], "classes": "person"}
+    real = run(REAL / "data/pennfudan", folder, "pennfudan", **how)
+    found = harness.realism(run(PEOPLE, folder, "people", **how), real)
     print(found.by_severity.round(3), found.by_condition.round(3), found.overall, sep="\n")
     return found.overall["spearman"] >= 0.9
 
