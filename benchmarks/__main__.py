@@ -28,6 +28,7 @@ BY_NAME_ONLY = (
     "silent",
     "replay",
     "realism",
+    "own_objects",
     "detectors",
     "reference",
     "choosing",

@@ -1,7 +1,6 @@
 """The whole job of `eyechart limits`: the scenes, a first run, then the three searches."""
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,9 +26,9 @@ from harness.limit_search.silent import FEWEST_TRIALS, MOST_TRIALS
 from harness.limit_search.stages import OutdoorStage, Stage, own_stages
 from harness.limit_search.trials import TrialRunner, is_scored, remembered
 from harness.runner.job import Job
-from harness.runner.pipeline import Pipeline, opened_pipeline
+from harness.runner.pipeline import opened_pipeline
 from harness.runner.plan import Plan, make_plan
-from harness.runner.reference import reference_record, with_reference_labels
+from harness.runner.reference import labelled_first, reference_record, with_reference_labels
 from harness.runner.run import run_plan
 from harness.runner.tables import new_manifest
 from harness.store.folder import claimed, next_folder, scratch_folder
@@ -71,19 +70,7 @@ def _conditions(job: Job) -> tuple[list[Variant], tuple[Variant, ...]]:
     return conditions, in_order([Variant(), *in_units])
 
 
-@contextmanager
-def _early_pipeline(plan: Plan, progress: Progress, renders: bool) -> Iterator[Pipeline]:
-    """For work that settles what the result set will hold."""
-    with (
-        TemporaryDirectory() as scratch,
-        opened_pipeline(
-            plan.job, Path(scratch), progress, plan.runs_user_code, renders
-        ) as pipeline,
-    ):
-        yield pipeline
-
-
-def _claim_check(folder: Path, plan: Plan, names: Sequence[str], overwrite: bool) -> Writer:
+def _checked_writer(folder: Path, plan: Plan, names: Sequence[str], overwrite: bool) -> Writer:
     for name in names:
         if (folder / name).exists() and not overwrite:
             raise InputError(
@@ -101,8 +88,7 @@ def _in_own_scenes(
     """Writes the scenes, and gives the plan that runs them."""
     notes = list(photos.notes)
     if reference := reference_record(photos):
-        with _early_pipeline(photos, progress, renders=False) as pipeline:
-            photos = with_reference_labels(photos, pipeline)
+        photos = labelled_first(photos, progress)
         whose = f"{reference.name} found" if reference.fingerprint else "the networks found"
         notes.append(
             f"Model-labelled: the objects were cut from boxes that {whose} with confidence. What "
@@ -122,7 +108,12 @@ def _fair_stages(plan: Plan, progress: Progress) -> tuple[Plan, dict[str, list[S
     on_track = any(map(namesakes.is_track, plan.sources))
     found = []
     if on_track and not all(map(namesakes.is_built_in, plan.networks)):
-        with _early_pipeline(plan, progress, renders=True) as pipeline:
+        with (
+            TemporaryDirectory() as scratch,
+            opened_pipeline(
+                plan.job, Path(scratch), progress, plan.runs_user_code, True
+            ) as pipeline,
+        ):
             found = list(
                 namesakes.namesakes(plan, TrialRunner(new_manifest(plan.scoring), pipeline))
             )
@@ -178,7 +169,7 @@ def find_limits(
     searching = folder / _SEARCHING
     overwrite = overwrite or searching.exists()
     names = [LIMITS_FILE, SILENT_FOLDER, SILENT_SUITE, *[SCENES_FOLDER] * builds_scenes]
-    writer = _claim_check(folder, plan, names, overwrite)
+    writer = _checked_writer(folder, plan, names, overwrite)
     if builds_scenes:
         with claimed(folder, "limits", writer):
             plan = _in_own_scenes(plan, question.scenes, outdoors, folder, progress)

@@ -1,5 +1,6 @@
 import json
 
+import cv2
 import numpy as np
 import pytest
 
@@ -40,6 +41,7 @@ def found(stops, tmp_path_factory):
         trials=100,
         harshest=5,
         seed=3,
+        latency=False,
         out=tmp_path_factory.mktemp("limits"),
     )
 
@@ -84,21 +86,53 @@ def test_the_record_reads_back_and_names_nothing_outside_its_folder(found, tmp_p
     assert harness.load_limits(found.path) == found
     record = json.loads((found.path / "limits.json").read_text())
     record["silent_failures"][0]["scenario"] = "silent/../../notes.yaml"
-    for content, words in ((record, "damaged"), (record | {"format_version": 2}, "Upgrade")):
+    for content, words in ((record, "damaged"), (record | {"format_version": 3}, "Upgrade")):
         (tmp_path / "limits.json").write_text(json.dumps(content))
         with pytest.raises(harness.InputError, match=words):
             harness.load_limits(tmp_path)
 
 
-def test_what_cannot_be_searched_is_named(stops, tmp_path):
-    how = {"networks": FailsInTheDark(), "only": "breaking,silent"}
-    blind = harness.limits(stops, conditions="jpeg", out=tmp_path / "a", **how)
+def test_photos_never_lead_a_strangers_network_to_the_track(stops, tmp_path):
+    harness.export(stops, out=tmp_path / "photos", format="voc")
+    photos, how = tmp_path / "photos", {"networks": FailsInTheDark(), "latency": False}
+    blind = harness.limits(photos, conditions="jpeg", out=tmp_path / "a", **how)
+    assert (blind.reaches, blind.trials) == ([], {})
     assert "sensitivity is 0" in blind.notes[-2]
-    assert "needs an alert" in blind.notes[-1]
+    assert "--height person=1700" in blind.notes[-1]
     broken = harness.limits(
-        stops, conditions="low_light", out=tmp_path / "a", overwrite=True, **how
+        photos, conditions="low_light", out=tmp_path / "a", overwrite=True, **how
     )
     assert broken.broken == {"FailsInTheDark": "RuntimeError: too dark"}
+
+
+class KnowsStopsAndPeople:
+    """Its `pedestrian` is a person, so it never finds the track's sign of that name."""
+
+    classes = ("stop", "pedestrian")
+
+    def detect(self, image):
+        red, green, _ = image.astype(int).transpose(2, 0, 1)
+        _, _, stats, _ = cv2.connectedComponentsWithStats((red > 1.8 * green + 20).view(np.uint8))
+        boxes = np.cumsum(stats[1:, :4].reshape(-1, 2, 2), axis=1).reshape(-1, 4)
+        return harness.Detections(boxes, np.full(len(boxes), 0.9), np.zeros(len(boxes), int))
+
+
+def test_an_object_that_only_shares_a_name_is_never_scored(stops, tmp_path):
+    both = tmp_path / "both.yaml"
+    both.write_text(stops.read_text().replace("}]", "}, {kind: pedestrian, at: [2100, 680]}]"))
+    how = {
+        "networks": KnowsStopsAndPeople(),
+        "conditions": "jpeg",
+        "only": "silent",
+        "latency": False,
+    }
+    found = harness.limits(both, out=tmp_path / "a", **how)
+    assert "track's 'pedestrian' (a road sign)" in found.notes[0]
+    assert "needs an alert" in found.notes[-1]
+    assert harness.load(found.path).evaluations["KnowsStopsAndPeople"].classes == ["stop"]
+    with pytest.raises(harness.InputError, match="only share a name"):
+        harness.limits(both, classes="person", map="pedestrian=person", out=tmp_path / "b", **how)
+    assert not (tmp_path / "b").exists()
 
 
 @pytest.mark.parametrize(
@@ -123,6 +157,7 @@ def test_an_interrupted_search_goes_on_and_a_finished_one_is_kept(stops, tmp_pat
             raise KeyboardInterrupt
 
     options = {"networks": NETWORK, "conditions": "fog", "only": "breaking", "out": tmp_path}
+    options |= {"latency": False}
     with pytest.raises(KeyboardInterrupt):
         harness.limits(stops, progress=interrupt, **options)
     assert len(harness.limits(stops, **options).breaking) == 1

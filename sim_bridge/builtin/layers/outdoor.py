@@ -27,7 +27,7 @@ SKY_DEPTH = 1e6
 _HAZE, _HAZE_AT_REACH = (165, 175, 180), 0.35
 # Stray light takes contrast from an object that looks small. The amounts are fitted to real cars.
 _VEIL, _MOST_VEIL = (100, 106, 112), 0.55
-_VEIL_SIZES = 24  # how many times its own size away it has gained most of that
+_VEIL_SIZES = 19  # how many times its own size away it has gained most of that
 _GRAIN_STRENGTHS = (0.14, 0.1, 0.05, 0.13)
 _SHARP_TEXELS = 2.5  # grain fades where a pixel covers more of its texels than this
 _PAINT = np.array(PAINT, np.float32)
@@ -129,7 +129,7 @@ class Outdoors:
         """What shade and stray light do to an object there, as a matrix for premultiplied RGBA."""
         shade = self._roadside.light_at(pose.x, pose.y) if self._backdrop is None else 1
         remoteness = math.dist(pose[:2], place[:2]) / max(size, 1)
-        veil = _MOST_VEIL * (1 - math.exp(-((remoteness / _VEIL_SIZES) ** 2)))
+        veil = _MOST_VEIL * (1 - math.exp(-((remoteness / _VEIL_SIZES) ** 3)))
         matrix = np.diag([*[shade * (1 - veil)] * 3, 1])
         matrix[:3, 3] = veil * np.array(_VEIL) / 255
         return matrix
