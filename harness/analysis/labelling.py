@@ -34,8 +34,10 @@ def _reference_boxes(result: ResultSet, network: str) -> Detections:
     evaluation, truth = result.evaluations[network], result.truth
     labels = evaluation.class_numbers(truth["label"])
     place = pd.Index(evaluation.frames["frame_id"]).get_indexer(pd.Index(truth["frame_id"]))
-    boxes = Detections(truth[CORNERS].to_numpy(), truth["confidence"].to_numpy(), labels, (), place)
-    return boxes.where(truth["network"].isin(["", network]).to_numpy() & (labels >= 0))
+    boxes = Detections(
+        truth[CORNERS].to_numpy(), truth["label_confidence"].to_numpy(), labels, (), place
+    )
+    return boxes.where(truth["labelled_for"].isin(["", network]).to_numpy() & (labels >= 0))
 
 
 def _surest_in_place(boxes: Detections, others: Detections, classes: int) -> Array:

@@ -27,8 +27,10 @@ from harness.store.tables import as_csv
 def _distinct_objects(boxes: Sequence[Truth]) -> tuple[Truth, ...]:
     """With `--reference self`, several networks have each labelled the same object."""
     kept: list[Truth] = []
-    for box in sorted(boxes, key=lambda box: -box.confidence):
-        others = np.array([one[1:5] for one in kept if one.network != box.network]).reshape(-1, 4)
+    for box in sorted(boxes, key=lambda box: -box.label_confidence):
+        others = np.array(
+            [one[1:5] for one in kept if one.labelled_for != box.labelled_for]
+        ).reshape(-1, 4)
         if not (box.ignore or (iou(np.array(box[1:5]), others) >= MATCH_IOU).any()):
             kept.append(box)
     return tuple(kept)

@@ -27,8 +27,8 @@ class Truth(NamedTuple):
     distance_m: float = nan
     visible_share: float = nan
     occlusion: float = nan  # KITTI's level: 0 fully visible, 1 partly hidden, 2 largely, 3 unknown
-    confidence: float = nan  # of the model that made this label, if one did
-    network: str = ""  # with `--reference self`, the only network that is scored on it
+    label_confidence: float = nan  # of the model that made this label, if one did
+    labelled_for: str = ""  # with `--reference self`, the only network that is scored on it
 
 
 class FrameInfo(NamedTuple):

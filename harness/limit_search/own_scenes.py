@@ -145,7 +145,7 @@ def _cut_outs(plan: Plan, photos: Sequence[LocatedPhoto], name: str) -> list[Cut
     """Where each network labelled the photos for itself, each one's examples are pooled."""
     key, place = plan.scoring.key, ", ".join(map(str, plan.job.names))
     owners = {
-        box.network for one in photos for box in one.photo.truth if key(box.label) == key(name)
+        box.labelled_for for one in photos for box in one.photo.truth if key(box.label) == key(name)
     }
     found = []
     for owner in sorted(owners) or [None]:
@@ -154,7 +154,7 @@ def _cut_outs(plan: Plan, photos: Sequence[LocatedPhoto], name: str) -> list[Cut
             truth = tuple(
                 box._replace(label=name) if key(box.label) == key(name) else box
                 for box in one.photo.truth
-                if owner is None or box.network in (owner, "")
+                if owner is None or box.labelled_for in (owner, "")
             )
             renamed.append(one._replace(photo=one.photo._replace(truth=truth)))
         found += cut_outs_among(renamed, name, place)

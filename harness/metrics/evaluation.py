@@ -74,8 +74,8 @@ class Evaluation:
             covers == ANY_CLASS, (own >= 0) | (truth["label"] == "").to_numpy(), covers >= 0
         )
         is_region &= ignore | (covers != own)
-        if "network" in truth:
-            applies = truth["network"].isin(["", *frames["network"].iloc[:1]]).to_numpy()
+        if "labelled_for" in truth:
+            applies = truth["labelled_for"].isin(["", *frames["network"].iloc[:1]]).to_numpy()
             is_object, is_region = is_object & applies, is_region & applies
         self.truth_rows, objects = self._in_each_variant(truth, is_object, own)
         _, regions = self._in_each_variant(truth, is_region, covers)

@@ -16,6 +16,7 @@ from concurrent.futures import (
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from harness.core.cache import Cache, cache_folder, cache_limit
 from harness.core.errors import InputError
@@ -199,6 +200,18 @@ def opened_pipeline(
         raise kind(f"{error}\n{advice}") from error
     if cache.folder == cache_folder():
         cache.trim(list(pipeline.used_clips), limit)
+
+
+@contextmanager
+def temporary_pipeline(
+    job: Job, progress: Progress, runs_user_code: bool, renders: bool
+) -> Iterator[Pipeline]:
+    """For work that comes before there is a result set's folder."""
+    with (
+        TemporaryDirectory() as scratch,
+        opened_pipeline(job, Path(scratch), progress, runs_user_code, renders) as pipeline,
+    ):
+        yield pipeline
 
 
 @contextmanager

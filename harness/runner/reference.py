@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from harness.conditions.variants import Variant
 from harness.core.errors import InputError
@@ -11,7 +9,7 @@ from harness.core.frames import Clip, Truth
 from harness.core.progress import Progress
 from harness.networks.network import Network
 from harness.runner.job import SELF
-from harness.runner.pipeline import Pipeline, opened_pipeline
+from harness.runner.pipeline import Pipeline, temporary_pipeline
 from harness.runner.plan import Plan
 from harness.runner.units import Unit, UnitResult
 from harness.sources.labelled_clip import LabelledClip
@@ -43,7 +41,7 @@ def _labels(plan: Plan, network: Network, result: UnitResult) -> Iterator[tuple[
     columns = (found.frames, found.labels, found.boxes, found.confidences)
     for frame, label, box, confidence in zip(*(one.tolist() for one in columns), strict=True):
         if name := network.classes[label]:
-            made = Truth(name, *box)._replace(confidence=confidence, network=owner)
+            made = Truth(name, *box)._replace(label_confidence=confidence, labelled_for=owner)
             yield frame, made._replace(ignore=True, covers=name) if confidence < sure else made
 
 
@@ -85,11 +83,8 @@ def with_reference_labels(plan: Plan, pipeline: Pipeline) -> Plan:
 
 
 def labelled_first(plan: Plan, progress: Progress) -> Plan:
-    """For work whose own pipeline does not use the shared cache."""
+    """For work that has no pipeline yet, or one that does not use the shared cache."""
     if plan.job.reference is None:
         return plan
-    with (
-        TemporaryDirectory() as scratch,
-        opened_pipeline(plan.job, Path(scratch), progress, plan.runs_user_code, False) as pipeline,
-    ):
+    with temporary_pipeline(plan.job, progress, plan.runs_user_code, False) as pipeline:
         return with_reference_labels(plan, pipeline)

@@ -38,7 +38,7 @@ _VARIANT_PLACE = ["network", *_PLACE, "condition", "severity"]
 _TRUTH_TYPES: dict[str, Any] = dict.fromkeys(Truth._fields, float) | {
     "label": "category",
     "covers": "category",
-    "network": "category",
+    "labelled_for": "category",
     "ignore": bool,
     "object_id": int,
     "frame_id": int,

@@ -86,7 +86,7 @@ def _known(fields: dict[str, Any]) -> dict[str, Any]:
         name: value
         for name, value in fields.items()
         if not (isinstance(value, float) and math.isnan(value))
-        and (value or name not in ("footage_key", "network"))
+        and (value or name not in ("footage_key", "labelled_for"))
     }
 
 

@@ -83,7 +83,7 @@ def test_each_network_is_scored_on_its_own_boxes(run):
     options = {"reference": "self", "conditions": "clean,fog:5"}
     both, alone = run(networks=[LARGE, SMALL], **options), run(**options)
     assert both.overall.loc[SMALL].equals(alone.overall.loc[SMALL])
-    assert set(both.truth["network"]) == {LARGE, SMALL}
+    assert set(both.truth["labelled_for"]) == {LARGE, SMALL}
     ranking = harness.rank(both)
     assert ranking.recommended == []
     assert "larger network" in ranking.advice[0]
@@ -111,7 +111,10 @@ def test_real_labels_are_kept(run, folder):
     sources = folder / "labelled", folder / "bare"
     mixed = harness.run(*sources, networks=SMALL, reference=LARGE, results=folder, **OPTIONS)
     assert mixed.manifest.reference.scenarios == ("bare",)
-    assert mixed.truth.groupby("scenario")["confidence"].count().astype(bool).tolist() == [0, 1]
+    assert mixed.truth.groupby("scenario")["label_confidence"].count().astype(bool).tolist() == [
+        0,
+        1,
+    ]
 
 
 def test_what_the_reference_does_not_know_is_not_scored(run, referred):
