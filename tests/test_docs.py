@@ -58,7 +58,7 @@ def test_the_guide_leads_to_a_decision(tmp_path, monkeypatch):
         done = CliRunner().invoke(app, [command, *words, *extra.get(command, ())])
         assert done.exit_code == 0, (line, done.output, done.exception)
         said[command] = done.output
-    assert "Use signs-0.25: at 227 ms a frame" in said["compare"]
+    assert re.search(r"Use signs-0.25 at confidence 0\.\d+: at 227 ms a frame", said["compare"])
     (reach,) = harness.load_limits("results/limits").reaches
     assert 0.8 < reach.low_m <= reach.distance_m <= reach.high_m < 3
     page = Path("choice.html").read_text()

@@ -89,7 +89,7 @@ def test_a_class_that_is_never_said_again_fails(stock_ssd):
     assert (row["label"], row["verdict"], row["hits_a"], row["hits_b"]) == (
         "person",
         "worse",
-        46,
+        158,
         0,
     )
     assert re.search("on person, sensitivity.* to 0.000", verdict_summary(comparison)[0])
@@ -170,10 +170,10 @@ def test_frames_pair_by_content(tmp_path):
         )
 
     before = run("first", range(6))
-    added = harness.compare(before, run("renamed", [9, 5, 4, 3, 2, 1, 0], confidence=0.5))
+    added = harness.compare(before, run("renamed", [9, 5, 4, 3, 2, 1, 0], confidence=0.7))
     assert (added.verdict, added.exit_status()) == ("same", 0)
     assert added.notes == [
-        "Corner runs at confidence 0.7 in A and 0.5 in B.",
+        "Corner runs at confidence 0.5 in A and 0.7 in B.",
         "Left out: 1 of B's 7 frames (not in the other, or labelled otherwise).",
     ]
     assert harness.compare(before, before.rescored(0.9)).exit_status() == 1

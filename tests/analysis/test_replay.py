@@ -132,9 +132,10 @@ def test_the_fast_network_is_recommended_unless_frames_are_too_sparse_to_tell(re
     ranking = harness.rank(flickering, speed=0.6, **asked)
     assert ranking.recommended == [FAST]
     assert "100% of 2 objects in time to stop" in ranking.advice[0]
-    assert ranking.advice[0].endswith("confirms 0%, a gap that could be chance.")
+    assert "it confirms 0% of 2 objects" in ranking.advice[1]
+    assert "could be chance" in ranking.advice[1]
     assert [row["in_time"] for row in json.loads(as_json(ranking))["replay"]] == [0, 1]
-    assert f"Budget aside, use {FAST}" in harness.rank(flickering, latency_ms=THESIS).advice[0]
+    assert f"Beyond it, {FAST} does best" in harness.rank(flickering, latency_ms=THESIS).advice[0]
 
     sparse = harness.rank(flickering, speed=0.1, **asked)
     assert sparse.recommended == [SLOW]

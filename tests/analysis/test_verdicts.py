@@ -146,7 +146,7 @@ def test_latency_sees_through_a_slow_machine_and_interruptions():
     assert slower.p_value < 0.001
 
 
-def test_the_recommendation_is_the_most_sensitive_within_the_budget(simulated):
+def test_the_recommendation_is_the_most_accurate_within_the_budget(simulated):
     result = losing_objects(simulated, 0.3, simulated.frames["network"] == "signs-0.25")
     pi = {"signs-0.5": 300, "signs-0.25": 150}
     assert [
@@ -158,7 +158,7 @@ def test_the_recommendation_is_the_most_sensitive_within_the_budget(simulated):
         True,
         False,
     ]
-    assert "host only" in harness.rank(result).advice[0]
+    assert "host only" in harness.rank(result).advice[-1]
 
 
 def test_the_command_in_each_format(eyechart, tmp_path):
@@ -174,4 +174,4 @@ def test_the_command_in_each_format(eyechart, tmp_path):
     )
     eyechart("compare", a, b, "--out", "junit.xml", status=1)
     assert ElementTree.parse(tmp_path / "junit.xml").find("testsuite").get("failures") == "3"
-    assert "most sensitive" in eyechart("compare", a).stdout
+    assert "has no rival" in eyechart("compare", a).stdout

@@ -10,11 +10,20 @@ from tests.coco_files import write_coco
 
 def test_run_prints_the_widths_side_by_side(eyechart, scenario, tmp_path):
     shown = eyechart(
-        "run", scenario, "--network", "signs-0.*5", "--conditions", "clean,fog:5"
+        "run",
+        scenario,
+        "--network",
+        "signs-0.*5",
+        "--conditions",
+        "clean,motion_blur:5",
+        "--details",
     ).stdout
-    header = next(line for line in shown.splitlines() if "signs-0.25" in line)
-    assert header.split() == ["signs-0.75", "signs-0.5", "signs-0.25"]
+    rows = [line.split()[:2] for line in shown.splitlines()[3:6]]
+    assert rows == [["signs-0.75", "0.7"], ["signs-0.5", "0.7"], ["signs-0.25", "0.7"]]
+    assert shown.endswith("eyechart compare results/short-001\n")
     for words in (
+        "motion_blur:5 (18.0 px smear)",
+        "Sensitivity, mean over classes",
         "Clean, 8 frames",
         "Degraded, 8 frames",
         "False per frame",
@@ -60,7 +69,7 @@ def test_score_and_inspect(eyechart, tmp_path):
         tmp_path,
         [([(0, 0, 0, 9, 9, False), (1, 20, 0, 9, 9, False)], [(0, 0, 0, 9, 9, 0.9)]), ([], [])],
     )
-    assert "1/2" in eyechart("score", truth, found, "--out", "scored").stdout
+    assert "1/2" in eyechart("score", truth, found, "--out", "scored", "--details").stdout
     facts = json.loads(eyechart("inspect", truth, "--json").stdout)
     assert (facts["frames"], facts["boxes"], facts["missing_images"]) == (2, 2, ["1.png", "2.png"])
 

@@ -59,6 +59,7 @@ STRANGERS = {
     "preview": [("preview photos", ["preview.png"]), ("preview photos --out o.mp4", ["o.mp4"])],
     "record": [("record photos", ["recording.eyerec"])],
     "export": [("export photos --out o", ["o/annotations.json"])],
+    "suggest": [("suggest modelled --out o", ["o/annotations.json"])],
     "train": [("train --out o", [f"o/{name}"]) for name in ("card.json", "o.tflite", "float.json")],
     "keys": [("keys o", ["o/server.key"])],
     "alert fit": [(f"alert fit photos {JOB} --out o", ["o/signs-0.25.alert.npz"])],
@@ -99,6 +100,14 @@ def template(tmp_path_factory):
         harness.preview("drive.yaml", "film.mp4")
         harness.run(
             "drive.eyerec", networks="signs-0.25", conditions="clean,fog:5", latency=False, out="a"
+        )
+        harness.run(
+            "film.mp4",
+            networks="signs-0.25",
+            reference="self",
+            conditions="clean",
+            latency=False,
+            out="modelled",
         )
         Path("link.png").symlink_to("photos/0000001.png")
         shutil.copytree("photos", "proj/pictures")

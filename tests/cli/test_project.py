@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -120,7 +121,7 @@ def test_a_strangers_repository_from_init_to_a_failing_gate(real, eyechart, tmp_
         project.replace("detect.", "best_v2.").replace("kitti", "kitti_2027")
     )
     (tmp_path / "best_v2.json").write_text('{"preprocessing": {"mean": 128, "std": 1024}}')
-    assert "best_v2, " in eyechart("nightly", status=1).stdout.splitlines()[0]
+    assert re.match("Verdict: worse.*best_v2", eyechart("nightly", status=1).stdout, re.DOTALL)
     assert "FAILED eyechart::no_regression" in pytest_in(tmp_path, "--benchmark", status=1)
 
 

@@ -143,7 +143,7 @@ def test_a_crowd_excuses_only_its_own_class(tmp_path):
 
 
 def test_undefined_figures_are_empty_and_an_empty_frame_succeeds(tmp_path):
-    result = scored(tmp_path, [([], [(0, 0, 0, 9, 9, 0.69)])])
+    result = scored(tmp_path, [([], [(0, 0, 0, 9, 9, 0.49)])])
     row = result.overall.iloc[0]
     assert row[["sensitivity", "ap", "auroc", "points_with_alert"]].isna().all()
     assert row[["false_per_frame", "specificity", "points"]].tolist() == [0, 1, 1]

@@ -92,8 +92,8 @@ def test_a_throttled_run_says_so_and_gets_no_latency_verdict(soaked, capsys, tmp
     assert words in capsys.readouterr().out
     ranking = harness.rank(throttled, budget_ms=1e6)
     assert words in formats.as_json(ranking)
-    assert ranking.recommended == []
-    assert harness.rank(healthy, budget_ms=1e6).recommended == ["signs-0.25"]
+    assert ranking.table["within_budget"].isna().all()
+    assert harness.rank(healthy, budget_ms=1e6).table["within_budget"].tolist() == [True]
     for pair in ((healthy, throttled), (throttled, healthy)):
         comparison = harness.compare(*pair)
         assert list(comparison.verdicts.query("metric == 'latency'")["verdict"]) == ["incomparable"]
