@@ -154,7 +154,7 @@ def advice_on(choice: Choice, ranking: "Ranking") -> Iterator[str]:
     else:
         names = first_few(list(choice.rivals.index))
         yield _headline(choice, ranking) if choice.order else f"No recommendation among {names}."
-        if choice.lead:
+        if choice.lead and choice.order[0] not in ranking.regressed:
             yield _margin(choice, choice.lead, ranking)
         yield from (f"{name} {reason}." for name, reason in choice.set_aside.items())
         for name in choice.order[:1]:
