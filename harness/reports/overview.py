@@ -1,5 +1,6 @@
 """What a run prints: a row for each network, and with `--details` all the rest."""
 
+from dataclasses import replace
 import math
 import shlex
 from collections.abc import Iterator
@@ -189,7 +190,7 @@ def flicker_by_condition(result: ResultSet) -> TextTable:
             for row in rows.to_dict("records")
         ]
         table.rows.append([variant_name(*rows[["condition", "severity"]].iloc[0]), *cells])
-    return table
+    return table if len(flicker) else replace(table, rows=[])
 
 
 def detail_tables(result: ResultSet) -> list[TextTable]:
@@ -198,8 +199,7 @@ def detail_tables(result: ResultSet) -> list[TextTable]:
         if len(result.manifest.conditions) > 1:
             tables += [by_condition(result), severity_table(result)]
         tables.append(slices_table(result))
-    flicker = flicker_by_condition(result)
-    return [*tables, flicker] if flicker.rows[1:] else tables
+    return [table for table in (*tables, flicker_by_condition(result)) if table.rows]
 
 
 def weak_slice_notes(result: ResultSet) -> list[str]:

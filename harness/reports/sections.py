@@ -72,7 +72,7 @@ def _conditions(result: ResultSet) -> Section:
 
 
 def _slices(result: ResultSet) -> Section:
-    condition = CLEAN if (result.frames["condition"] == CLEAN).any() else None
+    condition = CLEAN if result.slices_on_clean else None
     weakest: list[str] = [
         Cell(
             f"{name} is weak on {weak}",
