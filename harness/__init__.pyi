@@ -6,6 +6,8 @@ from harness.api.comparing import compare as compare
 from harness.api.comparing import rank as rank
 from harness.api.comparing import realism as realism
 from harness.api.comparing import replay as replay
+from harness.api.degrading import degrade as degrade
+from harness.api.exporting import export as export
 from harness.api.eyesim import check_eyesim as check_eyesim
 from harness.api.eyesim import export_eyesim as export_eyesim
 from harness.api.gate import init as init
@@ -16,7 +18,6 @@ from harness.api.inspecting import preview as preview
 from harness.api.labelling import suggest as suggest
 from harness.api.limits import limits as limits
 from harness.api.limits import load_limits as load_limits
-from harness.api.recording import export as export
 from harness.api.recording import record as record
 from harness.api.reporting import annotate as annotate
 from harness.api.reporting import report as report

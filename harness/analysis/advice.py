@@ -1,6 +1,7 @@
 """Puts a choice among networks into sentences: what to ship, at what cost, or what is missing."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 _PLACES = {"typed": "latency typed in", "robot": "on the robot"}
 _LEAST_UNLABELLED, _UNLABELLED_SHARE = 10, 0.1  # of a network's false detections
+_OPTION = re.compile(r"--(\w+) ('[^']*'|\S+)")
+_SAME_FOR_RIVALS = {"steps": "", "frames": "", "start": "identity", "data": "none"}
 _MERITS = {"f1": "F1", "sensitivity": "sensitivity"}
 
 
@@ -148,6 +151,23 @@ def _latency_notes(choice: Choice, ranking: "Ranking") -> Iterator[str]:
         yield f"Over the {budget} budget at p90: {', '.join(times)}."
 
 
+def _training_notes(choice: Choice, ranking: "Ranking") -> Iterator[str]:
+    """Widths that were trained differently differ for other reasons than their width."""
+    records = map(ranking.result.manifest.network, choice.rivals.index)
+    recipes = {one.name: dict(_OPTION.findall(one.rebuild)) for one in records if one.rebuild}
+    differing = [
+        f"--{option} is {', '.join(f'{value} for {name}' for name, value in values.items())}"
+        for option, usual in _SAME_FOR_RIVALS.items()
+        if len({*(values := {n: own.get(option, usual) for n, own in recipes.items()}).values()})
+        > 1
+    ]
+    if differing:
+        yield (
+            "These networks had unequal training, so this says little about their widths or "
+            f"designs: {'; '.join(differing)}."
+        )
+
+
 def advice_on(choice: Choice, ranking: "Ranking") -> Iterator[str]:
     if missing := _missing_labels(choice, ranking):
         yield missing
@@ -156,6 +176,7 @@ def advice_on(choice: Choice, ranking: "Ranking") -> Iterator[str]:
         yield _headline(choice, ranking) if choice.order else f"No recommendation among {names}."
         if choice.lead and choice.order[0] not in ranking.regressed:
             yield _margin(choice, choice.lead, ranking)
+        yield from _training_notes(choice, ranking)
         yield from (f"{name} {reason}." for name, reason in choice.set_aside.items())
         for name in choice.order[:1]:
             yield from _threshold_notes(name, choice, ranking)

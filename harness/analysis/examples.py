@@ -55,8 +55,7 @@ def object_slices(result: ResultSet, network: str) -> dict[str, Array]:
     objects = result.objects(network)
     masks = {name: mask for by in ATTRIBUTES for name, _, mask in usual_slices(objects, by)}
     for part, *_ in result.weakest_slices(network):
-        of_class = objects["label"].isin(part.classes).to_numpy() if part.classes else True
-        masks[str(part).strip()] = part.within_spans(objects) & of_class
+        masks[str(part).strip()] = part.holds(objects)
     return masks
 
 

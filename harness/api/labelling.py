@@ -11,16 +11,22 @@ from harness.analysis.labelling import frames_to_label
 from harness.analysis.result_set import ResultSet
 from harness.api.comparing import ResultLike, opened_result
 from harness.core.boxes import iou
-from harness.core.errors import InputError, unknown_name
 from harness.core.files import write_bytes
 from harness.core.frames import Frame, Truth
+from harness.core.images import encode_image
+from harness.core.optics import size_of
 from harness.core.writer import new_folder
 from harness.metrics.matching import MATCH_IOU
 from harness.runner.job import PathLike
 from harness.runner.reopening import changed_sources, reopened
 from harness.runner.samples import parts_holding
 from harness.runner.units import FrameFacts
-from harness.sources.exporting import EXPORTERS
+from harness.sources.exporting import (
+    SavedFrame,
+    checked_format,
+    save_png,
+    write_data_set,
+)
 from harness.store.tables import as_csv
 
 
@@ -53,8 +59,7 @@ def suggest(
 
     With `out`, they are also written to that new folder, with the model's boxes to correct.
     """
-    if format.lower() not in EXPORTERS:
-        raise InputError(unknown_name("format", format, EXPORTERS))
+    format = checked_format(format)
     opened = opened_result(result)
     chosen = frames_to_label(opened, count)
     if out is not None:
@@ -66,8 +71,12 @@ def suggest(
         }
         names = list(dict.fromkeys([*(classes | named).values(), *opened.truth["label"].unique()]))
         with new_folder(Path(out)) as folder:
-            EXPORTERS[format.lower()](_frames(opened, in_order["frame_id"].tolist()), names, folder)
-            images = [f"{number:07}.png" for number in range(1, len(chosen) + 1)]
+            saved = []
+            for number, frame in enumerate(_frames(opened, in_order["frame_id"].tolist()), 1):
+                file = save_png(encode_image(frame.image, ".png"), folder, number)
+                saved.append(SavedFrame(file, frame.info, *size_of(frame.image)))
+            write_data_set(format, {"": saved}, names, folder)
+            images = [one.file.name for one in saved]
             write_bytes(folder / "frames.csv", as_csv(in_order.assign(image=images)))
             advice = "Correct and complete the boxes before you use them as labels."
             note = "\n".join([*opened.manifest.reference_notes, advice, ""])

@@ -1,4 +1,4 @@
-"""`harness.record` and `harness.export`."""
+"""`harness.record`."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
@@ -7,15 +7,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from harness.api.project import job_for
-from harness.core.errors import InputError, unknown_name
 from harness.core.frames import Clip, files_of
 from harness.core.progress import Progress, silent
 from harness.core.workers import streamed
-from harness.core.writer import Writer, new_folder
+from harness.core.writer import Writer
 from harness.runner.external_simulator import ExternalSimulator
-from harness.runner.job import Job, PathLike, check_names, optional_path
+from harness.runner.job import Job, PathLike, check_names
 from harness.sources.catalog import open_all
-from harness.sources.exporting import EXPORTERS
 from harness.sources.recording import RECORDING_SUFFIX, EncodedFrame, encode_clip, write_recording
 
 
@@ -49,18 +47,3 @@ def record(
                 clips = external.recorded(clips, progress)
         write_recording(scratch, opened, encoded(clips))
     return path
-
-
-def export(
-    *sources: PathLike, out: PathLike, format: str = "coco", images: PathLike | None = None
-) -> Path:
-    """Writes a recording, or any other source, as a COCO or VOC data set in a new folder."""
-    folder = Path(out)
-    if format.lower() not in EXPORTERS:
-        raise InputError(unknown_name("format", format, EXPORTERS))
-    opened = open_all(sources, optional_path(images))
-    frames = (frame for source in opened for clip in source.clips for frame in clip.frames())
-    classes = list(dict.fromkeys(name for source in opened for name in source.classes))
-    with new_folder(folder) as scratch:
-        EXPORTERS[format.lower()](frames, classes, scratch)
-    return folder

@@ -14,7 +14,7 @@ def suggest(
     result: Annotated[Path, Argument(help="A result set that was run with --reference.")],
     count: int = o.option(100, "N", "How many frames."),
     out: Path | None = o.option(None, "DIR", "Export them to this new folder, with their boxes."),
-    format: str = o.option("coco", "coco|voc"),
+    format: str = o.option("coco", "coco|voc|yolo"),
 ) -> None:
     """List the frames most worth labelling, and export them with a model's boxes to correct."""
     from harness.reports.tables import Page, TextTable

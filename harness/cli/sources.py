@@ -106,15 +106,24 @@ def record(
     echo(f"Wrote {path} ({path.stat().st_size / 1e6:.1f} MB)")
 
 
-@o.job_options("sources", "images")
+@o.job_options(
+    "sources", "images", "conditions", "classes", "sample", "seed", "workers", with_own=True
+)
 def export(
     options: o.Options,
     out: Annotated[Path, Option(metavar="DIR", help="A new folder.")],
-    format: str = o.option("coco", "coco|voc"),
+    format: str = o.option("coco", "coco|voc|yolo"),
+    validation: float | None = o.option(
+        None, "SHARE", "Of the groups, for val/. 0.2 by default, or 0 for clean COCO and VOC."
+    ),
 ) -> None:
-    """Write a recording, or any other source, as a COCO or VOC data set."""
-    job = job_for("export", (), options)
-    echo(f"Wrote {harness.export(*job.names, out=out, format=format, images=job.images)}")
+    """Write a source, under its conditions, as a data set to train on.
+
+    From a result set, it writes the frames weighted towards the conditions and slices that failed.
+    """
+    with shown_progress() as progress:
+        folder = harness.export(progress=progress, **options)
+    echo(f"Wrote {folder}")
 
 
 COMMANDS: list[o.Command] = [inspect, preview, record, export]

@@ -86,6 +86,11 @@ class Slice(NamedTuple):
     def __str__(self) -> str:
         return " ".join([", ".join(self.classes) or "objects", " and ".join(map(str, self.spans))])
 
+    def holds(self, objects: pd.DataFrame) -> Array:
+        """A mask of the rows of an `object_table`."""
+        of_class = objects["label"].isin(self.classes).to_numpy() if self.classes else True
+        return np.asarray(self.within_spans(objects) & of_class)
+
     def within_spans(self, objects: pd.DataFrame) -> Array:
         inside = np.full(len(objects), True)
         for span in self.spans:

@@ -89,10 +89,11 @@ class Network:
         return runtime_name(self.card.model, self.card.runtime) if self.card else "Python"
 
     @property
-    def size(self) -> dict[str, Any]:
+    def making(self) -> dict[str, Any]:
+        """Its size and its training, as far as its card gives them."""
         return {
             name: getattr(self.card, name, None)
-            for name in ("width_multiplier", "parameters", "multiply_adds")
+            for name in ("width_multiplier", "parameters", "multiply_adds", "rebuild")
         }
 
     def open(self, threads: int = 1) -> Monitor:

@@ -1,15 +1,13 @@
 """Draws every frame of a result set again, with its detections, as images or a video."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from harness.analysis.result_set import ResultSet
-from harness.conditions.variants import Variant, built_in_variant
 from harness.core.drawing import VIDEO_CODECS, write_video
-from harness.core.errors import InputError
 from harness.core.files import safe_name
 from harness.core.frames import Clip, files_of
 from harness.core.images import decode_image
@@ -17,7 +15,7 @@ from harness.core.progress import Progress
 from harness.core.writer import Form, Writer
 from harness.runner.pictures import drawing_units, drawn
 from harness.runner.pipeline import Pipeline
-from harness.runner.reopening import changed_sources, reopened
+from harness.runner.reopening import changed_sources, reopened, stored_variants
 from harness.runner.tables import scenario_records
 from harness.runner.units import Unit
 
@@ -34,19 +32,8 @@ def _check_unchanged(result: ResultSet, clips: Sequence[Clip]) -> None:
             raise changed_sources(result)
 
 
-def _variants(result: ResultSet) -> Iterator[Variant]:
-    for record in result.manifest.conditions:
-        variant = built_in_variant(record.name, record.severity)
-        if variant is None or variant.version != record.version:
-            raise InputError(
-                f"{record.name} is not a built-in condition of this version, so its frames cannot "
-                "be made again. Choose others with --conditions."
-            )
-        yield variant
-
-
 def write_annotated(result: ResultSet, out: Path, overwrite: bool, progress: Progress) -> None:
-    variants, (sources, clips) = list(_variants(result)), reopened(result)
+    variants, (sources, clips) = list(stored_variants(result)), reopened(result)
     writer = Writer("report", files_of(sources), overwrite)
     _check_unchanged(result, clips)
     units, paths = list[Unit](), list[Path]()

@@ -1,9 +1,9 @@
 """What a run prints: a row for each network, and with `--details` all the rest."""
 
-from dataclasses import replace
 import math
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pandas as pd
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from harness.analysis.result_set import ResultSet
+from harness.conditions.variants import Variant, built_in_variant
 from harness.core.errors import InputError
 from harness.core.frames import Clip, Source, Truth
 from harness.runner.samples import sampled
@@ -42,3 +43,14 @@ def reopened(result: ResultSet) -> tuple[list[Source], list[Clip]]:
             own = list(_with_stored_labels(result, own, sum(map(len, clips))))
         clips += own
     return sources, clips
+
+
+def stored_variants(result: ResultSet) -> Iterator[Variant]:
+    for record in result.manifest.conditions:
+        variant = built_in_variant(record.name, record.severity)
+        if variant is None or variant.version != record.version:
+            raise InputError(
+                f"{record.name} is not a built-in condition of this version, so its frames cannot "
+                "be made again. Choose others with --conditions."
+            )
+        yield variant

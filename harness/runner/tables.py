@@ -83,7 +83,7 @@ def network_record(network: Network, error: str | None = None) -> NetworkRecord:
         lowest_confidence=LOWEST_CONFIDENCE,
         alert=network.alert.fingerprint if network.alert else None,
         alert_threshold=network.alert.threshold if network.alert else None,
-        **network.size,
+        **network.making,
     )
 
 
@@ -115,7 +115,7 @@ def as_categories(names: list[str]) -> "pd.Categorical[str]":
     return pd.Categorical(names, list(dict.fromkeys(names)))
 
 
-def _source_frames(facts: Sequence[FrameFacts]) -> pd.DataFrame:
+def source_frames(facts: Sequence[FrameFacts]) -> pd.DataFrame:
     table = pd.DataFrame([one.info for one in facts], columns=FrameInfo._fields)
     table = table.drop(columns=["truth", "pixel_key"])
     for column in table.select_dtypes(exclude=["number", "bool"]):
@@ -151,7 +151,7 @@ class TableBuilder:
         frame_id, variant_id = np.concatenate(frame_ids), np.concatenate(variant_ids)
         self._order = np.lexsort((frame_id, variant_id)) if sort else np.arange(len(frame_id))
         self._frame_id, self._variant_id = frame_id[self._order], variant_id[self._order]
-        self._sources = _source_frames(self.facts)
+        self._sources = source_frames(self.facts)
 
     def truth(self) -> pd.DataFrame:
         boxes = [

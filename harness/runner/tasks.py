@@ -56,6 +56,10 @@ def draw(drawings: Sequence[tuple[list[Mark], str]], view: FrameView) -> dict[st
     return {"jpeg": np.frombuffer(jpeg, np.uint8)}
 
 
+def lossless_picture(view: FrameView) -> dict[str, Array]:
+    return {"png": np.frombuffer(encode_image(view.image, ".png"), np.uint8)}
+
+
 def swap_red_and_blue(frame: Frame, *_: object) -> Array:
     return cv2.cvtColor(frame.image, cv2.COLOR_RGB2BGR)
 

@@ -1,19 +1,39 @@
-"""Writes frames as a COCO or a Pascal VOC data set."""
+"""Writes frames as a COCO, a Pascal VOC or a YOLO data set."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
+import numpy as np
+import yaml
+
+from harness.core.errors import InputError, unknown_name
 from harness.core.files import write_bytes, write_json
-from harness.core.frames import EVERY_CLASS, Frame, Truth
-from harness.core.images import encode_image
+from harness.core.frames import EVERY_CLASS, FrameInfo, Truth
 
 
-def _boxes(frame: Frame, classes: Sequence[str]) -> Iterator[tuple[str, bool, Truth]]:
-    """Class, and whether to ignore it. Both formats ignore one class at a time."""
+class SavedFrame(NamedTuple):
+    file: Path  # a PNG, which an exporter moves to its place
+    info: FrameInfo
+    width: int
+    height: int
+    variant: str = "clean"
+
+    def move_to(self, folder: Path) -> Path:
+        folder.mkdir(parents=True, exist_ok=True)
+        return self.file.rename(folder / self.file.name)
+
+
+def save_png(png: bytes, folder: Path, number: int) -> Path:
+    write_bytes(path := folder / f"{number:07}.png", png)
+    return path
+
+
+def _boxes(frame: SavedFrame, classes: Sequence[str]) -> Iterator[tuple[str, bool, Truth]]:
+    """Class, and whether to ignore it. The formats ignore one class at a time."""
     for box in frame.info.truth:
-        if not box.ignore:
+        if not box.ignore and box.label in classes:
             yield box.label, False, box
         if box.covers:
             covered = (
@@ -22,19 +42,16 @@ def _boxes(frame: Frame, classes: Sequence[str]) -> Iterator[tuple[str, bool, Tr
             yield from ((label, True, box) for label in covered if label in classes)
 
 
-def _saved(frames: Iterable[Frame], folder: Path) -> Iterator[tuple[int, str, Frame]]:
-    for number, frame in enumerate(frames, 1):
-        write_bytes(folder / f"{number:07}.png", encode_image(frame.image, ".png"))
-        yield number, f"{number:07}.png", frame
-
-
-def export_coco(frames: Iterable[Frame], classes: Sequence[str], folder: Path) -> None:
+def _coco(frames: Sequence[SavedFrame], classes: Sequence[str], folder: Path) -> None:
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
-    for number, file, frame in _saved(frames, folder / "images"):
-        info, (height, width) = frame.info, frame.image.shape[:2]
+    for number, frame in enumerate(frames, 1):
+        file, info = frame.move_to(folder / "images").name, frame.info
+        size = {"width": frame.width, "height": frame.height}
         place = {"scenario": info.scenario, "episode": info.episode, "frame": info.frame}
-        images.append({"id": number, "file_name": file, "width": width, "height": height} | place)
+        images.append(
+            {"id": number, "file_name": file, **size, **place, "condition": frame.variant}
+        )
         for label, ignore, box in _boxes(frame, classes):
             across, down = box.x2 - box.x1, box.y2 - box.y1
             annotation = {
@@ -62,20 +79,55 @@ def _element(tag: str, content: object) -> ElementTree.Element:
     return element
 
 
-def export_voc(frames: Iterable[Frame], classes: Sequence[str], folder: Path) -> None:
+def _voc(frames: Sequence[SavedFrame], classes: Sequence[str], folder: Path) -> None:
     """As labelImg saves it: each image has its XML beside it."""
-    for _, file, frame in _saved(frames, folder):
-        height, width = frame.image.shape[:2]
-        root = _element(
-            "annotation", {"filename": file, "size": {"width": width, "height": height, "depth": 3}}
-        )
+    for frame in frames:
+        path, size = frame.move_to(folder), {"width": frame.width, "height": frame.height}
+        root = _element("annotation", {"filename": path.name, "size": size | {"depth": 3}})
         for label, ignore, box in _boxes(frame, classes):
             corners = dict(zip(("xmin", "ymin", "xmax", "ymax"), box[1:5], strict=True))
             root.append(
                 _element("object", {"name": label, "difficult": int(ignore), "bndbox": corners})
             )
         ElementTree.indent(root)
-        write_bytes((folder / file).with_suffix(".xml"), ElementTree.tostring(root, "utf-8"))
+        write_bytes(path.with_suffix(".xml"), ElementTree.tostring(root, "utf-8"))
 
 
-EXPORTERS = {"coco": export_coco, "voc": export_voc}
+def _yolo(frames: Sequence[SavedFrame], classes: Sequence[str], folder: Path) -> None:
+    """The format has no ignore regions. Ultralytics refuses a box that leaves the picture."""
+    for frame in frames:
+        lines = []
+        for label, ignore, box in _boxes(frame, classes):
+            low, high = (np.reshape(box[1:5], (2, 2)) / (frame.width, frame.height)).clip(0, 1)
+            if not ignore and (high > low).all():
+                numbers = (f"{one:.7f}" for one in (*(low + high) / 2, *(high - low)))
+                lines.append(f"{classes.index(label)} {' '.join(numbers)}\n")
+        stem = frame.move_to(folder / "images").stem
+        write_bytes(folder / "labels" / f"{stem}.txt", "".join(lines).encode())
+
+
+_WRITERS: dict[str, Callable[[Sequence[SavedFrame], Sequence[str], Path], None]] = {
+    "coco": _coco,
+    "voc": _voc,
+    "yolo": _yolo,
+}
+
+
+def checked_format(name: str) -> str:
+    if name.lower() not in _WRITERS:
+        raise InputError(unknown_name("format", name, _WRITERS))
+    return name.lower()
+
+
+def write_data_set(
+    format: str, splits: Mapping[str, Sequence[SavedFrame]], classes: Sequence[str], folder: Path
+) -> None:
+    """`splits` has `train` and `val`, each of which gets a folder, or one split with no name."""
+    for name, frames in splits.items():
+        _WRITERS[format](frames, classes, folder / name)
+    if format == "yolo":
+        paths = {
+            name: f"{name}/images" if name in splits else "images" for name in ("train", "val")
+        }
+        content = paths | {"names": dict(enumerate(classes))}
+        write_bytes(folder / "data.yaml", yaml.safe_dump(content, allow_unicode=True).encode())

@@ -33,6 +33,7 @@ class NetworkRecord(BaseModel):
     width_multiplier: float | None = None
     parameters: int | None = None
     multiply_adds: int | None = None
+    rebuild: str | None = None  # the command that trained it, where eyechart did
 
     @property
     def identity(self) -> str:

@@ -227,3 +227,15 @@ def test_the_command(rivals, eyechart, tmp_path):
     assert content["recommended"] == ["good"]
     assert content["networks"][2]["objects"] == FRAMES
     assert 0.5 < content["networks"][2]["confidence"] < 0.8
+
+
+def test_unequal_training_is_named(rivals):
+    def advice(*commands):
+        pairs = zip(rivals.manifest.networks, (None, *commands), strict=True)
+        records = tuple(one.model_copy(update={"rebuild": command}) for one, command in pairs)
+        return " ".join(harness.rank(rivals.with_manifest(networks=records)).advice)
+
+    narrow = "eyechart train signs --width 0.5 --steps 100"
+    assert "unequal" not in advice(narrow, "eyechart train signs --width 1.0 --steps 100")
+    said = advice(narrow, "eyechart train signs --width 1.0 --steps 50 --start random")
+    assert "--steps is 100 for weak, 50 for good; --start is identity for weak, random" in said
