@@ -24,13 +24,12 @@ DETECTORS = (
 )
 # KITTI counts no car under 25 pixels high, which is one at about 45 m.
 BINS_M = (0, 15, 25, 35, 45)
+CAR = {"kind": "car", "at": ["8000..45000", "-4000..4000"]}
 CARS = {
     "world": "outdoor",
-    "episodes": 300,
-    "seed": 1,
+    "seed": 2,
     "frames": 1,
     "assets": {"car": {"photos": str(REAL / "data/streets/day"), "height": "1400..1700"}},
-    "objects": [{"kind": "car", "at": ["8000..45000", "-4000..4000"]}],
     "camera": {"start": [0, 0, 0], "resolution": "1242x375", "fov": 29.1, "height": 1650},
 }
 # Most of the photos' people are from half to four fifths of the picture's height.
@@ -90,13 +89,19 @@ def agreement(name, simulated, real):
 
 
 def cars(folder):
+    """Alone on the road, and in threes, as is usual in the photos."""
     real = cars_found(run(REAL / "data/kitti_tiny", folder, "kitti", classes="car"))
-    simulated = cars_found(run(CARS, folder, "cars", classes="car"))
-    for name, remainder in (("Even photos", 0), ("Odd photos, set aside", 1)):
-        agreement(name, simulated, real[real["frame_id"] % 2 == remainder])
-    cells, holds = agreement("All photos", simulated, real)
-    print(cells.unstack("bin").round(2).to_string())
-    return holds
+    halves = [real[real["frame_id"] % 2 == remainder] for remainder in (0, 1)]
+    agreement("Even photos against odd ones", *halves)
+    verdicts = []
+    for count in (1, 3):
+        scenario = CARS | {"episodes": 300 // count, "objects": [CAR | {"count": count}]}
+        simulated = cars_found(run(scenario, folder, f"cars-{count}", classes="car"))
+        agreement(f"{count} a frame, odd photos", simulated, halves[1])
+        cells, holds = agreement(f"{count} a frame, all photos", simulated, real)
+        print(cells.unstack("bin").round(2).to_string(), flush=True)
+        verdicts.append(holds)
+    return all(verdicts)
 
 
 def people(folder):

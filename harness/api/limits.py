@@ -10,7 +10,7 @@ from harness.conditions.catalog import CLEAN
 from harness.core.progress import Progress, silent
 from harness.limit_search.breaking import DEFAULT_REQUIREMENT, Requirement
 from harness.limit_search.limits import SEARCHES, Question, find_limits
-from harness.limit_search.own_scenes import Heights, OwnScenes, parse_heights
+from harness.limit_search.scene_options import Heights, OwnScenes, parse_heights
 from harness.limit_search.silent import DEFAULT_TRIALS
 from harness.limit_search.space import DEFAULT_HARSHEST
 from harness.metrics.scoring import split_list

@@ -109,6 +109,11 @@ class BreakingSearch:
         """Why the requirement means nothing here."""
         if math.isnan(self._clean.value):
             return f"its {self._requirement.metric} is undefined on these frames"
+        if CRITERIA[self._requirement.metric].higher_is_better and not self._clean.value:
+            return (
+                f"its clean {self._requirement.metric} is 0. Check that its classes mean these "
+                "objects, and do not merely share their names"
+            )
         if self._requirement.of_clean and not self._clean.value:
             return f"its clean {self._requirement.metric} is 0, so no share of it is a limit"
         return None

@@ -14,13 +14,13 @@ from harness.limit_search import namesakes
 from harness.limit_search.breaking import Requirement, first_variants
 from harness.limit_search.own_scenes import (
     FRAMES_TO_LABEL,
-    OwnScenes,
     check_heights,
     scenes_job,
     write_scenes,
 )
 from harness.limit_search.reach import close_up_mm, close_ups
 from harness.limit_search.saving import remove_saved
+from harness.limit_search.scene_options import OwnScenes
 from harness.limit_search.searches import Searches
 from harness.limit_search.silent import FEWEST_TRIALS, MOST_TRIALS
 from harness.limit_search.stages import OutdoorStage, Stage, own_stages

@@ -1,10 +1,9 @@
 """Turns a data set's objects into scenario files: drives towards each class, outdoors."""
 
 import math
-import re
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,97 +16,22 @@ from harness.core.files import safe_name, write_bytes
 from harness.core.frames import Clip
 from harness.core.writer import Writer
 from harness.limit_search.saving import write_scenario
+from harness.limit_search.scene_options import DEFAULT_CAMERA, OwnScenes, as_key
 from harness.limit_search.stages import Content, OutdoorStage, own_stages
-from harness.metrics.scoring import split_list
 from harness.networks.catalog import load_reference
 from harness.runner.job import Job
 from harness.runner.plan import Plan
 from harness.runner.samples import ClipPart
-from harness.sources.catalog import source_path
 from harness.sources.cutouts import CutOut, cut_outs_among, labelled_photos
 from harness.sources.datasets.photo_clips import LocatedPhoto, PhotoClip
 from harness.sources.labelled_clip import LabelledClip
 from harness.sources.scenarios.schema import PRESETS
-from harness.sources.scenarios.scripts import script_from
 from sim_bridge.scene import OUTDOOR
 
-Heights = str | Sequence[str] | Mapping[str, float | str] | None
-DEFAULT_CAMERA = "pi-v2"
 # Unlabelled footage is labelled at this many frames of each source, unless --sample says otherwise.
 FRAMES_TO_LABEL = 300
-_HEIGHT = re.compile(r"(\d+\.?\d*)(?:\.\.(\d+\.?\d*))?\s*(mm|cm|m)?")
-_MILLIMETRES = {"mm": 1, None: 1, "cm": 10, "m": 1000}
-_LOWEST_MM, _TALLEST_MM, _HIGHEST_CAMERA_MM = 10, 50_000, 1000
 _DRIVES, _FPS, _MOST_FRAMES = 12, 10, 120
 _START_SHARE = 1 / 16  # of the picture's height
-
-
-def _millimetres(option: str, text: object) -> tuple[float, float]:
-    if match := _HEIGHT.fullmatch(str(text).strip()):
-        low, high = (
-            float(end) * _MILLIMETRES[match[3]] for end in (match[1], match[2] or match[1])
-        )
-        if _LOWEST_MM <= low <= high <= _TALLEST_MM:
-            return low, high
-    raise InputError(
-        f"{option}{text}: give millimetres from {_LOWEST_MM} to {_TALLEST_MM:,}, such as 1700 or "
-        "1500..1900, or a unit, as in 1.7m."
-    )
-
-
-def _as_key(span: tuple[float, float]) -> int | str:
-    low, high = map(round, span)
-    return low if low == high else f"{low}..{high}"
-
-
-def parse_heights(entries: Heights) -> dict[str, tuple[float, float]]:
-    pairs: Sequence[Sequence[object]] = (
-        list(entries.items())
-        if isinstance(entries, Mapping)
-        else [entry.rpartition("=")[::2] for entry in split_list(entries)]
-    )
-    heights = {}
-    for name, text in ((str(name).strip(), text) for name, text in pairs):
-        if not name or name in heights:
-            raise InputError(f"--height {text}: give each class once, as in person=1700.")
-        heights[name] = _millimetres(f"--height {name}=", text)
-    return heights
-
-
-@dataclass(frozen=True)
-class OwnScenes:
-    """What the user says of their objects and their camera."""
-
-    heights: Mapping[str, tuple[float, float]] = field(default_factory=dict)
-    camera: str | Path | None = None
-    fov: float | None = None
-    resolution: str | None = None
-    camera_height: float | str | None = None
-    camera_pitch: float | None = None
-
-    def __post_init__(self) -> None:
-        given = [name for name, value in vars(self).items() if value not in (None, {})]
-        if given and not self.heights:
-            raise InputError(
-                f"--{given[0].replace('_', '-')} is for scenes of your own objects. Say how high "
-                "they are too, as in --height person=1700. A scenario sets its own camera."
-            )
-        if self.heights:
-            script_from({"world": OUTDOOR, "camera": self.camera_keys}, Path("--camera"))
-
-    @property
-    def camera_keys(self) -> Content:
-        level = min(_HIGHEST_CAMERA_MM, *(low / 2 for low, _ in self.heights.values()))
-        given = self.camera_height
-        height = (level, level) if given is None else _millimetres("--camera-height ", given)
-        keys = {
-            "model": str(self.camera or DEFAULT_CAMERA) if self.camera or not self.fov else None,
-            "fov": self.fov,
-            "resolution": self.resolution or (None if self.camera or not self.fov else "640x480"),
-            "height": _as_key(height),
-            "pitch": self.camera_pitch,
-        }
-        return {key: value for key, value in keys.items() if value is not None}
 
 
 def _model_labelled(clip: Clip) -> list[LocatedPhoto]:
@@ -134,11 +58,7 @@ def _photos(plan: Plan) -> Iterator[LocatedPhoto]:
                 "Give a data set, or leave --height out: a scenario's assets have their own."
             )
         is_by_model = isinstance(source.clips[0], LabelledClip)
-        yield from (
-            photos
-            if is_by_model
-            else labelled_photos(source_path(source.files[0]), plan.job.images)
-        )
+        yield from (photos if is_by_model else labelled_photos(source.files[0], plan.job.images))
 
 
 def _cut_outs(plan: Plan, photos: Sequence[LocatedPhoto], name: str) -> list[CutOut]:
@@ -148,13 +68,13 @@ def _cut_outs(plan: Plan, photos: Sequence[LocatedPhoto], name: str) -> list[Cut
         box.labelled_for for one in photos for box in one.photo.truth if key(box.label) == key(name)
     }
     found = []
-    for owner in sorted(owners) or [None]:
+    for owner in sorted(owners) or [""]:
         renamed = []
         for one in photos:
             truth = tuple(
                 box._replace(label=name) if key(box.label) == key(name) else box
                 for box in one.photo.truth
-                if owner is None or box.labelled_for in (owner, "")
+                if box.labelled_for in (owner, "")
             )
             renamed.append(one._replace(photo=one.photo._replace(truth=truth)))
         found += cut_outs_among(renamed, name, place)
@@ -203,7 +123,7 @@ def _write_class(
         calibration = Path(camera["model"]).expanduser()
         camera["model"] = f"camera.calibration{calibration.suffix}"
         shutil.copyfile(calibration, folder / camera["model"])
-    assets = {name: {"photos": stem, "height": _as_key(scenes.heights[name])}}
+    assets = {name: {"photos": stem, "height": as_key(scenes.heights[name])}}
     objects = [{"kind": name, "at": [0, 0]}]
     # How long the drives are depends on what the camera makes of these objects.
     write_scenario(path, {"world": OUTDOOR, "assets": assets, "objects": objects, "camera": camera})
@@ -246,9 +166,8 @@ def scenes_job(plan: Plan, names: Sequence[str], paths: Sequence[Path]) -> Job:
     # An alert holds only for the classes that it was fitted with.
     classes = job.classes if any(one.alert for one in plan.networks) else tuple(names)
     labels = job.labels
-    if plan.reference:
+    if plan.reference and job.reference is not None:
         labels = load_reference(job.reference, job.networks, labels)[1]
-    photos_only = {"images": None, "sample": None, "reference": None, "partial_labels": False}
     return replace(
         job,
         sources=tuple(paths),
@@ -256,5 +175,8 @@ def scenes_job(plan: Plan, names: Sequence[str], paths: Sequence[Path]) -> Job:
         map=(renames,),
         classes=classes,
         labels=labels,
-        **photos_only,
+        images=None,
+        sample=None,
+        reference=None,
+        partial_labels=False,
     )

@@ -35,7 +35,7 @@ _MOTION_KEYS = ("start", "drive", "speed", "turn_rate")
 
 def _spaced(nearest: float, farthest: float, count: int) -> Array:
     steps = np.round(np.geomspace(nearest, farthest, count) / STEP_MM).astype(int)
-    return np.unique(steps) * STEP_MM
+    return np.asarray(np.unique(steps) * STEP_MM)
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ class OutdoorStage:
         """At which its height is this share of the picture's, or the nearest to that in view."""
         camera = self.world.camera
         wanted = camera.focal_length * self._size_mm[1] / (share * camera.height)
-        return round(np.clip(wanted, *self.distances_mm[[0, -1]]))
+        return int(np.clip(round(wanted), *self.distances_mm[[0, -1]]))
 
     @property
     def setting(self) -> Setting:

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import harness
-from harness.limit_search.own_scenes import parse_heights
+from harness.limit_search.scene_options import parse_heights
 from harness.limit_search.space import Space
 from harness.limit_search.stages import own_stages
 from harness.reports.limits import limits_page

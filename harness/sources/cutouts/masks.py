@@ -99,7 +99,7 @@ def filled_out(mask: Array, usual: Array) -> Array:
     mask = np.maximum(mask, np.clip(12 * (likely - 0.45) * 255, 0, 255).astype(np.uint8))
     upper = slice(4 * len(mask) // 5)  # below it, the ground shows between the wheels
     mask[upper] = np.maximum(mask, cv2.GaussianBlur(_hull(mask), (0, 0), 1))[upper]
-    return mask
+    return np.asarray(mask)
 
 
 def shape_of(mask: Array) -> Array:

@@ -203,7 +203,7 @@ class Outdoors:
                 to_tiles = to_world / (texel * len(tile))
                 to_tiles[:, 2] = (to_tiles[:, 2] + self._shift / (texel * len(tile))) % 1
                 places = wrapped(cv2.transform(ground[-rows:], to_tiles), len(tile) - INSIDE)
-                noise = cv2.remap(tile, places, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+                noise = cv2.remap(tile, places, None, cv2.INTER_LINEAR)
                 cv2.accumulateProduct(noise, weights, shade[-rows:])
         return shade
 

@@ -59,7 +59,7 @@ class Roadside:
         """The share of full light at each x and y."""
         to_tiles = np.column_stack([np.eye(2) / (SHADE_TEXEL_MM * SHADE_SIDE), self._shift])
         texels = wrapped(cv2.transform(ground, to_tiles), SHADE_SIDE - INSIDE)
-        shade = cv2.remap(shade_pattern(), texels, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+        shade = cv2.remap(shade_pattern(), texels, None, cv2.INTER_LINEAR)
         return np.asarray(1 - _DEEPEST_SHADE * self.sunshine * shade)
 
     def light_at(self, x: float, y: float) -> float:
@@ -82,7 +82,7 @@ class Roadside:
         cos, sin = math.cos(math.radians(heading)), math.sin(math.radians(heading))
         along = cv2.addWeighted(forward, cos, left, -sin, 0)
         across = cv2.addWeighted(forward, sin, left, cos, 0)
-        reach = 1 / cv2.max(cv2.max(across / to_left, across / to_right), 0.25 / OUTDOOR_REACH)
+        reach = 1 / np.maximum(across / to_left, across / to_right).clip(0.25 / OUTDOOR_REACH)
         rows = HEIGHT - 1 - camera.up / TEXEL_MM - up * reach / TEXEL_MM
         # The texture's top rows are clear, and stand for all that is above it or below the ground.
         rows = np.maximum(rows, 0) * ((rows < HEIGHT - 1) & (reach < OUTDOOR_REACH))
