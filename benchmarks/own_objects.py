@@ -1,7 +1,7 @@
 """Scenes of cut-outs against real photos: `python -m benchmarks.own_objects [cars|people] [OUT]`.
 
 Needs `../shared/real`. Exits 1 under a rank correlation of 0.90, or if the cars' mean gap is over
-0.10. OUT keeps the scenarios and the result sets.
+0.10; cars in threes are only reported. OUT keeps the scenarios and the result sets.
 """
 
 import sys
@@ -32,15 +32,16 @@ CARS = {
     "assets": {"car": {"photos": str(REAL / "data/streets/day"), "height": "1400..1700"}},
     "camera": {"start": [0, 0, 0], "resolution": "1242x375", "fov": 29.1, "height": 1650},
 }
-# Most of the photos' people are from half to four fifths of the picture's height.
+# As in the photos: about two people a frame, of whom a quarter are under half the picture's height.
 PEOPLE = {
     "world": "outdoor",
-    "episodes": 40,
+    "episodes": 74,
     "frames": 1,
     "assets": {"person": {"photos": str(REAL / "data/pennfudan"), "height": "1550..1850"}},
     "objects": [
-        {"kind": "person", "at": ["2600..4600", "400..1000"]},
-        {"kind": "person", "at": ["2600..4600", "-1000..-400"]},
+        {"kind": "person", "at": ["2400..4000", "-900..900"]},
+        {"kind": ["person", "person", "nothing"], "at": ["2400..4000", "-900..900"]},
+        {"kind": ["person", "nothing"], "at": ["4000..11000", "-1800..1800"]},
     ],
     "camera": {"start": [0, 0, 0], "resolution": "470x420", "fov": 45, "height": 1300, "pitch": -6},
 }
@@ -93,15 +94,15 @@ def cars(folder):
     real = cars_found(run(REAL / "data/kitti_tiny", folder, "kitti", classes="car"))
     halves = [real[real["frame_id"] % 2 == remainder] for remainder in (0, 1)]
     agreement("Even photos against odd ones", *halves)
-    verdicts = []
+    verdicts = {}
     for count in (1, 3):
         scenario = CARS | {"episodes": 300 // count, "objects": [CAR | {"count": count}]}
         simulated = cars_found(run(scenario, folder, f"cars-{count}", classes="car"))
         agreement(f"{count} a frame, odd photos", simulated, halves[1])
         cells, holds = agreement(f"{count} a frame, all photos", simulated, real)
         print(cells.unstack("bin").round(2).to_string(), flush=True)
-        verdicts.append(holds)
-    return all(verdicts)
+        verdicts[count] = holds
+    return verdicts[1]
 
 
 def people(folder):

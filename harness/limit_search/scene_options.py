@@ -67,7 +67,10 @@ class OwnScenes:
                 "they are too, as in --height person=1700. A scenario sets its own camera."
             )
         if self.heights:
-            script_from({"world": OUTDOOR, "camera": self.camera_keys}, Path("--camera"))
+            try:
+                script_from({"world": OUTDOOR, "camera": self.camera_keys}, Path("--camera"))
+            except InputError as error:  # it names a line of a file that does not exist
+                raise InputError(re.sub(r"^--camera:\d+", "the camera", str(error))) from error
 
     @property
     def camera_keys(self) -> Content:

@@ -146,7 +146,10 @@ def _holding(network: str, points: Sequence[BreakingPoint]) -> str:
         for one in first[:_CONDITIONS_NAMED]
     ]
     parts = [f"holds {', '.join(held)}"] if held else []
-    for status, words in (("already broken", "is already broken by"), ("never", "withstands")):
+    for status, words in (
+        ("already broken", "is already broken by"),
+        ("never", f"withstands severity {WORST} of"),
+    ):
         if names := [one.condition for one in points if one.status == status]:
             parts.append(f"{words} {', '.join(names)}")
     return f"{network} {'; it '.join(parts)}."
