@@ -30,11 +30,6 @@ class Observation:
     robot: Pose  # where the camera's robot really stood
 
 
-def is_depth(depth: NDArray[Any]) -> bool:
-    """Floats from outside may be negative, endless or not numbers."""
-    return bool(depth.min() >= 0 and depth.max() <= 1e9)
-
-
 @runtime_checkable
 class Simulator(Protocol):
     """It may have two attributes: `features`, the names of those `scene.FEATURES` that it can

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from harness.conditions.catalog import MILDEST, WORST
 from harness.conditions.variants import Variant, in_order, parse_conditions, with_functions_loaded
@@ -26,7 +25,7 @@ from harness.limit_search.silent import FEWEST_TRIALS, MOST_TRIALS
 from harness.limit_search.stages import OutdoorStage, Stage, own_stages
 from harness.limit_search.trials import TrialRunner, is_scored, remembered
 from harness.runner.job import Job
-from harness.runner.pipeline import opened_pipeline
+from harness.runner.pipeline import opened_pipeline, temporary_pipeline
 from harness.runner.plan import Plan, make_plan
 from harness.runner.reference import labelled_first, reference_record, with_reference_labels
 from harness.runner.run import run_plan
@@ -108,12 +107,7 @@ def _fair_stages(plan: Plan, progress: Progress) -> tuple[Plan, dict[str, list[S
     on_track = any(map(namesakes.is_track, plan.sources))
     found = []
     if on_track and not all(map(namesakes.is_built_in, plan.networks)):
-        with (
-            TemporaryDirectory() as scratch,
-            opened_pipeline(
-                plan.job, Path(scratch), progress, plan.runs_user_code, True
-            ) as pipeline,
-        ):
+        with temporary_pipeline(plan.job, progress, plan.runs_user_code, True) as pipeline:
             found = list(
                 namesakes.namesakes(plan, TrialRunner(new_manifest(plan.scoring), pipeline))
             )
