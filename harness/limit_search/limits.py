@@ -30,6 +30,7 @@ from harness.runner.plan import Plan, make_plan
 from harness.runner.reference import labelled_first, reference_record, with_reference_labels
 from harness.runner.run import run_plan
 from harness.runner.tables import new_manifest
+from harness.sources.scenarios.expand import weather_scale
 from harness.store.folder import claimed, next_folder, scratch_folder
 from harness.store.limits import LIMITS_FILE, SCENES_FOLDER, SILENT_FOLDER, SILENT_SUITE, Limits
 
@@ -135,8 +136,8 @@ def _camera_in_words(stages: Sequence[OutdoorStage]) -> str:
 
 def _breaking(question: Question, searches: Searches, stages: Sequence[OutdoorStage]) -> None:
     """On close views, since most frames of a drive show an object that is too far to lose."""
-    seed = searches.runner.manifest.seed
-    clips = [clip for stage in stages for clip in close_ups(stage, seed)]
+    seed, scale = searches.runner.manifest.seed, weather_scale([*map(close_up_mm, stages)])
+    clips = [clip for stage in stages for clip in close_ups(stage, seed, scale)]
     variants = [Variant(), *first_variants(searches.conditions)]
     first = searches.runner.run(
         searches.networks, [(one, variants) for one in clips], seed, "Conditions"

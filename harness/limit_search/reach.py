@@ -40,8 +40,8 @@ def close_up_mm(stage: OutdoorStage) -> int:
     return stage.distance_filling(_CLOSE_UP_SHARE)
 
 
-def close_ups(stage: OutdoorStage, seed: int) -> list[RememberedClip]:
-    content = stage.head_on(close_up_mm(stage), Path())
+def close_ups(stage: OutdoorStage, seed: int, scale: float | None = None) -> list[RememberedClip]:
+    content = stage.head_on(close_up_mm(stage), Path()) | {"weather_scale": scale}
     content |= {"name": f"close-{stage.kind}", "seed": seed, "episodes": _CLOSE_UPS, "frames": 1}
     return [RememberedClip(episode, range(1)) for episode in stage.episodes(content)]
 

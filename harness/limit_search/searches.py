@@ -20,7 +20,7 @@ from harness.limit_search.stages import OutdoorStage, Stage
 from harness.limit_search.trials import TrialRunner
 from harness.networks.network import Network
 from harness.runner.samples import whole_clip
-from harness.sources.scenarios.simulated import OUTDOOR_SCALE, SimulatedClip
+from harness.sources.scenarios.simulated import SimulatedClip
 from harness.store.limits import Limits
 
 
@@ -35,7 +35,7 @@ def silent_space(
 
 def _world_scale(clip: Clip) -> float:
     if isinstance(whole := whole_clip(clip), SimulatedClip):
-        return OUTDOOR_SCALE if whole.episode.scene.world.is_outdoor else 1
+        return whole.episode.world_scale
     return next(clip.frames([0])).world_scale
 
 
@@ -62,10 +62,11 @@ class Searches:
                 f"These frames differ in size. Blur is in the pixels of one of {width}×{height}."
             )
         has_depth = all(one.has_depth for one in first.manifest.scenarios)
-        scales = {_world_scale(clips[end]) for end in (0, -1)} if has_depth else {1}
+        scales = set(map(_world_scale, clips)) if has_depth else {1}
         if len(scales) > 1:
             self.limits.notes.append(
-                f"Visibility is that on the track. Outdoors it is {max(scales):g} times as far."
+                "These scenarios differ in scale. Visibility is that in the smallest, and is "
+                f"{max(scales) / min(scales):.2g} times as far in the largest."
             )
         return Setting.sized(has_depth, min(scales), width, height)
 

@@ -15,11 +15,10 @@ from harness.core.errors import InputError
 from harness.core.yaml_file import YamlFile
 from harness.sources.catalog import is_script, source_path
 from harness.sources.scenarios.episodes import Episode
-from harness.sources.scenarios.expand import expand
+from harness.sources.scenarios.expand import expand, weather_scale
 from harness.sources.scenarios.imported import ImportedWorld
 from harness.sources.scenarios.schema import Scenario
 from harness.sources.scenarios.scripts import read_scripts
-from harness.sources.scenarios.simulated import OUTDOOR_SCALE
 from harness.sources.scenarios.values import named_path
 from sim_bridge.scene import OUTDOOR, S4, SIGNS
 from sim_bridge.shapes.props import extent
@@ -112,7 +111,9 @@ class OutdoorStage:
 
     @property
     def setting(self) -> Setting:
-        return Setting.sized(True, OUTDOOR_SCALE, self.world.camera.width, self.world.camera.height)
+        """Of every `view`."""
+        camera = self.world.camera
+        return Setting.sized(True, weather_scale(self.close_mm), camera.width, camera.height)
 
     @property
     def close_mm(self) -> tuple[int, int]:
@@ -152,7 +153,8 @@ class OutdoorStage:
 
     def view(self, distance_mm: int, angle: int, bearing: int, folder: Path) -> Content:
         at = round(self.world.camera.forward) + distance_mm, 0, 180 + angle
-        return self._scene(at, (0, 0, bearing), folder)
+        scene = self._scene(at, (0, 0, bearing), folder)
+        return scene | {"weather_scale": self.setting.world_scale}
 
     def head_on(self, distance_mm: int, folder: Path) -> Content:
         aside = round(0.1 * self.distances_mm[0])

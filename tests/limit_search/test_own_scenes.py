@@ -76,9 +76,9 @@ def test_the_distance_is_where_the_object_gets_too_small(found):
 
 
 def test_breaking_points_are_in_the_scenes_own_metres_and_pixels(found):
-    # Severity 5 is 0.9 m on the track, and 18 pixels in a picture of 320×240.
+    # Severity 5 is 0.9 m on a track half this size, and 18 pixels in a picture of 320×240.
     assert found.breaking.set_index("condition")["limit"].to_dict() == {
-        "fog": "36.0 m visibility",
+        "fog": "1.8 m visibility",
         "motion_blur": "7.4 px smear",
     }
 

@@ -106,7 +106,8 @@ def test_assets_are_the_classes_and_have_truth(own):
     assert person.x1 - last.info.truth[1].x1 == pytest.approx(453.7 * 4 / 90, abs=0.6)
     red, green, blue = first.image[round(cone.y2) - 8, round((cone.x1 + cone.x2) / 2)]
     assert red - 50 > green > blue + 50  # orange, in sun or in shade
-    assert (first.image.shape, first.world_scale) == ((160, 200, 3), 40)
+    assert first.image.shape == (160, 200, 3)
+    assert first.world_scale == pytest.approx((6 * 90) ** 0.5, abs=1)
 
 
 @pytest.mark.parametrize("name", ["cone.obj", "orange.png", "people/a.png"])

@@ -92,6 +92,7 @@ class Episode:
     notes: tuple[str, ...] = ()  # what was skipped or assumed in the files of its world
     regions: tuple[Truth, ...] = ()  # to ignore in every frame: what its backdrop shows
     entries: tuple[int, ...] = ()  # for each scripted prop, its place in the scenario's `objects`
+    world_scale: float = 1  # how many times larger its weather is than the track's
 
     def moment(self, frame: int) -> Moment:
         time = frame * self.interval_s

@@ -1,8 +1,9 @@
 """Draws a scenario's ranges and choices into concrete episodes."""
 
 import math
+import statistics
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,12 +13,13 @@ from harness.core.frames import Truth
 from harness.sources.scenarios.cameras import episode_camera
 from harness.sources.scenarios.episodes import Drive, Episode, frame_times
 from harness.sources.scenarios.imported import ImportedWorld
-from harness.sources.scenarios.schema import CAMERAS, Mover, ObjectScript, Scenario
+from harness.sources.scenarios.schema import CAMERAS, WEATHER_SCALES, Mover, ObjectScript, Scenario
 from sim_bridge.scene import Pose, Prop, Scene, World
 from sim_bridge.shapes.props import extent
 
 _CLEARANCE = 190.0
 _PLACING_TRIES = 30
+_EMPTY_VIEW_MM = 40_000
 
 
 def _drive(script: Mover, start: Pose, rng: np.random.Generator) -> Drive:
@@ -53,6 +55,20 @@ def _place(
             break
     facing_camera = math.degrees(math.atan2(camera.y - y, camera.x - x))
     return Pose(x, y, heading[0] if heading else facing_camera)
+
+
+def weather_scale(distances_mm: Sequence[float]) -> float:
+    """For objects this far away. Those of the track are about a metre from the camera."""
+    metres = statistics.geometric_mean([max(1, one) / 1000 for one in distances_mm])
+    return float(f"{np.clip(metres, *WEATHER_SCALES):.2g}")
+
+
+def _world_scale(scenario: Scenario) -> float:
+    """The same in every episode, so that a severity is one visibility throughout."""
+    start = [span.middle for span in scenario.camera.start[:2]] or [0, 0]
+    places = ([span.middle for span in script.at[:2]] for script in scenario.objects)
+    distances = [math.dist(start, place) for place in places] or [_EMPTY_VIEW_MM]
+    return scenario.weather_scale or weather_scale(distances)
 
 
 def _episode(scenario: Scenario, name: str, number: int, imported: ImportedWorld) -> Episode:
@@ -101,6 +117,7 @@ def _episode(scenario: Scenario, name: str, number: int, imported: ImportedWorld
         imported.notes,
         regions,
         tuple(entries),
+        _world_scale(scenario) if world.is_outdoor else 1,
     )
 
 

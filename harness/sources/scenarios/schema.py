@@ -23,6 +23,7 @@ from sim_bridge.eyesim.files.sims import SCENE_READERS
 from sim_bridge.scene import GROUNDS, KINDS, LABBOT, OUTDOOR, POLE_HEIGHT, ROBOTS, S4, SIGNS, Camera
 
 MOST_OBJECTS = 200
+WEATHER_SCALES = 2, 200  # the least and the most, outdoors
 TRACKS = ("carolo", "plain", "lab", OUTDOOR)
 CAMERAS = {"s4": S4, "labbot": LABBOT}
 # The vertical fields of view are those in Raspberry Pi's documentation, for the whole sensor.
@@ -228,6 +229,7 @@ class Scenario(Strict):
     description: str = ""
     world: Annotated[str, _name_or_file("world", TRACKS, *SCENE_READERS)] = "carolo"
     ground: Annotated[str, AfterValidator(_ground)] = GROUNDS[0]
+    weather_scale: Annotated[float, Field(ge=WEATHER_SCALES[0], le=WEATHER_SCALES[1])] | None = None
     backdrops: Annotated[str, Field(min_length=1)] | None = None
     assets: Annotated[
         dict[str, AssetScript], Field(max_length=_MOST_ASSETS), AfterValidator(_class_names)
@@ -264,7 +266,7 @@ class Scenario(Strict):
 
     @model_validator(mode="after")
     def _outdoors_only(self) -> Self:
-        for key in {"ground", "backdrops"} & self.model_fields_set:
+        for key in {"ground", "backdrops", "weather_scale"} & self.model_fields_set:
             if self.world != OUTDOOR and getattr(self, key):
                 raise ValueError(f"`{key}` goes only with `world: outdoor`")
         return self

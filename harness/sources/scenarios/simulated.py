@@ -16,7 +16,6 @@ from sim_bridge.scene import Prop
 SMALLEST_PIXELS, SMALLEST_ASSET_PIXELS = 12, 6
 LEAST_VISIBLE = 0.5
 WIDEST_VIEW_ANGLE = 65
-OUTDOOR_SCALE = 40.0  # how many times larger the outdoor world is than the track
 
 
 @cache
@@ -58,7 +57,6 @@ def _truth(sighting: Sighting, props: Sequence[Prop]) -> Truth:
 
 def render(simulator: Simulator, episode: Episode, frames: Sequence[int]) -> Iterator[Frame]:
     scene = episode.scene
-    scale = OUTDOOR_SCALE if scene.world.is_outdoor else 1.0
     simulator.load(scene)
     for frame in frames:
         moment = episode.moment(frame)
@@ -75,7 +73,7 @@ def render(simulator: Simulator, episode: Episode, frames: Sequence[int]) -> Ite
             heading_deg=observation.robot.heading,
             speed_m_s=moment.speed / 1000,
         )
-        ideal = Frame(info, observation.image, observation.depth, scale)
+        ideal = Frame(info, observation.image, observation.depth, episode.world_scale)
         yield through_webcam(ideal) if isinstance(scene.camera, Webcam) else ideal
 
 
@@ -83,7 +81,8 @@ def episode_content(episode: Episode, frames: Sequence[int]) -> str:
     """A fingerprint of all that a simulator is asked to show."""
     moments = [(frame, episode.moment(frame)) for frame in frames]
     names = (episode.scenario, episode.name, episode.key)
-    return digest(names, repr(episode.scene), moments, *episode.regions)
+    scale = [episode.world_scale] * episode.scene.world.is_outdoor
+    return digest(names, repr(episode.scene), moments, *episode.regions, *scale)
 
 
 @dataclass(frozen=True)

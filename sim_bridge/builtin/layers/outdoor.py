@@ -32,6 +32,7 @@ _GRAIN_STRENGTHS = (0.14, 0.1, 0.05, 0.13)
 _SHARP_TEXELS = 2.5  # grain fades where a pixel covers more of its texels than this
 _PAINT = np.array(PAINT, np.float32)
 _MEAN_GREY = 115  # of a well exposed photo
+_EXPOSURE = 1.15  # which makes up for the shade and the dark foliage
 _HARD_CONTRAST = 28  # the width of full sun's tone curve, in pixel values
 
 
@@ -138,7 +139,7 @@ class Outdoors:
         """By a camera at `place`. In full sun it loses both the shadows and the highlights."""
         if self._backdrop is not None:
             return image
-        values = np.arange(256) * self._roadside.exposure(place)
+        values = np.arange(256) * _EXPOSURE * self._roadside.exposure(place)
         hard = 255 / (1 + np.exp((_MEAN_GREY - values) / _HARD_CONTRAST))
         tones = values + self._roadside.sunshine * (hard - values)
         return cv2.LUT(image, np.minimum(tones, 255).astype(np.uint8))
