@@ -1,6 +1,6 @@
-"""Model-made labels against real ones: `python -m benchmarks reference [PHOTOS [FOLDER]]`.
+"""Model-made labels against real ones: `python -m benchmarks reference [FOLDER]`.
 
-Four detectors run under every condition on PHOTOS photos (150) of each data set: with the real
+Four detectors run under every condition on a sample of each data set: with the real
 labels, with a reference network's, and with their own. FOLDER keeps the result sets.
 """
 
@@ -20,7 +20,8 @@ from harness.sources.labelled_clip import LabelledClip
 
 DETECTORS = ("SSD MobileNet-v1, uint8", "YOLO26n, int8 weights", "NanoDet-m, ONNX", "DEIMv2-Atto")
 REFERENCE = "YOLOv8n, int8"
-CLASSES = {"streets/day": "car,bus", "dawn": "car,person", "coco128_val_yolo": ""}
+# The classes and the number of photos. The streets have few objects in each.
+DATA = {"streets/day": ("car,bus", 400), "dawn": ("car,person", 150), "coco128_val_yolo": ("", 128)}
 TARGETS = {"network": (0.95, 0.05), "self": (0.92, 0.06)}
 
 
@@ -47,11 +48,11 @@ def share_kept(result):
     return (table["sensitivity"] / table["network"].map(clean)).to_numpy()
 
 
-def main(photos=150, kept=None):
+def main(kept=None):
     targets, networks = Targets(), list(map(load, DETECTORS))
     with workplace() as folder:
-        for name, classes in CLASSES.items():
-            source = sampled(open_all([REAL / "data" / name])[0], int(photos), 0)
+        for name, (classes, photos) in DATA.items():
+            source = sampled(open_all([REAL / "data" / name])[0], photos, 0)
             bare = without_labels(source)
             runs = {
                 "real": (relabelled(bare, source), None),

@@ -2,18 +2,17 @@
 
 import math
 import re
+import shlex
 from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from harness.analysis.result_set import ResultSet
-from harness.core.errors import first_few
+from harness.core.errors import counted, first_few
 from harness.metrics.figures import figures
 from harness.metrics.significance import Estimate
-from harness.metrics.thresholds import LEAST_GROUPS
 
 if TYPE_CHECKING:
     from harness.analysis.ranking import Ranking
@@ -22,6 +21,7 @@ _PLACES = {"typed": "latency typed in", "robot": "on the robot"}
 _LEAST_UNLABELLED, _UNLABELLED_SHARE = 10, 0.1  # of a network's false detections
 _OPTION = re.compile(r"--(\w+) ('[^']*'|\S+)")
 _SAME_FOR_RIVALS = {"steps": "", "frames": "", "start": "identity", "data": "none"}
+_BUDGET_SLACK = 0.2
 _MERITS = {"f1": "F1", "sensitivity": "sensitivity"}
 
 
@@ -48,6 +48,15 @@ def _missing_labels(choice: Choice, ranking: "Ranking") -> str | None:
         )
     if not rivals["objects"].any():
         return f"{start}: these frames hold nothing for them to find."
+    if (
+        manifest.settings.partial_labels
+        and not (manifest.job or {}).get("partial_labels")
+        and manifest.slice
+    ):
+        return (
+            f"{start}: a false detection has no distance, visible share or occlusion, so no "
+            "threshold can be chosen for this slice."
+        )
     if manifest.settings.partial_labels:
         return (
             f"{start}: with --partial-labels, false detections cannot be counted, so no threshold "
@@ -56,12 +65,13 @@ def _missing_labels(choice: Choice, ranking: "Ranking") -> str | None:
     return None
 
 
-def _cost(name: str, choice: Choice) -> str:
+def _cost(name: str, choice: Choice, ranking: "Ranking") -> str:
     row = choice.rivals.to_dict("index")[name]
     return (
-        f"it finds {row['hits']:,} of {row['objects']:,} objects (sensitivity "
-        f"{row['sensitivity']:.3f}, the mean over classes), with {row['false_per_frame']:.3f} "
-        f"false detections a frame ({row['false_detections']:,.0f} in {row['frames']:,} frames)"
+        f"{'on held-out frames ' * ranking.holds_out}it finds {row['hits']:,} of "
+        f"{row['objects']:,} objects (sensitivity {row['sensitivity']:.3f}, the mean over "
+        f"classes), with {row['false_per_frame']:.3f} false detections a frame "
+        f"({row['false_detections']:,.0f} in {counted(row['frames'], 'frame')})"
     )
 
 
@@ -88,6 +98,8 @@ def _margin(choice: Choice, lead: Estimate, ranking: "Ranking") -> str:
     margin = f"{first}'s lead in {figure}, {lead.value:+.3f}{reach},"
     if low > 0:
         return f"{rival}. {margin} is real."
+    if not choice.replayed and lead.value == 0:
+        return f"{rival}. The two tie in {figure}, so take the faster."
     if choice.replayed and lead.value <= 0:
         return f"{rival}. The two score alike, and {first} confirms objects from farther away."
     return f"{rival}. {margin} could be chance: run more frames, or take the faster of the two."
@@ -96,36 +108,65 @@ def _margin(choice: Choice, lead: Estimate, ranking: "Ranking") -> str:
 def _headline(choice: Choice, ranking: "Ranking") -> str:
     name, rivals = choice.order[0], choice.rivals
     at = f"at confidence {ranking.threshold(name):g}"
-    cost = _replayed(name, choice, ranking) if choice.replayed else _cost(name, choice)
+    cost = _replayed(name, choice, ranking) if choice.replayed else _cost(name, choice, ranking)
     if choice.winner:
         return f"Use {name} {at}: {cost}."
     if name in ranking.regressed:
         return f"No recommendation: {name} has just regressed against the baseline. Find out why."
     if len(rivals) > 1 and not rivals["within_budget"].fillna(True)[name]:
         return f"No recommendation within the budget. Beyond it, {name} does best, {at}: {cost}."
-    return (
-        f"{name} has no rival that knows the same classes, so there is nothing to choose between. "
-        f"It does best {at}: {cost}."
-    )
+    return f"{name} {_why_alone(name, choice, ranking)} It does best {at}: {cost}."
+
+
+def _why_alone(name: str, choice: Choice, ranking: "Ranking") -> str:
+    evaluations = ranking.result.evaluations
+    if len(choice.rivals) > 1:
+        return "has no rival but the reference, so there is nothing to choose between."
+    key, own = ranking.result.manifest.settings.key, evaluations[name]
+    others = {key(label) for n, one in evaluations.items() if n != name for label in one.classes}
+    if shared := [own.classes[n] for n in own.present if key(own.classes[n]) in others]:
+        return (
+            "has no rival that knows just the same labelled classes. To set it against the others, "
+            f"add --where {shlex.quote(','.join(shared))}."
+        )
+    return "has no rival, so there is nothing to choose between."
 
 
 def _threshold_notes(name: str, choice: Choice, ranking: "Ranking") -> Iterator[str]:
-    row, evaluation = choice.rivals.to_dict("index")[name], ranking.result.evaluations[name]
-    if ranking.threshold(name) != row["run_confidence"]:
-        has_alert = ranking.result.manifest.network(name).alert is not None
-        yield (
-            f"{name} ran at confidence {row['run_confidence']:g}, which gives sensitivity "
-            f"{row['run_sensitivity']:.3f} and {row['run_false_per_frame']:.3f} false a frame."
-            + " Its alert holds only there, so refit it if you move the threshold."
-            * has_alert
+    row, result = choice.rivals.to_dict("index")[name], ranking.result
+    threshold, budget = ranking.threshold(name), ranking.max_false_per_frame
+    there = result.evaluations[name].at(threshold)
+    sentence = (
+        f"On all these frames, {name} at {threshold:g} finds {there.hits.sum():,} objects, with "
+        f"{there.false_detections[there.labelled].mean():.3f} false a frame."
+    )
+    if threshold != row["run_confidence"]:
+        sentence += (
+            f" It ran at {row['run_confidence']:g}, and found "
+            f"{result.evaluations[name].hits.sum():,}, with {row['run_false_per_frame']:.3f}."
         )
-    if len(np.unique(evaluation.group[evaluation.labelled])) < LEAST_GROUPS:
+        has_alert = result.manifest.network(name).alert is not None
+        sentence += (
+            " Its alert holds only there, so refit it if you move the threshold." * has_alert
+        )
+    yield sentence
+    if budget is not None and row["false_per_frame"] > (1 + _BUDGET_SLACK) * budget:
+        yield (
+            "On held-out frames that is over the budget, since there are too few false detections "
+            "here to set the threshold by. Run more frames, or ask for a lower budget."
+        )
+    if not ranking.holds_out:
         yield (
             "These frames are too few or too alike to hold any out, so each threshold is scored "
             "on the frames that chose it, which flatters it. Add other scenes."
         )
-    for weak in ranking.result.weakest_slices(name, row["confidence"]):
-        yield f"{name} is weak on {weak}"
+    if result.manifest.slice:
+        yield "That threshold suits this slice alone. For one to ship, compare on all the objects."
+    else:
+        weakest = [f"{name} is weak on {one}" for one in result.weakest_slices(name, threshold)]
+        yield from weakest or [
+            f"These frames show no class, size or distance that {name} is weak on."
+        ]
     conditions = figures(ranking.points[name].held_out, ["condition"]).dropna(subset="sensitivity")
     if len(conditions) > 1:
         worst = conditions.to_dict("index")[conditions["sensitivity"].idxmin()]
@@ -139,12 +180,12 @@ def _latency_notes(choice: Choice, ranking: "Ranking") -> Iterator[str]:
     rivals, budget = choice.rivals, f"{ranking.budget_ms:g} ms"
     lacking = rivals.index[~rivals["latency_from"].isin(_PLACES)]
     if len(lacking):
-        every = len(lacking) == len(rivals)
-        whose = "no network was" if every else f"{first_few(list(lacking))} was not"
+        whose = "no network" if len(lacking) == len(rivals) else "not every network"
+        names = "" if len(lacking) == len(rivals) else f" for {first_few(list(lacking))}"
         yield (
-            f"Latency played no part, and the {budget} budget was not checked, since {whose} timed "
-            "on a robot (a time on this machine is host only). "
-            "Run with --device, or give --latency-ms NETWORK=MS."
+            f"Latency played no part, and the {budget} budget was not checked, since {whose} was "
+            "timed on a robot (a time on this machine is host only). "
+            f"Run with --device, or give --latency-ms NETWORK=MS{names}."
         )
     elif len(slow := rivals[~rivals["within_budget"]]):
         times = [f"{name} ({ms:.4g} ms)" for name, ms in slow["latency_p90_ms"].items()]

@@ -55,7 +55,7 @@ def object_slices(result: ResultSet, network: str) -> dict[str, Array]:
     objects = result.objects(network)
     masks = {name: mask for by in ATTRIBUTES for name, _, mask in usual_slices(objects, by)}
     for part, *_ in result.weakest_slices(network):
-        masks[str(part).strip()] = part.holds(objects)
+        masks[str(part)] = part.holds(objects)
     return masks
 
 

@@ -24,7 +24,12 @@ from harness.metrics.evaluation import Evaluation
 from harness.metrics.figures import figures, grouping
 from harness.metrics.groups import ratio
 from harness.metrics.significance import Estimate, spread
-from harness.metrics.thresholds import OperatingPoint, best_operating_point, shortest_threshold
+from harness.metrics.thresholds import (
+    OperatingPoint,
+    best_operating_point,
+    can_hold_out,
+    shortest_threshold,
+)
 
 # Replay scores that are this close count as equal.
 _TIE = 0.01
@@ -85,6 +90,11 @@ class Ranking:
         if not math.isfinite(confidence):
             return math.nan
         return shortest_threshold(confidence, evaluation.stored_confidences)
+
+    @property
+    def holds_out(self) -> bool:
+        """Whether there are enough groups to score a threshold on frames that did not choose it."""
+        return all(map(can_hold_out, self.result.evaluations.values()))
 
     @cached_property
     def replay(self) -> Replay:
@@ -172,9 +182,11 @@ class Ranking:
         """Why a network cannot be chosen, if it cannot."""
         if self._judges_itself(name):
             return "is the reference, so these labels cannot judge it"
-        if not row["hits"]:
+        if math.isnan(row["confidence"]):
             budget = self.max_false_per_frame
             return "finds nothing" + ("" if budget is None else f" within {budget:g} false a frame")
+        if not row["hits"]:
+            return "finds too little for any threshold to carry over to other frames"
         false = row["false_detections"]
         if false > max(_FLOOD_A_FRAME * row["frames"], _FLOOD_A_HIT * row["hits"]):
             return f"floods the picture, with {row['false_per_frame']:.1f} false detections a frame"

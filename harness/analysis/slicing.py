@@ -49,7 +49,9 @@ def sliced(result: "ResultSet", part: Slice) -> "ResultSet":
         is_partial = settings.partial_labels or by_height.spans != part.spans
         settings = replace(settings, partial_labels=is_partial)
     settings = replace(settings, classes=part.classes or settings.classes)
-    narrowed = replace(result, truth=truth, detections=detections).with_manifest(settings=settings)
+    narrowed = replace(result, truth=truth, detections=detections).with_manifest(
+        settings=settings, slice=str(part)
+    )
     knowing = [one.name for one in result.manifest.networks if settings.scored(one.classes)]
     if len(knowing) < len(result.manifest.networks):
         narrowed = narrowed.select(knowing)

@@ -47,7 +47,9 @@ def _narrowed(result: ResultSet, networks: Names, conditions: Names) -> ResultSe
     if part is result:
         return result
     note = f"This shows only a part of the result set: {', '.join([*names, *listed(conditions)])}."
-    return part.with_manifest(notes=(note, *part.manifest.notes))
+    others = tuple(f"{name}: " for name in result.networks if name not in part.networks)
+    kept = (one for one in part.manifest.notes if not one.startswith(others))
+    return part.with_manifest(notes=(note, *kept))
 
 
 def _narrowed_comparison(whole: Comparison, part: ResultSet) -> Comparison:

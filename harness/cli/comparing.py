@@ -79,7 +79,7 @@ def compare(
         )
         page, status = choice_page(outcome, details), int(bool(outcome.result.broken))
         page.tables += detail_tables(outcome.result) if details else []
-    page.lead += [f"Only this slice is scored: {', '.join(where)}."] if where else []
+    page.lead += [f"Only this slice is scored: {opened[0].manifest.slice}."] if where else []
     if out and format == Format.terminal:
         if out.suffix.lower() not in _BY_SUFFIX:
             raise InputError(f"--out {out}: end it in .md, .json or .xml, or give --format.")

@@ -25,3 +25,7 @@ def first_few(names: Sequence[object]) -> str:
     """The first few, for a message."""
     more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
     return ", ".join(map(str, names[:_NAMES_SHOWN])) + more
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'s' * bool(count != 1)}"

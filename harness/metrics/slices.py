@@ -84,7 +84,8 @@ class Slice(NamedTuple):
         return cls(tuple(part for part in parts if part not in limits), tuple(map(_span, limits)))
 
     def __str__(self) -> str:
-        return " ".join([", ".join(self.classes) or "objects", " and ".join(map(str, self.spans))])
+        spans = " and ".join(map(str, self.spans))
+        return f"{', '.join(self.classes) or 'objects'} {spans}".strip()
 
     def holds(self, objects: pd.DataFrame) -> Array:
         """A mask of the rows of an `object_table`."""
@@ -132,15 +133,16 @@ class WeakSlice(NamedTuple):
     objects: int
     other_hits: int
     other_objects: int
+    is_clear: bool
     in_clean_frames: bool = False  # where there are degraded ones too
 
     def __str__(self) -> str:
         return (
-            f"{str(self.slice).strip()}: {'in clean frames ' if self.in_clean_frames else ''}"
+            f"{self.slice}: {'in clean frames ' if self.in_clean_frames else ''}"
             f"it finds {self.hits:,} of {self.objects:,} "
             f"({self.hits / self.objects:.0%}), against "
             f"{self.other_hits / self.other_objects:.0%} of the other {self.other_objects:,}."
-        )
+        ) + " With so few objects, that could be chance." * (not self.is_clear)
 
 
 def _candidates(objects: pd.DataFrame) -> Iterable[tuple[Slice, Array]]:
@@ -161,22 +163,33 @@ def _candidates(objects: pd.DataFrame) -> Iterable[tuple[Slice, Array]]:
 
 
 def weakest_slices(objects: pd.DataFrame, count: int) -> list[WeakSlice]:
-    """Those whose share of objects found is most clearly below that of the rest."""
+    """Those whose share of objects found is most clearly below that of the rest.
+
+    If none is clearly below, it is the nearest to that.
+    """
     # An object that is seen under many conditions is still one piece of evidence.
     by_object = objects.groupby("truth_row")
     objects = by_object.first().assign(found=by_object["found"].sum(), views=by_object.size())
     found, views = objects["found"].to_numpy(), objects["views"].to_numpy()
-    all_hits, all_views, scored = int(found.sum()), int(views.sum()), []
+    scored = []
     for part, inside in _candidates(objects):
-        size, others = int(inside.sum()), int((~inside).sum())
-        if min(size, others) < _LEAST_OBJECTS:
+        # An object whose distance is not known is neither near nor far.
+        known = Slice(spans=tuple(Span(span.attribute) for span in part.spans))
+        rest = known.within_spans(objects) & ~inside
+        sizes = int(inside.sum()), int(rest.sum())
+        if min(sizes) < _LEAST_OBJECTS:
             continue
-        hits, seen, overall = int(found @ inside), int(views @ inside), all_hits / all_views
-        gap = (all_hits - hits) / (all_views - seen) - hits / seen
+        hits, seen, other_hits, other_seen = (
+            int(counts @ mask) for mask in (inside, rest) for counts in (found, views)
+        )
+        gap, share = (
+            other_hits / other_seen - hits / seen,
+            (hits + other_hits) / (seen + other_seen),
+        )
         if gap >= _LEAST_GAP:
-            z = gap / math.sqrt(overall * (1 - overall) * (1 / size + 1 / others))
-            weak = WeakSlice(part, hits, seen, all_hits - hits, all_views - seen)
-            scored += [(z, weak, inside)] if z >= _LEAST_Z else []
+            z = gap / math.sqrt(share * (1 - share) * (1 / sizes[0] + 1 / sizes[1]))
+            weak = WeakSlice(part, hits, seen, other_hits, other_seen, z >= _LEAST_Z)
+            scored.append((z, weak, inside))
     chosen: list[tuple[WeakSlice, Array]] = []
     for _, weak, inside in sorted(scored, key=lambda entry: -entry[0]):
         # A worse part of a named slice is news, unless it is only another edge of that attribute.
@@ -185,7 +198,7 @@ def weakest_slices(objects: pd.DataFrame, count: int) -> list[WeakSlice]:
             or _same_kind(weak.slice, old.slice)
             for old, named in chosen
         )
-        if len(chosen) < count and not any(repeats):
+        if len(chosen) < count and (weak.is_clear or not chosen) and not any(repeats):
             chosen.append((weak, inside))
     return [weak for weak, _ in chosen]
 

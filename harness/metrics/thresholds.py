@@ -17,7 +17,7 @@ from harness.metrics.groups import ratio
 from harness.metrics.matching import Matching
 
 _FOLDS = 5
-LEAST_GROUPS = 3
+_LEAST_GROUPS = 3
 
 
 class Steps(NamedTuple):
@@ -93,20 +93,23 @@ class OperatingPoint(NamedTuple):
     held_out: Evaluation  # each group at the threshold that the other groups chose
 
 
+def can_hold_out(evaluation: Evaluation) -> bool:
+    return len(np.unique(evaluation.group[evaluation.labelled])) >= _LEAST_GROUPS
+
+
 def best_operating_point(
     evaluation: Evaluation, max_false_per_frame: float | None
 ) -> OperatingPoint:
-    """With fewer than `LEAST_GROUPS`, nothing can be held out, and the figures flatter."""
+    """Where nothing can be held out, the figures are those of all the frames, and flatter."""
     steps, labelled = threshold_steps(evaluation.matching), evaluation.labelled
 
     def best(frames: Array) -> float:
         return best_threshold(evaluation, steps, frames, max_false_per_frame)
 
     confidence = best(labelled)
-    groups = np.unique(evaluation.group[labelled])
-    if len(groups) < LEAST_GROUPS or math.isinf(confidence):
+    if not can_hold_out(evaluation) or math.isinf(confidence):
         return OperatingPoint(confidence, evaluation.at(confidence))
-    fold = np.searchsorted(groups, evaluation.group) % _FOLDS
+    fold = np.searchsorted(np.unique(evaluation.group[labelled]), evaluation.group) % _FOLDS
     thresholds = np.array([best(labelled & (fold != one)) for one in range(_FOLDS)])
     return OperatingPoint(confidence, evaluation.at(thresholds[fold]))
 

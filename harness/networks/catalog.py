@@ -234,5 +234,8 @@ def load_reference(
             own = _label_files(list(dict.fromkeys([*theirs, entry.path])), labels).get(entry.path)
             is_shared = len(labels) == 1 and any(map(needs_labels, theirs))
             labels = labels if entry.path in theirs or is_shared else labels[:-1]
-    (network,) = load_networks([wanted], own, alerts=False)
+    try:
+        (network,) = load_networks([wanted], own, alerts=False)
+    except WrongCount as error:
+        raise InputError(f"--reference: {error} Give its own file as the last --labels.") from error
     return network, labels

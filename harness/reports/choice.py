@@ -29,7 +29,10 @@ def _title(ranking: Ranking) -> str:
     if all(math.isnan(point.confidence) for point in ranking.points.values()):
         return "Each network at the confidence that it ran at"
     rule = "its best F1" if budget is None else f"the most hits within {budget:g} false a frame"
-    return f"Each network at the threshold with {rule}, scored on held-out frames"
+    return (
+        f"Each network at the threshold with {rule}"
+        + ", scored on held-out frames" * ranking.holds_out
+    )
 
 
 def _rivals_table(ranking: Ranking) -> TextTable:
@@ -84,9 +87,11 @@ def ranking_page(ranking: Ranking) -> Page:
 
 
 def _bundle_command(ranking: Ranking, name: str) -> str | None:
-    """None for what a robot cannot run, such as a Python detector or stored detections."""
+    """None for what a robot cannot run, such as a Python detector or stored detections, and for a
+    threshold that suits only a slice.
+    """
     record = ranking.result.manifest.network(name)
-    if record.runtime in ("", "Python") or ".py:" in record.origin:
+    if ranking.result.manifest.slice or record.runtime in ("", "Python") or ".py:" in record.origin:
         return None
     words = ["eyechart", "bundle", record.origin]
     words += ["--labels", record.labels] if record.labels else []

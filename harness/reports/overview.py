@@ -12,6 +12,7 @@ from harness.analysis.result_set import ResultSet
 from harness.conditions.catalog import CLEAN
 from harness.conditions.units import Setting
 from harness.conditions.variants import built_in_variant, variant_name
+from harness.core.errors import counted
 from harness.metrics.slices import ATTRIBUTES, CLASS
 from harness.reports.tables import (
     UNDEFINED,
@@ -67,6 +68,9 @@ def lead_table(result: ResultSet) -> TextTable:
     columns = {"Conf.": [f"{result.manifest.operating_confidence(name):g}" for name in names]}
     if result.frames["labelled"].any():
         clean, degraded = _halves(result)
+        points = overall["points_with_alert"].fillna(overall["points"])
+        if result.manifest.reference:  # where it saw nothing, a blind network would lead
+            points = points.where(overall["objects"] > 0)
         columns |= {
             "Sens.\nclean": cells(clean["sensitivity"]),
             "Sens.\ndegraded": cells(degraded["sensitivity"]),
@@ -74,7 +78,7 @@ def lead_table(result: ResultSet) -> TextTable:
             "AP50": cells(overall["ap50"]),
             "Worst\ncondition": _worst_conditions(result),
             "Alert\nAUROC": cells(overall["auroc"]),
-            "Points": cells(overall["points_with_alert"].fillna(overall["points"])),
+            "Points": cells(points),
         }
     else:
         columns |= {title: cells(one) for title, one in _unlabelled_columns(result).items()}
@@ -92,7 +96,8 @@ def _legend(result: ResultSet) -> Iterator[str]:
     if result.frames["labelled"].any():
         halves = zip(("clean", "degraded"), _halves(result), strict=True)
         parts = [
-            f"{_spread(half['objects'])} objects in {half['frames'].max():,.0f} {name} frames"
+            f"{_spread(half['objects'])} objects in "
+            + counted(half["frames"].max(), f"{name} frame")
             for name, half in halves
             if half["frames"].notna().any()
         ]
@@ -144,7 +149,7 @@ def next_steps(result: ResultSet) -> Iterator[str]:
     reference = result.manifest.reference
     if reference is None or reference.fingerprint:
         yield f"Next, for the network and threshold to ship: eyechart compare {path}"
-    if reference:
+    if reference and (result.frames["condition"] == CLEAN).any():
         yield f"Next, for the frames most worth labelling: eyechart suggest {path}"
 
 

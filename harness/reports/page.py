@@ -15,6 +15,7 @@ from harness.analysis.ranking import Ranking
 from harness.analysis.realism import Realism
 from harness.analysis.result_set import ResultSet
 from harness.analysis.verdicts import Comparison
+from harness.core.errors import counted
 from harness.reports import sections
 from harness.reports.charts import Chart
 from harness.reports.comparison import verdict_lines
@@ -58,15 +59,11 @@ class _Inline:
         return f"sha256-{base64.b64encode(hashlib.sha256(self.text.encode()).digest()).decode()}"
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def _extent(result: ResultSet) -> str:
     """How the source's frames become the larger number that the tables count."""
     scenarios, variants = result.manifest.scenarios, len(result.manifest.conditions)
     frames, episodes = sum(one.frames for one in scenarios), sum(one.episodes for one in scenarios)
-    text = _counted(frames, "frame") + f" of {_counted(episodes, 'episode')}" * (episodes < frames)
+    text = counted(frames, "frame") + f" of {counted(episodes, 'episode')}" * (episodes < frames)
     if (seen := len(result.frames) // max(1, len(result.networks))) > frames:
         text += f", in {variants} variants (conditions and severities),"
         return f"{text} make {seen:,} frames for each network."

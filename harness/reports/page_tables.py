@@ -124,10 +124,10 @@ def failures_table(result: ResultSet) -> TextTable:
 def labelling_table(result: ResultSet) -> TextTable:
     """For a result set whose labels are a model's."""
     title = f"The first {_FRAMES_TO_LABEL}; `eyechart suggest` lists more, and exports them"
-    table = TextTable(title, ["Frame", "Boxes likely to be wrong"])
+    table = TextTable(title, ["Frame", "Priority"])
     if result.manifest.reference and (result.frames["condition"] == CLEAN).any():
         for row in frames_to_label(result, _FRAMES_TO_LABEL).to_dict("records"):
-            table.rows.append([frame_in_words(row), f"{row['expected_errors']:.0%}"])
+            table.rows.append([frame_in_words(row), f"{row['priority']:.2f}"])
     return table
 
 

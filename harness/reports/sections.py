@@ -77,7 +77,7 @@ def _slices(result: ResultSet) -> Section:
         Cell(
             f"{name} is weak on {weak}",
             frames_link(
-                network=name, condition=condition, slice=str(weak.slice).strip(), outcome="mistaken"
+                network=name, condition=condition, slice=str(weak.slice), outcome="mistaken"
             ),
         )
         for name in result.networks

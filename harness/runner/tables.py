@@ -18,6 +18,7 @@ from harness.conditions.variants import in_order
 from harness.core import machine
 from harness.core.boxes import LOWEST_CONFIDENCE, Array, Detections
 from harness.core.digests import digest
+from harness.core.errors import first_few
 from harness.core.frames import FrameInfo, Truth
 from harness.inference.timing import COLUMNS
 from harness.metrics.evaluation import CORNERS
@@ -232,6 +233,12 @@ def _notes(result: ResultSet) -> Iterator[str]:
     if unknown and not manifest.reference:
         yield f"No network knows these classes of the truth, so they are not scored: {unknown}."
     yield from unlabelled_class_notes(result)
+    unlabelled = [name for name, one in result.evaluations.items() if not len(one.truth_rows)]
+    if manifest.reference and unlabelled:
+        yield (
+            f"{first_few(unlabelled)}: the reference is sure of no object in these frames, so "
+            "there is nothing to find, and the figures mean nothing. Check it on a photo."
+        )
 
 
 def build_result(manifest: Manifest, builder: TableBuilder) -> ResultSet:

@@ -62,7 +62,7 @@ class ReferenceRecord(BaseModel):
     @property
     def note(self) -> str:
         boxes = f"{self.name}'s" if self.fingerprint else "each network's own"
-        own = " A network always agrees with itself on clean frames, so read the degraded figures."
+        own = " On clean frames a network is judged against itself, so read the degraded figures."
         return (
             f"Model-labelled: the labels of {first_few(self.scenarios)} are {boxes} confident "
             "detections on the clean frames. What the reference cannot see is not counted."
@@ -98,6 +98,7 @@ class Manifest(BaseModel):
     scenarios: tuple[ScenarioRecord, ...] = ()
     networks: tuple[NetworkRecord, ...] = ()
     reference: ReferenceRecord | None = None
+    slice: str | None = None  # of the objects, where the result set was narrowed to one
     machine: dict[str, Any] = {}
     timing: dict[str, Any] | None = None  # where and how latency was measured
     soak: tuple[SoakRecord, ...] = ()

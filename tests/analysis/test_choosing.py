@@ -112,7 +112,7 @@ def test_latency_counts_only_where_every_rival_has_a_robots(rivals):
         assert ranking.recommended == ["good"]
         assert ranking.table["within_budget"].isna().all()
         assert "budget was not checked" in ranking.advice[-1]
-    assert "since flood, weak was not timed on a robot" in ranking.advice[-1]
+    assert "--latency-ms NETWORK=MS for flood, weak." in ranking.advice[-1]
     on_robot = on_host.with_manifest(timing={"device": "robot"})
     assert harness.rank(on_robot).recommended == ["weak"]
     assert harness.rank(on_host, latency_ms=times).recommended == ["weak"]
@@ -239,3 +239,16 @@ def test_unequal_training_is_named(rivals):
     assert "unequal" not in advice(narrow, "eyechart train signs --width 1.0 --steps 100")
     said = advice(narrow, "eyechart train signs --width 1.0 --steps 50 --start random")
     assert "--steps is 100 for weak, 50 for good; --start is identity for weak, random" in said
+
+
+def test_an_object_of_unknown_distance_is_not_set_against_the_far_ones(rivals):
+    truth = rivals.truth.assign(distance_m=np.where(rivals.truth["label"] == "dog", 30, np.nan))
+    weak = replace(rivals, truth=truth).weakest_slices("good", count=9)
+    assert [str(one.slice) for one in weak] == ["dog"]
+
+
+def test_the_advice_gives_the_figures_at_the_threshold_itself(rivals):
+    ranking = harness.rank(rivals)
+    hits = rivals.rescored(ranking.threshold("good")).overall["hits"]["good"]
+    assert f"good at {ranking.threshold('good'):g} finds {hits} objects" in " ".join(ranking.advice)
+    assert any("this slice alone" in one for one in harness.rank(rivals.where("cat")).advice)

@@ -12,7 +12,6 @@ from harness.networks.catalog import load_networks, load_reference
 from harness.reports.formats import as_json, as_junit
 from harness.reports.terminal import print_result
 from harness.runner import pipeline
-from harness.runner.baselines import repeated_job
 from harness.sources.catalog import open_sources
 from tests.degrading import dimmed
 
@@ -58,6 +57,8 @@ def test_every_output_says_whose_the_labels_are(referred, capsys):
     print_result(referred)
     ranking, comparison = harness.rank(referred), harness.compare(referred, referred)
     outputs = [write(one) for write in (as_json, as_junit) for one in (ranking, comparison)]
+    outputs.append(harness.report(referred, baseline=referred).read_text())
+    assert "Worth labelling" in outputs[-1]
     for output in (capsys.readouterr().out, *outputs):
         assert "Model-labelled" in output
         assert "cannot see is not counted" in output
@@ -99,11 +100,14 @@ def test_the_reference_is_no_rival(run):
 def test_the_gate_catches_a_damaged_network(folder, tmp_path, reference):
     shutil.copytree(NETWORKS / SMALL, tmp_path / "mine")
     options = {"networks": tmp_path / "mine", "reference": reference, "results": tmp_path}
-    baseline = harness.run(folder / "bare", use_alerts=False, **OPTIONS | options)
-    again = repeated_job(baseline.manifest, {})
-    assert again["reference"].endswith(reference)
+    harness.nightly(folder / "bare", use_alerts=False, **OPTIONS | options)
     dimmed(SMALL, tmp_path / "mine", 0.02)
-    assert harness.compare(baseline, harness.run(results=tmp_path, **again)).exit_status() == 1
+    night = harness.nightly(results=tmp_path, project=False)  # it repeats the baseline's job
+    assert night.result.manifest.reference.name == reference
+    assert night.exit_status() == 1
+    assert any("is sure of no object" in one for one in night.result.manifest.notes) == (
+        reference == "self"
+    )
 
 
 def test_real_labels_are_kept(run, folder):
