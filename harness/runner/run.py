@@ -21,7 +21,7 @@ from harness.runner.robot import check_robot
 from harness.runner.tables import assemble, new_manifest
 from harness.runner.units import UnitResult
 from harness.store.folder import claimed, is_finished, scratch_folder
-from harness.store.manifest import Manifest
+from harness.store.manifest import RESULT_VERSION, Manifest
 
 
 def _refuse_fitted_episodes(networks: Sequence[Network], results: Sequence[UnitResult]) -> None:
@@ -70,6 +70,8 @@ def run_plan(
     job, stored = plan.job, stored_job(plan)
     manifest = new_manifest(plan.scoring, job=stored, seed=job.seed, notes=plan.notes)
     manifest.sources, manifest.images = tuple(stored["sources"]), stored["images"]
+    if reference := reference_record(plan):
+        manifest.reference, manifest.format_version = reference, RESULT_VERSION
     if job.simulator != type(job).simulator and not plan.renders:
         raise InputError("--simulator: none of these sources is a scenario. Leave it out.")
     if job.device:
@@ -81,7 +83,6 @@ def run_plan(
         scratch = scratch_folder(folder)
         with opened_pipeline(job, scratch, progress, plan.runs_user_code, plan.renders) as pipeline:
             _record_equipment(manifest, pipeline)
-            manifest.reference = reference_record(plan)
             plan = with_reference_labels(plan, pipeline)
             units = plan.units(pipeline.executor.slots)
             results = list(pipeline.run(units, "Frames"))

@@ -11,7 +11,7 @@ from harness.core.files import check_version, read_json, write_json
 from harness.core.machine import throttling_in_words, was_throttled
 from harness.metrics.scoring import Scoring
 
-RESULT_VERSION = 1
+RESULT_VERSION = 2  # version 1 has no model-made labels, and is written where there are none
 MANIFEST_FILE = "manifest.json"
 
 
@@ -87,7 +87,7 @@ class SoakRecord(BaseModel):
 
 
 class Manifest(BaseModel):
-    format_version: int = RESULT_VERSION
+    format_version: int = 1
     status: Literal["running", "complete"] = "running"
     created: str
     sources: tuple[str, ...] = ()
