@@ -11,7 +11,7 @@ from harness.core.files import check_version, read_json, write_json
 from harness.core.machine import throttling_in_words, was_throttled
 from harness.metrics.scoring import Scoring
 
-RESULT_VERSION = 1
+RESULT_VERSION = 2  # version 1 has no model-made labels, and is written where there are none
 MANIFEST_FILE = "manifest.json"
 
 
@@ -62,7 +62,7 @@ class ReferenceRecord(BaseModel):
     @property
     def note(self) -> str:
         boxes = f"{self.name}'s" if self.fingerprint else "each network's own"
-        own = " A network always agrees with itself on clean frames, so read the degraded figures."
+        own = " On clean frames a network is judged against itself, so read the degraded figures."
         return (
             f"Model-labelled: the labels of {first_few(self.scenarios)} are {boxes} confident "
             "detections on the clean frames. What the reference cannot see is not counted."
@@ -87,7 +87,7 @@ class SoakRecord(BaseModel):
 
 
 class Manifest(BaseModel):
-    format_version: int = RESULT_VERSION
+    format_version: int = 1
     status: Literal["running", "complete"] = "running"
     created: str
     sources: tuple[str, ...] = ()
@@ -98,6 +98,7 @@ class Manifest(BaseModel):
     scenarios: tuple[ScenarioRecord, ...] = ()
     networks: tuple[NetworkRecord, ...] = ()
     reference: ReferenceRecord | None = None
+    slice: str | None = None  # of the objects, where the result set was narrowed to one
     machine: dict[str, Any] = {}
     timing: dict[str, Any] | None = None  # where and how latency was measured
     soak: tuple[SoakRecord, ...] = ()
