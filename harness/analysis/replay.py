@@ -17,6 +17,7 @@ from harness.metrics.significance import Estimate
 # At the greatest speed, this share of the objects is still confirmed in time.
 RELIABLY = 0.9
 _SPEEDS_TRIED = 24
+_FLOOD_PER_FRAME = 2  # false detections; a late answer's stale box is one of them
 
 
 def _by_episode(playback: Playback) -> pd.DataFrame:
@@ -149,8 +150,8 @@ class Replay:
 
     @property
     def flooding(self) -> list[str]:
-        """A robot that halts for more phantoms than there are objects gets nowhere at any speed."""
-        return list(self.table.index[self.table["false_alarms"] > self.table["objects"]])
+        """Those that see phantoms in every frame. Such a robot gets nowhere at any speed."""
+        return list(self.table.index[self.table["false_per_frame"] > _FLOOD_PER_FRAME])
 
     @cached_property
     def _at_each_speed(self) -> pd.DataFrame:

@@ -78,7 +78,7 @@ def replay_page(replay: Replay) -> Page:
     conditions, speeds = _by_condition(replay), _top_speeds(replay)
     tables = [replay_overview(replay), *[conditions] * (len(conditions.rows) > 1)]
     notes = [
-        f"{name} has no greatest speed: it raises more false alarms than there are objects."
+        f"{name} has no greatest speed: it floods the picture with false detections."
         for name in replay.flooding
     ]
     return Page([*tables, *[speeds] * bool(speeds.rows)], [*notes, *replay.notes])

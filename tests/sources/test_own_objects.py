@@ -105,7 +105,7 @@ def test_assets_are_the_classes_and_have_truth(own):
     )
     assert person.x1 - last.info.truth[1].x1 == pytest.approx(453.7 * 4 / 90, abs=0.6)
     red, green, blue = first.image[round(cone.y2) - 8, round((cone.x1 + cone.x2) / 2)]
-    assert red - 50 > green > blue + 50  # orange, in sun or in shade
+    assert red - 30 > green > 2 * int(blue)  # orange, though full sun overexposes it
     assert first.image.shape == (160, 200, 3)
     assert first.world_scale == pytest.approx((6 * 90) ** 0.5, abs=1)
 
