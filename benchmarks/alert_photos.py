@@ -48,7 +48,7 @@ def cross_validated(evaluation, features):
 
 
 def stock_ssd(real, targets):
-    model, scoring = real / "models/ssd_v1_coco_uint8", Scoring(frame_score="coco")
+    model, scoring = real / "models/ssd_v1_coco_uint8", Scoring(0.7, frame_score="coco")
     sources = [real / "data/tiny_coco", real / "data/coco128_val_yolo"]
     options = {"conditions": "all", "labels": model / "labelmap.txt"}
     plan = make_plan(Job.of(options | {"sources": sources, "networks": model / "detect.tflite"}))
