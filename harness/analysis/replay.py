@@ -156,7 +156,8 @@ class Replay:
     @cached_property
     def _at_each_speed(self) -> pd.DataFrame:
         """The objects approached, up to the speed whose braking takes the longest approach."""
-        moving = self._pace.index[self._pace["speed"] > 0]
+        # Sparse frames would pass for latency.
+        moving = self._pace.index[(self._pace["speed"] > 0) & self._pace["dense"]]
         truth = self.result.truth
         farthest = truth.loc[truth["frame_id"].isin(moving) & ~truth["ignore"], "distance_m"].max()
         fastest = math.sqrt(2 * self.driving.braking * farthest)
