@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 import harness
 from benchmarks.measuring import Targets, workplace
 from harness.alert.features import SCORES_AND_DOUBTS
-from harness.fitting.alerts import Candidates, Fitting, forecast
+from harness.fitting.alerts import Candidates, Fitting, at_operating_point, forecast
 from harness.fitting.features import observe
 from harness.metrics.scoring import Scoring
 from harness.runner.job import Job
@@ -53,7 +53,7 @@ def stock_ssd(real, targets):
     options = {"conditions": "all", "labels": model / "labelmap.txt"}
     plan = make_plan(Job.of(options | {"sources": sources, "networks": model / "detect.tflite"}))
     samples = list(each_photo_once(samples_of(plan.sources, plan.variants, Pipeline())))
-    (network,) = plan.networks
+    network = at_operating_point(plan.networks[0], scoring)
     probes = Candidates(FEATURES, {}, set(), samples).probes(network.name)
     observed = observe(samples, [network], probes, Pipeline())
     ours, papers = (
