@@ -6,7 +6,6 @@ from contextlib import suppress
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
 MOST_PIXELS = 250_000_000  # the largest phone cameras give 200 million
@@ -40,8 +39,3 @@ def decoded(content: bytes, flags: int) -> cv2.typing.MatLike | None:
         return cv2.imdecode(np.frombuffer(content, np.uint8), flags)
     except cv2.error:
         return None
-
-
-def is_depth(depth: NDArray[np.float32]) -> bool:
-    """Floats from outside may be negative, endless or not numbers."""
-    return bool(depth.min() >= 0 and depth.max() <= 1e9)

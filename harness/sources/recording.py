@@ -23,7 +23,7 @@ from harness.core.files import check_version, parse_json, replacing
 from harness.core.frames import Clip, Frame, FrameInfo, Source, Truth, clip_ranges
 from harness.core.images import decode_as, decode_image, encode_image
 from harness.core.yaml_file import describe
-from sim_bridge.pictures import is_depth
+from sim_bridge.depth import is_depth
 
 RECORDING_VERSION = 2  # version 1 has no outdoor frames, and is written where there are none
 RECORDING_SUFFIX = ".eyerec"

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from sim_bridge.depth import is_depth
 from sim_bridge.link.messages import Message, finite
-from sim_bridge.pictures import is_depth
 from sim_bridge.protocol import Observation, Sighting
 from sim_bridge.scene import (
     GROUNDS,

@@ -136,7 +136,7 @@ def test_all_of_a_card_is_in_the_key_but_what_changes_no_answer():
         "format_version",
         "runtime",  # the key holds the name and version of the runtime that this leads to
         "output_names",
-        *network.size,
+        *network.making,
     }
     changes = [
         {"classes": card.classes[::-1]},
