@@ -81,4 +81,5 @@ def replay_page(replay: Replay) -> Page:
         f"{name} has no greatest speed: it floods the picture with false detections."
         for name in replay.flooding
     ]
+    notes += ["Plan with the lowest of the speeds, clean included."] * (len(speeds.rows) > 1)
     return Page([*tables, *[speeds] * bool(speeds.rows)], [*notes, *replay.notes])
