@@ -87,8 +87,8 @@ def _lead(limits: Limits) -> list[str]:
     clear = [one for one in limits.reaches if one.outdoors and one.condition == CLEAN]
     meaning = (
         f"That is in half of the simulated scenes, through a camera of {limits.camera}. "
-        "For a safety margin, use the distance for 9 in 10. Fog also hides distractions, so where it "
-        "seems to help, plan with the clear figure."
+        "For a safety margin, use the distance for 9 in 10. Fog also hides distractions, so where "
+        "it seems to help, plan with the clear figure."
     )
     return [*(_sight(limits, one) for one in clear), meaning] if clear else []
 
