@@ -1,5 +1,6 @@
 """A result set as it is stored: a manifest and four tables. Nothing here scores anything."""
 
+import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow
 
 from harness.core.boxes import Array
 from harness.core.errors import InputError
@@ -50,7 +52,8 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 
 def _read_table(path: Path) -> pd.DataFrame:
     try:
-        with path.open("rb") as file:
+        # Not a Python file: Arrow's threads may free one while Python exits, which aborts it.
+        with pyarrow.OSFile(os.fsencode(path)) as file:
             return pd.read_parquet(file)
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: missing or damaged ({error}). Run it again.") from error
