@@ -20,7 +20,13 @@ if TYPE_CHECKING:
 _PLACES = {"typed": "latency typed in", "robot": "on the robot"}
 _LEAST_UNLABELLED, _UNLABELLED_SHARE = 10, 0.1  # of a network's false detections
 _OPTION = re.compile(r"--(\w+) ('[^']*'|\S+)")
-_SAME_FOR_RIVALS = {"steps": "", "frames": "", "start": "identity", "data": "none"}
+_SAME_FOR_RIVALS = {
+    "steps": "",
+    "frames": "",
+    "start": "identity",
+    "data": "none",
+    "conditions": "none",
+}
 _BUDGET_SLACK = 0.2
 _MERITS = {"f1": "F1", "sensitivity": "sensitivity"}
 

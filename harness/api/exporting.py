@@ -6,8 +6,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
-
 from harness.analysis.result_set import load
 from harness.analysis.weighting import weighted_variants
 from harness.api.project import job_for
@@ -17,16 +15,16 @@ from harness.conditions.variants import (
     parse_conditions,
     with_functions_loaded,
 )
-from harness.core.boxes import Array
 from harness.core.errors import InputError, unknown_name
 from harness.core.frames import Clip, Source
 from harness.core.progress import Progress, silent
 from harness.core.writer import new_folder
+from harness.metrics.independence import held_out_frames
 from harness.runner.job import Job, PathLike, check_names
 from harness.runner.pipeline import temporary_pipeline
 from harness.runner.plan import uses_custom
 from harness.runner.reopening import reopened, stored_variants
-from harness.runner.samples import ClipPart, deal_episodes, sampled
+from harness.runner.samples import ClipPart, sampled
 from harness.runner.tables import source_frames
 from harness.runner.tasks import lossless_picture
 from harness.runner.units import FrameFacts, Hook, Unit
@@ -36,8 +34,6 @@ from harness.store.manifest import MANIFEST_FILE
 
 EXPORT_OPTIONS = ("sources", "images", "conditions", "classes", "sample", "seed", "workers")
 _USUAL_VALIDATION = 0.2
-# Neighbouring groups may still show the same objects, so they are dealt in runs.
-_RUNS_A_SOURCE = 20
 _log = logging.getLogger("eyechart")
 _Work = tuple[Clip, tuple[Variant, ...]]
 
@@ -85,20 +81,6 @@ def _classes(sources: Sequence[Source], job: Job) -> list[str]:
     return [name for name in dict.fromkeys(known) if job.scoring.scored([name])]
 
 
-def _for_validation(facts: Sequence[FrameFacts], share: float, seed: int) -> Array:
-    """A mask of the source frames. A group is never split."""
-    frames = source_frames(facts)
-    in_source = frames.groupby("scenario", observed=True)["group"].transform("min")
-    groups = frames.groupby("scenario", observed=True)["group"].transform("nunique")
-    runs = in_source + (frames["group"] - in_source) // np.ceil(groups / _RUNS_A_SOURCE)
-    keys = runs.groupby(frames["group"]).transform("min").astype(str).tolist()
-    if (count := len(set(keys))) < 2:
-        _log.info("These frames are all one group, so there is no validation split.")
-        return np.full(len(frames), False)
-    share = float(np.clip(share, 1 / count, 1 - 1 / count))
-    return np.asarray(deal_episodes(keys, (1 - share, share), seed) == 1)
-
-
 def export(
     *sources: PathLike,
     out: PathLike,
@@ -136,7 +118,9 @@ def export(
                 frame = SavedFrame(file, *result.facts[place][:3], str(unit.variants[variant]))
                 saved.append((len(facts) + place, frame))
             facts += result.facts
-        held = _for_validation(facts, validation, job.seed) if validation else np.zeros(len(facts))
+        held = held_out_frames(source_frames(facts), validation, job.seed)
+        if validation and not held.any():
+            _log.info("These frames are all one group, so there is no validation split.")
         splits: dict[str, list[SavedFrame]] = {}
         for frame_id, frame in saved:
             name = ("val" if held[frame_id] else "train") if held.any() else ""

@@ -10,6 +10,7 @@ import harness
 from harness.cli import options as o
 from harness.cli.progress import shown_progress
 from harness.core.errors import InputError
+from harness.metrics.scoring import split_list
 from harness.runner.job import SCORING, options_in
 from harness.training.recipe import RCNN_DEPTHS, RCNN_STEPS, Recipe
 
@@ -31,12 +32,11 @@ _STUDY_OPTIONS = (
 _IMAGES = Option(metavar="DIR", help="Where that source's images are.")
 
 
-def _two_numbers(text: str) -> tuple[float, float]:
+def _numbers(text: str, option: str, wanted: str) -> tuple[float, ...]:
     try:
-        success, failure = map(float, text.replace("−", "-").split(","))
+        return tuple(map(float, split_list(text.replace("−", "-"))))
     except ValueError as error:
-        raise InputError(f"--points {text}: give two numbers, such as 1,-2.") from error
-    return success, failure
+        raise InputError(f"{option} {text}: give {wanted}.") from error
 
 
 @alert.command(cls=o.GroupedOptions)
@@ -61,7 +61,7 @@ def fit(
     from harness.reports.tables import TextTable, number
     from harness.reports.terminal import print_table
 
-    options["points"] = _two_numbers(points)
+    options["points"] = _numbers(points, "--points", "two numbers, such as 1,-2")
     with shown_progress() as progress:
         fitted = harness.fit_alert(progress=progress, **options)
     rows = [["features", *fitted["features"]]]
@@ -114,7 +114,9 @@ def train(
     family: str | None = Argument(
         None, help="Simulated classes: signs, eyebots or objects. Without --data, signs."
     ),
-    width: float = o.option(Recipe.width, None, "MobileNet's width multiplier."),
+    width: str = o.option(
+        "1.0", "X[,X...]", "MobileNet's width multiplier. Several get the same training."
+    ),
     resolution: str = o.option(Recipe.resolution, "WxH", "The network's input."),
     architecture: str = o.option(
         Recipe.architecture,
@@ -122,9 +124,14 @@ def train(
         "ssd (MobileNet-v1), ssdlite (v2), faster-rcnn-18 or faster-rcnn-50.",
     ),
     data: str | None = o.option(
-        None, "SOURCE", "Labelled photos: alone, or mixed with the family."
+        None, "SOURCE", "Labelled photos or a scenario: alone, or mixed with the family."
     ),
     images: str | None = o.option(None, "DIR", "Where their images are."),
+    classes: list[str] | None = o.option(None, "A,B", "Learn only these classes."),
+    conditions: list[str] | None = o.option(
+        None, "LIST", "Degrade half of the crops, as in night:1..5,noise:3."
+    ),
+    validation: float = o.option(Recipe.validation, "SHARE", "Of the frames, to hold out."),
     start: str = o.option(
         Recipe.start, "identity|random|CHECKPOINT|timm/NAME", "Weights to start from."
     ),
@@ -136,15 +143,36 @@ def train(
     ),
     seed: Annotated[int, Option(min=0)] = Recipe.seed,
     out: Path | None = o.option(
-        None, "DIR", "Also the network's name. By default networks/FAMILY-WIDTH."
+        None,
+        "DIR",
+        "Also the name. Several widths go inside it. By default networks/FAMILY-WIDTH.",
     ),
     overwrite: o.Overwrite = False,
 ) -> None:
     """Train a detector. The same command resumes. Needs the train or the torch extra."""
+    from harness.api.training import train_networks
+    from harness.reports.terminal import print_page
+    from harness.reports.training import held_out_page
+
     recipe = Recipe(
-        family, width, steps, frames, seed, architecture, resolution, data, images, start
+        family,
+        _numbers(width, "--width", "a width multiplier or several, such as 1.0,0.5"),
+        steps,
+        frames,
+        seed,
+        architecture,
+        resolution,
+        data=data,
+        images=images,
+        start=start,
+        conditions=",".join(conditions or ()) or None,
+        classes=",".join(classes or ()) or None,
+        validation=validation,
     )
     with shown_progress() as progress:
-        folder = harness.train(recipe, out, overwrite=overwrite, progress=progress)
+        trained = train_networks(recipe, out, overwrite, progress)
+    if trained.held_out is not None:
+        print_page(held_out_page(trained.held_out))
     forms = ": card.json is the int8 form, beside float.json and onnx.json"
-    echo(f"Wrote {folder}{'' if architecture in RCNN_DEPTHS else forms}.")
+    folders = ", ".join(map(str, trained.networks))
+    echo(f"Wrote {folders}{'' if architecture in RCNN_DEPTHS else forms}.")

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 
-from harness.conditions import camera, lighting, occlusion, weather
+from harness.conditions import camera, lighting, night, occlusion, weather
 from harness.conditions.units import TRACK, Setting, Unit
 from harness.core.boxes import Array
 from harness.core.frames import Frame
@@ -61,6 +61,9 @@ _ALL = (
               unit=Unit(("%", "percent"), 1, 100, Setting.percent)),
     Condition("low_light", "lighting", lighting.low_light,
               (2, 3.2, 4.4, 5.6, 7), "{:.1f} stops darker", order=42, unit=_STOPS),
+    Condition("night", "lighting", night.night,
+              (1, 1.8, 2.6, 3.5, 4.5), "{:.1f} stops darker between lamps", order=25,
+              unit=_STOPS),
     Condition("overexposure", "lighting", lighting.overexposure,
               (1, 1.8, 2.6, 3.4, 4.2), "{:.1f} stops brighter", order=41, unit=_STOPS),
     Condition("glare", "lighting", lighting.glare,

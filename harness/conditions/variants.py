@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import product, zip_longest
+from itertools import groupby, product, zip_longest
 from math import nan, prod
 from pathlib import Path
 
@@ -198,6 +198,11 @@ def in_order(variants: Iterable[Variant]) -> tuple[Variant, ...]:
             set(variants), key=lambda one: (rank.get(one.name, len(rank)), one.name, one.severity)
         )
     )
+
+
+def by_condition(variants: Iterable[Variant]) -> list[list[Variant]]:
+    """The severities of each condition."""
+    return [list(own) for _, own in groupby(in_order(variants), lambda one: one.name)]
 
 
 def _own_variants(entries: Iterable[Function | Mapping[str, Function]]) -> Iterator[Variant]:

@@ -9,6 +9,7 @@ from harness.core.errors import InputError
 from harness.core.progress import Progress, silent
 from harness.core.writer import Writer
 from harness.networks.network import Network
+from harness.networks.trained_frames import trained_frame_notes
 from harness.runner.baselines import counterparts, stored_job
 from harness.runner.dask.cluster import Cluster
 from harness.runner.diagnoses import diagnose
@@ -87,6 +88,8 @@ def run_plan(
             units = plan.units(pipeline.executor.slots)
             results = list(pipeline.run(units, "Frames"))
             _refuse_fitted_episodes(plan.networks, results)
+            frames = [facts.info for result in results for facts in result.facts]
+            manifest.notes += tuple(trained_frame_notes(plan.networks, frames))
             broken = dict(pipeline.broken)
             manifest.notes += tuple(diagnose(plan, pipeline, units, results))
             result = assemble(manifest, plan.networks, broken, units, results)

@@ -1,10 +1,14 @@
-"""Random crops, synthetic backgrounds, and camera faults that are milder than the conditions."""
+"""Random crops, synthetic backgrounds, conditions, and camera faults that are milder than those."""
+
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
+from harness.conditions.variants import Variant
 from harness.core.boxes import Array
-from harness.training.examples import Example
+from harness.core.frames import Frame, FrameInfo, Truth
+from harness.training.examples import DOUBTFUL, Example
 from sim_bridge.art.clutter import cloud, draw_clutter
 
 _LEVELS = np.linspace(0, 1, 256)[:, None]
@@ -30,6 +34,22 @@ def random_crop(example: Example, side: int, mirror: bool, rng: np.random.Genera
         image = cv2.flip(image, 1)
         boxes = boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (side, 0, side, 0)
     return Example(image, boxes, example.labels, example.visible)
+
+
+def under_condition(
+    example: Example, variant: Variant, size: tuple[int, int], rng: np.random.Generator
+) -> Example:
+    """A crop is set into a frame of `size` first, since a condition grows with the picture."""
+    height, width = example.image.shape[:2]
+    spare = np.maximum(np.subtract(size, (width, height)), 0)
+    left, top = rng.integers(spare + 1).tolist()
+    borders = top, spare[1] - top, left, spare[0] - left
+    image = cv2.copyMakeBorder(example.image, *map(int, borders), cv2.BORDER_REFLECT)  # type: ignore[call-overload]
+    boxes = example.boxes[example.visible > DOUBTFUL] + (left, top) * 2
+    truth = tuple(Truth("", *box) for box in boxes.tolist())
+    frame = Frame(FrameInfo("", "", 0, str(rng.integers(2**62)), truth), image)
+    degraded = variant.apply(frame, 0)[top : top + height, left : left + width]
+    return replace(example, image=np.ascontiguousarray(degraded))
 
 
 def _saturated(image: Array, saturation: float) -> Array:

@@ -15,11 +15,11 @@ from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from harness.core.files import write_bytes, write_json
-from harness.inference.card import CARD_FILE, Card, Decoding, Preprocessing
+from harness.inference.card import Card, Decoding, Preprocessing
 from harness.networks.graph import Graph
-from harness.training.fit import MEAN, STD
+from harness.training.learner import MEAN, STD
 from harness.training.recipe import Recipe
-from harness.training.ssd import VARIANCE, Ssd, levels
+from harness.training.ssd import VARIANCE, Ssd
 from harness.training.stream import CropStream
 
 _CALIBRATION_FRAMES = 64
@@ -112,7 +112,9 @@ def _tapped(card: Card, model: bytes) -> tuple[Card, bytes]:
     return replace(card, decoding=decoding, features=features), content
 
 
-def export(model: Ssd, recipe: Recipe, stream: CropStream, folder: Path, name: str) -> None:
+def export(model: Ssd, multiplier: float, recipe: Recipe, stream: CropStream, folder: Path) -> Card:
+    """Returns the int8 form's card, which the caller writes."""
+    name = folder.resolve().name
     if recipe.family == "signs":
         model.lower_logits(_SIGN_BIAS)
     width, height = recipe.size
@@ -128,14 +130,14 @@ def export(model: Ssd, recipe: Recipe, stream: CropStream, folder: Path, name: s
             "ssd",
             {"boxes": 0, "scores": 1},
             {
-                "levels": levels(recipe.size),
+                "levels": recipe.levels,
                 "variances": [VARIANCE] * 4,
                 "logits": True,
                 "per_class": True,
                 "across_classes": 0.6,
             },
         ),
-        width_multiplier=recipe.width,
+        width_multiplier=multiplier,
         parameters=sum(parameter.numel() for parameter in model.parameters()),
         multiply_adds=counter.get_total_flops() // 2,
         rebuild=recipe.command,
@@ -151,9 +153,10 @@ def export(model: Ssd, recipe: Recipe, stream: CropStream, folder: Path, name: s
                 replace(scaled, name=f"{name}-onnx", model=f"{name}.onnx", features=(2, 3)),
                 _onnx_model(model, example),
             ),
-            # Last, since this card marks the folder as finished.
-            CARD_FILE: _tapped(int8, _int8_model(float_model, stream, recipe)),
         }
+        int8, int8_model = _tapped(int8, _int8_model(float_model, stream, recipe))
     for file, (card, content) in forms.items():
         write_bytes(folder / card.model, content)
         write_json(folder / file, asdict(card))
+    write_bytes(folder / int8.model, int8_model)
+    return int8

@@ -1,96 +1,54 @@
-"""The training loop, with checkpoints."""
+"""The training loop. Every width takes each step on the same batch."""
 
-from collections.abc import Callable
-from dataclasses import asdict
-from functools import cache
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any, cast
 
-import numpy as np
+import cv2
 import torch
+from torch.utils.data import DataLoader
 
-from harness.core.boxes import Array
-from harness.core.errors import InputError
-from harness.core.files import replacing
-from harness.inference.anchors import grid_anchors
-from harness.training.examples import assign
-from harness.training.pretrained import read_checkpoint, start_from
-from harness.training.recipe import FROM_SCRATCH, Recipe, plan_step, total_steps
-from harness.training.ssd import Ssd, levels, ssd_loss
-from harness.training.stream import CropStream
+from harness.core.workers import all_cores
+from harness.training.learner import Learner
+from harness.training.recipe import Recipe, plan_step, total_steps
+from harness.training.ssd import Ssd
+from harness.training.stream import Batch, CropStream
 
-MEAN = STD = 127.5
 _CHECKPOINT_STEPS = 250
-_FINE_TUNING = 0.3  # of the learning rate, so that what the start knew survives
+_MOST_LOADERS = 8
 
 
-def _resume(checkpoint: Path, recipe: Recipe, model: Ssd, optimizer: torch.optim.Optimizer) -> int:
-    if not checkpoint.exists():
-        return 0
-    saved = read_checkpoint(checkpoint)
-    if saved["recipe"] != asdict(recipe):
-        raise InputError(
-            f"{checkpoint} belongs to another recipe, `{Recipe(**saved['recipe']).command}`. "
-            "Repeat that recipe to resume it, or give another --out."
-        )
-    model.load_state_dict(saved["model"])
-    optimizer.load_state_dict(saved["optimizer"])
-    return int(saved["step"])
+def _batches(stream: CropStream, steps: range) -> Iterable[Batch]:
+    """Only a GPU needs more than one core to feed it. Forked loaders share the frames' memory."""
+    is_fed = torch.cuda.is_available() and sys.platform == "linux"
+    return DataLoader(
+        cast(Any, stream),
+        batch_size=None,
+        sampler=steps,
+        num_workers=min(all_cores() - 1, _MOST_LOADERS) if is_fed else 0,
+        multiprocessing_context="fork" if is_fed and all_cores() > 1 else None,
+        collate_fn=lambda batch: batch,
+        worker_init_fn=lambda _: cv2.setNumThreads(0),
+    )
 
 
 def fit(
-    recipe: Recipe,
-    stream: CropStream,
-    checkpoint: Path,
-    on_step: Callable[[int, float], None],
-) -> Ssd:
-    """Goes on from `checkpoint` where there is one, to the weights that an unbroken run gives."""
-    torch.manual_seed(recipe.seed)
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    # Without hardware for it, bfloat16 is many times slower than float32.
-    bfloat16 = device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
-    model = Ssd(recipe.architecture, recipe.width, len(stream.classes))
-    model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    if not checkpoint.exists():
-        start_from(model, recipe.start, stream.classes)
-    weights = [parameter for parameter in model.parameters() if parameter.ndim > 1]
-    others = [parameter for parameter in model.parameters() if parameter.ndim == 1]
-    optimizer = torch.optim.AdamW(
-        [{"params": weights, "weight_decay": 0.05}, {"params": others, "weight_decay": 0}],
-        fused=True,
-    )
-    anchors_for = cache(lambda side: grid_anchors(levels(recipe.size), side, side))
-    last = total_steps(recipe)
-
-    def stacked(arrays: list[Array]) -> torch.Tensor:
-        return torch.from_numpy(np.stack(arrays)).to(device)
-
-    for step in range(_resume(checkpoint, recipe, model, optimizer), last):
-        plan, rng = plan_step(step, recipe.steps), np.random.default_rng([recipe.seed, 3, step])
-        crops = [stream.crop(plan.side, rng) for _ in range(plan.crops)]
-        crops += [stream.decoy(plan.side, rng) for _ in range(plan.decoys)]
-        crops += [stream.crop(plan.side, rng, crowded=True) for _ in range(plan.crowded)]
-        targets = [assign(crop, anchors_for(plan.side)) for crop in crops]
-        images = stacked([crop.image for crop in crops])
-        labels = stacked([target.labels for target in targets])
-        boxes = stacked([target.boxes for target in targets])
-        with torch.autocast(device.type, torch.bfloat16, enabled=bfloat16):
-            offsets, logits = model((images - MEAN) / STD)
-        anchors = torch.from_numpy(anchors_for(plan.side)).to(device)
-        loss = ssd_loss(
-            offsets.float(), logits.float(), anchors, labels, boxes, plan.background_weight
-        )
-        for group in optimizer.param_groups:
-            group["lr"] = plan.learning_rate * (1 if recipe.start in FROM_SCRATCH else _FINE_TUNING)
-        optimizer.zero_grad()
-        torch.autograd.backward(loss)
-        torch.nn.utils.clip_grad_norm_(model.parameters(), 10)
-        optimizer.step()
-        done = step + 1
-        if done % _CHECKPOINT_STEPS == 0 or done == last:
-            state = {"model": model.state_dict(), "optimizer": optimizer.state_dict()}
-            record = {"recipe": asdict(recipe), "step": done, "classes": stream.classes}
-            with replacing(checkpoint) as scratch:
-                torch.save(state | record, scratch)
-        on_step(done, loss.item())
-    trained: Ssd = model.cpu().eval()
-    return trained
+    recipe: Recipe, stream: CropStream, checkpoints: Sequence[Path], on_step: Callable[[int], None]
+) -> list[Ssd]:
+    """A network for each width. From checkpoints, it ends with the weights of an unbroken run."""
+    learners = [
+        Learner(replace(recipe, width=width), stream.classes, checkpoint)
+        for width, checkpoint in zip(recipe.widths, checkpoints, strict=True)
+    ]
+    steps = range(min(learner.done for learner in learners), total_steps(recipe))
+    for step, batch in zip(steps, _batches(stream, steps), strict=True):
+        due = [learner for learner in learners if learner.done == step]
+        for learner in due:
+            learner.step(plan_step(step, recipe.steps), batch)
+        if (step + 1) % _CHECKPOINT_STEPS == 0 or step == steps[-1]:
+            for learner in due:
+                learner.save()
+        on_step(step + 1)
+    return [learner.model.cpu().eval() for learner in learners]

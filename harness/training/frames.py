@@ -11,7 +11,7 @@ from harness.core.class_names import class_key, known_as
 from harness.core.errors import InputError
 from harness.core.frames import Clip, Source
 from harness.core.workers import streamed
-from harness.training.examples import DOUBTFUL, Example
+from harness.training.examples import DOUBTFUL, ClassIndex, Example
 from sim_bridge.builtin.simulator import BuiltinSimulator
 from sim_bridge.protocol import Observation
 from sim_bridge.scene import CLASSES, KINDS, SIGNS, Pose, Prop, Scene, World
@@ -24,21 +24,20 @@ _EDGE_ON, _FROM_BEHIND = 72, 84
 _PLATES = (*SIGNS, "lookalike")
 
 
-def _clip_examples(keys: Sequence[str], size: tuple[int, int], clip: Clip) -> list[Example]:
+def _clip_examples(class_index: ClassIndex, size: tuple[int, int], clip: Clip) -> list[Example]:
     examples = []
     for frame in clip.frames():
-        truth = [box for box in frame.info.truth if box.x2 > box.x1 and box.y2 > box.y1]
+        truth = class_index.truth(frame)
+        truth = truth[(truth[:, 2:4] > truth[:, :2]).all(axis=1)]
         scale = np.tile(np.divide(size, frame.image.shape[1::-1]), 2)
         image = cv2.resize(frame.image, size)  # bilinear, as the detector will
-        boxes = np.reshape([box[1:5] for box in truth], (-1, 4)) * scale
-        labels = [0 if box.ignore else keys.index(class_key(box.label)) for box in truth]
-        visible = [DOUBTFUL if box.ignore else 1.0 for box in truth]
-        examples.append(Example(image, boxes, np.array(labels, int), np.array(visible)))
+        labels, visible = truth[:, 5].clip(0).astype(int), np.where(truth[:, 4], DOUBTFUL, 1)
+        examples.append(Example(image, truth[:, :4] * scale, labels, visible))
     return examples
 
 
 def photo_examples(
-    sources: Sequence[Source], classes: Sequence[str], size: tuple[int, int]
+    sources: Sequence[Source], class_index: ClassIndex, size: tuple[int, int]
 ) -> list[Example]:
     clips = [clip for source in sources for clip in source.clips]
     most = _MOST_BYTES // (3 * size[0] * size[1])
@@ -47,7 +46,7 @@ def photo_examples(
             f"--data: training holds its photos in memory, and takes at most {most:,} at this "
             "resolution."
         )
-    work = partial(_clip_examples, [class_key(name) for name in classes], size)
+    work = partial(_clip_examples, class_index, size)
     examples = [example for part in streamed(work, clips) for example in part]
     if not any((example.visible == 1).any() for example in examples):
         raise InputError("--data: these frames have no labelled object to learn from.")

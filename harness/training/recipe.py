@@ -3,10 +3,12 @@
 import math
 import re
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import NamedTuple
 
 from harness.core.errors import InputError, unknown_name
+from harness.inference.anchors import Levels
 from sim_bridge.scene import ROBOTS, SIGNS
 
 FAMILIES = {"signs": SIGNS, "eyebots": ROBOTS, "objects": ("ball", "can", "eyebot")}
@@ -15,9 +17,14 @@ RCNN_STEPS = 600  # in the study, where four are trained
 ARCHITECTURES = ("ssd", "ssdlite", *RCNN_DEPTHS)
 FROM_SCRATCH = ("identity", "random")
 CAMERA = (320, 240)
+LEVELS = ((16, (18.0, 44.0)), (32, (110.0,)))  # strides, and their anchors' sides in that camera
 _SIDES = range(96, 1281)
 _ALWAYS_SPELT_OUT = ("width", "steps", "frames", "seed")
 _WARM_UP_STEPS = 150
+
+
+def _spelt(value: object) -> str:
+    return ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
 
 
 @dataclass(frozen=True)
@@ -25,7 +32,7 @@ class Recipe:
     """A family gives simulated classes, `data` gives photos, and both together are mixed."""
 
     family: str | None = None
-    width: float = 1.0
+    width: float | Sequence[float] = 1.0  # several are trained together, on the same batches
     steps: int = 5000
     frames: int = 6000  # simulated frames and backgrounds that crops are cut from
     seed: int = 0
@@ -34,8 +41,16 @@ class Recipe:
     data: str | None = None
     images: str | None = None
     start: str = "identity"  # one of FROM_SCRATCH, a checkpoint, or timm/NAME for a backbone
+    conditions: str | None = None  # by default, those that `data` lists
+    classes: str | None = None
+    validation: float = 0.1  # the share of the frames that is held out
 
     def __post_init__(self) -> None:
+        widths = self.widths
+        object.__setattr__(self, "width", widths[0] if len(widths) == 1 else widths)
+        for name in ("conditions", "classes"):
+            if isinstance(names := getattr(self, name), list | tuple):
+                object.__setattr__(self, name, ",".join(names))
         if self.family is None and self.data is None:
             object.__setattr__(self, "family", "signs")
         if self.family is not None and self.family not in FAMILIES:
@@ -49,8 +64,13 @@ class Recipe:
                 f"--architecture {self.architecture} takes no family and no --width. Give --data: "
                 "a labelled data set, a scenario or a suite."
             )
-        if not 0.05 <= self.width <= 2:
-            raise InputError(f"--width {self.width}: give a width multiplier from 0.05 to 2.")
+        if not widths or not all(0.05 <= width <= 2 for width in widths):
+            raise InputError(
+                f"--width {_spelt(self.width)}: give width multipliers from 0.05 to 2, such as "
+                "0.5 or 1.0,0.5."
+            )
+        if not 0 <= self.validation < 1:
+            raise InputError("--validation: give a share from 0 to under 1, such as 0.2.")
         if self.steps < 1 or self.frames < 1:
             raise InputError("--steps and --frames must be 1 or more.")
         if not all(side in _SIDES for side in self.size):
@@ -60,16 +80,27 @@ class Recipe:
             )
 
     @property
+    def widths(self) -> tuple[float, ...]:
+        given = self.width if isinstance(self.width, Sequence) else [self.width]
+        return tuple(dict.fromkeys(map(float, given)))
+
+    @property
     def size(self) -> tuple[int, int]:
         """Width and height. One number means the camera's 4:3."""
         match = re.fullmatch(r"(\d+)(?:\s*[xX×]\s*(\d+))?", str(self.resolution).strip())
         return (int(match[1]), int(match[2] or int(match[1]) * 3 // 4)) if match else (0, 0)
 
     @property
+    def levels(self) -> Levels:
+        """Anchors keep their share of the picture at any resolution."""
+        zoom = math.sqrt(math.prod(self.size) / math.prod(CAMERA))
+        return tuple((stride, tuple(side * zoom for side in sides)) for stride, sides in LEVELS)
+
+    @property
     def name(self) -> str:
         architecture = [] if self.architecture == Recipe.architecture else [self.architecture]
         resolution = [] if self.size == CAMERA else ["{}x{}".format(*self.size)]
-        width = [] if self.architecture in RCNN_DEPTHS else [str(float(self.width))]
+        width = [] if self.architecture in RCNN_DEPTHS else [_spelt(self.width)]
         return "-".join([self.family or "custom", *architecture, *resolution, *width])
 
     @property
@@ -77,7 +108,7 @@ class Recipe:
         words = ["eyechart", "train", *filter(None, [self.family])]
         for field in fields(self)[1:]:
             if field.name in _ALWAYS_SPELT_OUT or getattr(self, field.name) != field.default:
-                words += [f"--{field.name}", str(getattr(self, field.name))]
+                words += [f"--{field.name}", _spelt(getattr(self, field.name))]
         return shlex.join(words)
 
 

@@ -1,26 +1,16 @@
 """The single-shot detector and its loss."""
 
-import math
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from harness.inference.anchors import Levels
 from harness.training.examples import BACKGROUND
 from harness.training.mobilenet import conv, mobilenet_v1, mobilenet_v2
-from harness.training.recipe import CAMERA
+from harness.training.recipe import LEVELS
 
-_LEVELS = ((16, (18.0, 44.0)), (32, (110.0,)))
 VARIANCE = 0.25
 _NEGATIVES_PER_POSITIVE = 3
 _PRIOR_LOGIT = -4.5
-
-
-def levels(size: tuple[int, int]) -> Levels:
-    """Anchors keep their share of the picture at any resolution."""
-    zoom = math.sqrt(math.prod(size) / math.prod(CAMERA))
-    return tuple((stride, tuple(side * zoom for side in sides)) for stride, sides in _LEVELS)
 
 
 def _head(inputs: int, outputs: int, bias: float, lite: bool) -> nn.Module:
@@ -38,7 +28,7 @@ class Ssd(nn.Module):
         super().__init__()
         lite = architecture == "ssdlite"
         self.backbone, depths = (mobilenet_v2 if lite else mobilenet_v1)(width)
-        cells = [(depth, len(sides)) for depth, (_, sides) in zip(depths, _LEVELS, strict=True)]
+        cells = [(depth, len(sides)) for depth, (_, sides) in zip(depths, LEVELS, strict=True)]
         self.box_heads = nn.ModuleList(
             _head(depth, anchors * 4, 0, lite) for depth, anchors in cells
         )
@@ -93,12 +83,15 @@ def ssd_loss(
     per_anchor = functional.binary_cross_entropy_with_logits(
         logits, wanted.float(), reduction="none"
     ).sum(-1)
-    positives = max(1, int(positive.sum()))
-    negatives = per_anchor[~placed]
-    hardest = negatives.topk(min(len(negatives), _NEGATIVES_PER_POSITIVE * positives + 32)).values
+    # No tensor's shape depends on the labels, so that a GPU can replay the step.
+    positives = positive.sum().clamp(min=1)
+    negatives = (per_anchor * ~placed).flatten().sort(descending=True).values
+    ranks = torch.arange(len(negatives), device=negatives.device)
+    hardest = negatives * (ranks < _NEGATIVES_PER_POSITIVE * positives + 32)
     # Undecided anchors learn boxes too: if one fires, suppression must see it as a repeat.
     anchors = anchors.expand(len(labels), -1, -1)
-    box_errors = _box_loss(offsets[placed], anchors[placed], boxes[placed])
-    box_loss = (box_errors * torch.where(positive[placed], 1.0, 0.3)).sum()
-    class_loss = per_anchor[positive].sum() + background_weight * hardest.sum()
+    boxes = torch.where(placed[..., None], boxes, anchors[..., :4].abs().cumsum(-1))  # any will do
+    box_errors = _box_loss(offsets.flatten(0, 1), anchors.flatten(0, 1), boxes.flatten(0, 1))
+    box_loss = (box_errors * (0.3 * placed + 0.7 * positive).flatten()).sum()
+    class_loss = (per_anchor * positive).sum() + background_weight * hardest.sum()
     return (class_loss + 1.2 * box_loss) / positives
