@@ -51,7 +51,7 @@ def _split(
     source: Source, recipe: Recipe, pipeline: Pipeline
 ) -> tuple[Source, list[Source], set[str]]:
     """The frames to train on, those held out, and the keys of the first."""
-    results = pipeline.run([Unit(clip, ()) for clip in source.clips], "Reading")
+    results = pipeline.run([Unit(clip, (Variant(),)) for clip in source.clips], "Reading")
     facts = [one for result in results for one in result.facts]
     held = held_out_frames(source_frames(facts), recipe.validation, recipe.seed)
     training, held_out = (
