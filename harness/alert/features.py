@@ -1,9 +1,10 @@
-"""The sets of features that an alert can be fitted on."""
+"""The sets of features that an alert can have, beside those of `reliability`."""
 
 import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from harness.alert.auxiliary import (
@@ -22,17 +23,12 @@ from harness.core.errors import InputError
 BOX_FEATURES = 8
 _PEAKS = 3
 _LEAST_LOGIT, _MASKED = -9.0, -18.0  # logits
-_COUNTS, _VERIFIER, _SUPPORT = 5, 5, 5  # how many features each is
+_VERIFIER, _SUPPORT = 5, 5  # how many features each is
 _NO_DETECTION = [0.0] * (_VERIFIER + _SUPPORT + BOX_FEATURES)
-# The columns of `second_look` that do not depend on the spotter.
-WITHOUT_SPOTTER = np.flatnonzero(
-    [True] * _COUNTS + 3 * ([True] * _VERIFIER + [False] * _SUPPORT + [True] * BOX_FEATURES)
-)
 _BORDERLINE = 3
 _SCORES, _CLASS_SCORES = 10, 4
-SECOND_LOOK, SCORES_AND_DOUBTS = "second_look", "scores_and_doubts"
-# How many of a set's first features are strong ones, before thousands of weak ones.
-LEADING_FIGURES = {SCORES_AND_DOUBTS: _SCORES + _CLASS_SCORES}
+_THUMBNAIL = (160, 120)
+PICTURE, BACKBONE, SPOTTER, SECOND_LOOK = "picture", "backbone", "spotter", "second_look"
 
 
 class AlertInputs(NamedTuple):
@@ -111,9 +107,32 @@ def _undetected(spots: SpotterOutput, detected: list[list[float]]) -> tuple[list
     return values, spots.hidden[peaks[0]]
 
 
-def second_look(inputs: AlertInputs) -> Array:
-    """The auxiliary networks' outputs, set against the detections."""
+def spotter(inputs: AlertInputs) -> Array:
+    """What the spotter sees away from the detections, and under the most doubtful of them."""
     assert inputs.auxiliary is not None
+    spots = inputs.auxiliary.spotter.look(inputs.image, inputs.spotter_cache)
+    accepted = int((inputs.found.confidences >= inputs.confidence).sum())
+    boxes, nothing = inputs.normalised_boxes(accepted + 1), [0.0] * _SUPPORT
+    support = [_spotter_support(spots, box) for box in boxes]
+    least = min((one for one in support[:accepted] if one[0]), default=nothing)
+    rejected = support[accepted] if support[accepted:] else nothing
+    return np.array([*_undetected(spots, boxes[:accepted])[0], *least, *rejected], np.float32)
+
+
+def picture(inputs: AlertInputs) -> Array:
+    """Brightness, contrast, fine detail, that detail against the contrast, and tint."""
+    small = cv2.resize(inputs.image, _THUMBNAIL)
+    grey, (red, _, blue, _) = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY), cv2.mean(small)
+    brightness, spread = (one.item() for one in cv2.meanStdDev(grey))
+    detail = math.log1p(cv2.meanStdDev(cv2.Laplacian(grey, cv2.CV_16S))[1].item())
+    contrast, tint = math.log1p(spread), (red - blue) / (brightness + 5)
+    return np.array([brightness / 255, contrast, detail, detail - contrast, tint], np.float32)
+
+
+def second_look(inputs: AlertInputs) -> Array:
+    """The auxiliary networks' outputs, set against the detections. It is no longer fitted."""
+    assert inputs.auxiliary is not None
+    assert inputs.auxiliary.verifier is not None
     found = inputs.found
     spots = inputs.auxiliary.spotter.look(inputs.image, inputs.spotter_cache)
     confidences, labels = found.confidences.tolist(), found.labels.tolist()
@@ -167,6 +186,11 @@ def backbone(inputs: AlertInputs) -> tuple[Tensor, ...]:
 def mean_max_std(inputs: AlertInputs) -> Array:
     """The paper's feature: the last backbone layer, pooled."""
     return np.concatenate(pooled(backbone(inputs)[-1]))
+
+
+def middle_layer(inputs: AlertInputs) -> Array:
+    """Pooled. It knows more of small objects than the last layer does."""
+    return np.concatenate(pooled(backbone(inputs)[-2:][0]))
 
 
 def _cell_under(layer: Tensor, box: list[float] | None) -> Array:
@@ -225,8 +249,11 @@ def scores_and_doubts(inputs: AlertInputs) -> Array:
 
 
 FEATURE_SETS: dict[str, Callable[[AlertInputs], Array]] = {
-    SECOND_LOOK: second_look,
-    SCORES_AND_DOUBTS: scores_and_doubts,
-    "doubts": doubts,
+    PICTURE: picture,
+    BACKBONE: middle_layer,
+    SPOTTER: spotter,
     "mean_max_std": mean_max_std,
+    "doubts": doubts,
+    "scores_and_doubts": scores_and_doubts,
+    SECOND_LOOK: second_look,
 }

@@ -9,19 +9,21 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
 from harness.alert.auxiliary import ROWS, AuxiliaryNetworks, Band, Spotter, SpotterCache, Verifier
-from harness.alert.features import FEATURE_SETS, SECOND_LOOK, AlertInputs
+from harness.alert.features import FEATURE_SETS, SECOND_LOOK, SPOTTER, AlertInputs
+from harness.alert.reliability import RELIABILITY, BoxModel
+from harness.alert.trees import Trees
 from harness.core.boxes import Array, Detections
 from harness.core.digests import digest
 from harness.core.errors import InputError
 from harness.core.files import check_version, read_bytes, write_bytes
 
 Layers = tuple[tuple[Array, Array], ...]  # weights and biases, with ReLU between layers
-ALERT_VERSION = 2
+ALERT_VERSION = 3
 _MOST_BYTES = 64 * 2**20
 
 
@@ -41,41 +43,68 @@ class FailureMeaning:
     classes: tuple[str, ...]
 
 
-def logits(layers: Layers, features: Array) -> Array:
-    for weights, biases in layers[:-1]:
-        features = np.maximum(features @ weights + biases, 0)
-    weights, biases = layers[-1]
-    return np.asarray((features @ weights + biases)[..., 0])
+class Classifier(NamedTuple):
+    """Its log odds of a failure are the sum of what the layers and the trees give."""
+
+    layers: Layers
+    trees: Trees | None = None
+
+    def log_odds(self, rows: Array) -> Array:
+        values = rows
+        for weights, biases in self.layers[:-1]:
+            values = np.maximum(values @ weights + biases, 0)
+        weights, biases = self.layers[-1]
+        odds = (values @ weights + biases)[:, 0]
+        return np.asarray(odds + self.trees.log_odds(rows) if self.trees else odds)
 
 
-def _auxiliary_networks(arrays: Mapping[str, Array]) -> AuxiliaryNetworks:
+def _trees(arrays: Mapping[str, Array], prefix: str) -> Trees:
+    trees = Trees(*(arrays[f"{prefix}_{name}"] for name in Trees._fields))
+    trees.check()
+    return trees
+
+
+def _model(array: Array) -> bytes:
+    if (model := array.tobytes())[4:8] != b"TFL3":
+        raise ValueError("its spotter or verifier is no TFLite model")
+    return model
+
+
+def _auxiliary_networks(
+    arrays: Mapping[str, Array], has_verifier: bool, key: str
+) -> AuxiliaryNetworks:
     band = Band(*map(int, arrays["spotter_band"]))
     if not 0 <= band.top < band.bottom <= ROWS:
         raise ValueError("the spotter's band lies outside the picture")
-    models = arrays["spotter"].tobytes(), arrays["verifier"].tobytes()
-    if any(model[4:8] != b"TFL3" for model in models):
-        raise ValueError("its spotter or verifier is no TFLite model")
-    return AuxiliaryNetworks(Spotter(models[0], band), Verifier(models[1]))
+    verifier = Verifier(_model(arrays["verifier"])) if has_verifier else None
+    return AuxiliaryNetworks(Spotter(_model(arrays["spotter"]), band, key), verifier)
 
 
 @dataclass(frozen=True, eq=False)
 class Alert:
     network: str  # the fingerprint of the only network that it works for
     meaning: FailureMeaning
-    features: str
-    layers: Layers
+    features: str  # the names of its feature sets, joined by +
+    classifier: Classifier
     threshold: float
     fitted_on: frozenset[str]  # episode keys
     held_out: dict[str, float]
-    auxiliary: AuxiliaryNetworks | None = None  # for `second_look`
+    auxiliary: AuxiliaryNetworks | None = None  # for `spotter` and `second_look`
+    boxes: BoxModel | None = None  # for `reliability`
 
     def probability(
         self, found: Detections, image: Array, spotter_cache: SpotterCache | None = None
     ) -> float:
         """That the detector has failed on this frame."""
-        inputs = AlertInputs(found, image, self.meaning.confidence, self.auxiliary, spotter_cache)
-        logit = float(logits(self.layers, FEATURE_SETS[self.features](inputs)))
-        return 0.5 + 0.5 * math.tanh(logit / 2)
+        confidence, failure_threshold = self.meaning.confidence, self.meaning.failure_threshold
+        inputs = AlertInputs(found, image, confidence, self.auxiliary, spotter_cache)
+        parts = [
+            self.boxes.describe(found, image, confidence, failure_threshold)
+            if self.boxes and name == RELIABILITY
+            else FEATURE_SETS[name](inputs)
+            for name in self.features.split("+")
+        ]
+        return 0.5 + 0.5 * math.tanh(self.classifier.log_odds(np.concatenate(parts)[None])[0] / 2)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -83,17 +112,26 @@ class Alert:
             self.features,
             self.meaning.confidence,
             self.threshold,
+            *[self.meaning.failure_threshold] * bool(self.boxes),
             *map(np.ascontiguousarray, self._arrays().values()),
         )
 
     def _arrays(self) -> dict[str, Array]:
         arrays: dict[str, Array] = {}
-        for number, (weights, biases) in enumerate(self.layers):
+        for number, (weights, biases) in enumerate(self.classifier.layers):
             arrays |= {f"weights_{number}": weights, f"biases_{number}": biases}
         if self.auxiliary:
             arrays["spotter_band"] = np.array(self.auxiliary.spotter.band, np.int32)
             for name, network in self.auxiliary._asdict().items():
-                arrays[name] = np.frombuffer(network.model, np.uint8)
+                arrays |= {name: np.frombuffer(network.model, np.uint8)} if network else {}
+        if self.boxes:
+            arrays |= {"scored": self.boxes.scored, "class_shares": self.boxes.class_shares}
+        for prefix, trees in (
+            ("frame", self.classifier.trees),
+            ("box", self.boxes and self.boxes.trees),
+        ):
+            if trees:
+                arrays |= {f"{prefix}_{name}": own for name, own in trees._asdict().items()}
         return arrays
 
     def to_bytes(self) -> bytes:
@@ -102,10 +140,11 @@ class Alert:
             "network": self.network,
             "meaning": asdict(self.meaning),
             "features": self.features,
-            "layers": len(self.layers),
+            "layers": len(self.classifier.layers),
             "threshold": self.threshold,
             "held_out": self.held_out,
             "fitted_on": sorted(self.fitted_on),
+            "spotter_training": self.auxiliary.spotter.training_key if self.auxiliary else "",
         }
         arrays = {"record": np.frombuffer(json.dumps(record).encode(), np.uint8)} | self._arrays()
         buffer = io.BytesIO()
@@ -146,18 +185,29 @@ class Alert:
         arrays = np.load(file, allow_pickle=False)
         record = json.loads(arrays["record"].tobytes())
         check_version(place, record["format_version"], ALERT_VERSION)
-        if record["features"] not in FEATURE_SETS:
+        names = set(str(record["features"]).split("+"))
+        if not names <= {RELIABILITY, *FEATURE_SETS}:
             raise ValueError(f"unknown features {record['features']!r}")
         meaning = FailureMeaning(
             **record["meaning"] | {"classes": tuple(record["meaning"]["classes"])}
         )
+        layers = tuple(
+            (arrays[f"weights_{n}"], arrays[f"biases_{n}"]) for n in range(record["layers"])
+        )
+        auxiliary = boxes = None
+        if names & {SPOTTER, SECOND_LOOK}:
+            key = record.get("spotter_training", "")
+            auxiliary = _auxiliary_networks(arrays, SECOND_LOOK in names, key)
+        if RELIABILITY in names:
+            boxes = BoxModel(arrays["scored"], arrays["class_shares"], _trees(arrays, "box"))
         return cls(
             record["network"],
             meaning,
             record["features"],
-            tuple((arrays[f"weights_{n}"], arrays[f"biases_{n}"]) for n in range(record["layers"])),
+            Classifier(layers, _trees(arrays, "frame") if "frame_leaves" in arrays else None),
             record["threshold"],
             frozenset(record["fitted_on"]),
             record["held_out"],
-            _auxiliary_networks(arrays) if record["features"] == SECOND_LOOK else None,
+            auxiliary,
+            boxes,
         )

@@ -1,11 +1,14 @@
 """`harness.fit_alert`."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from harness.alert.auxiliary import Spotter
 from harness.alert.model import Alert, DamagedAlert
 from harness.api.project import job_for
 from harness.core.digests import file_digest
@@ -50,6 +53,13 @@ def _is_damaged(path: Path) -> bool:
     return False
 
 
+def _spotters_in(paths: Iterable[Path | None]) -> Iterator[Spotter]:
+    for path in paths:
+        with suppress(InputError):
+            if path and (auxiliary := Alert.read(path).auxiliary):
+                yield auxiliary.spotter
+
+
 def _write(alert: Alert, path: Path, writer: Writer) -> None:
     if _is_damaged(path):  # it may be somebody's file all the same, so it is kept
         path.rename(path.with_name(f"{path.name}.damaged-{file_digest(path)[:6]}"))
@@ -69,8 +79,9 @@ def fit_alert(
 ) -> pd.DataFrame:
     """Fits an alert for each network, and writes it beside the network or into `out`.
 
-    Returns each one's file, and its figures on episodes that were held out. Its
-    `attrs["notes"]` say if the labels were a model's.
+    Returns each one's file and its cross-validated figures, with remarks in `attrs["notes"]`. An
+    alert that does not beat both no alert and the best free number is not written, and has no
+    file. If that goes for all of them, it is an `InputError`.
     """
     goal = AlertGoal(features, true_warning_rate, points, failure_percentile)
     job = job_for("fit", sources, options)
@@ -87,19 +98,30 @@ def fit_alert(
         check_robot(job.device, job.keys, plan.networks)
     reference = reference_record(plan)
     plan = labelled_first(plan, progress)
-    rows, fitted = [], []
+    earlier = list(_spotters_in([*paths, *(one.alert_file for one in plan.networks)]))
+    rows, fitted, refusals, notes = [], [], [], [reference.note] if reference else []
     with feature_pipeline(
         job, Path(out or job.results), progress, plan.runs_user_code, plan.renders
     ) as pipeline:
-        alerts = fit_alerts(plan, goal, pipeline)
-        for network, path, alert in zip(plan.networks, paths, alerts, strict=True):
-            _write(alert, path, writer)
-            fitted.append(replace(network, alert=alert))
-            row = {"network": network.name, "file": str(path), "features": alert.features}
-            failure = {"failure_threshold": alert.meaning.failure_threshold}
+        outcomes = fit_alerts(plan, goal, pipeline, earlier)
+        for network, path, outcome in zip(plan.networks, paths, outcomes, strict=True):
+            alert, shortcoming = outcome.alert, outcome.shortcoming
+            if shortcoming:
+                refusals.append(f"{network.name}: no alert was written, since {shortcoming}")
+            else:
+                _write(alert, path, writer)
+                fitted.append(replace(network, alert=alert))
+            notes += outcome.notes
+            row = {"network": network.name, "file": None if shortcoming else str(path)}
+            failure = {
+                "features": alert.features,
+                "failure_threshold": alert.meaning.failure_threshold,
+            }
             rows.append({**row, **failure, "threshold": alert.threshold, **alert.held_out})
+        if not fitted:
+            raise InputError("\n".join(refusals))
         table = pd.DataFrame(rows).set_index("network")
-        table.attrs["notes"] = [reference.note] if reference else []
+        table.attrs["notes"] = notes + refusals
         if job.latency:
             latency = measure_latency(replace(plan, networks=fitted), pipeline).samples
             table["alert_ms"] = latency.groupby("network")["alert_ms"].median()

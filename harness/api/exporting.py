@@ -20,12 +20,12 @@ from harness.core.frames import Clip, Source
 from harness.core.progress import Progress, silent
 from harness.core.writer import new_folder
 from harness.metrics.independence import held_out_frames
+from harness.runner.frame_table import source_frames
 from harness.runner.job import Job, PathLike, check_names
 from harness.runner.pipeline import temporary_pipeline
 from harness.runner.plan import uses_custom
 from harness.runner.reopening import reopened, stored_variants
 from harness.runner.samples import ClipPart, sampled
-from harness.runner.tables import source_frames
 from harness.runner.tasks import lossless_picture
 from harness.runner.units import FrameFacts, Hook, Unit
 from harness.sources.catalog import open_all

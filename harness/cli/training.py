@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer, echo
+from typer import Argument, Exit, Option, Typer, echo
 
 import harness
 from harness.cli import options as o
@@ -47,8 +47,8 @@ def fit(
     features: str = o.option(
         "best",
         "NAME",
-        "second_look, scores_and_doubts, doubts or the paper's mean_max_std. "
-        "best tries the first two.",
+        "reliability, picture, backbone, spotter or the paper's mean_max_std, joined by +. "
+        "best adds to reliability whatever helps on held-out frames.",
     ),
     true_warning_rate: float | None = o.option(
         None, "X", "Set the threshold to catch this share of failures."
@@ -64,17 +64,20 @@ def fit(
     options["points"] = _numbers(points, "--points", "two numbers, such as 1,-2")
     with shown_progress() as progress:
         fitted = harness.fit_alert(progress=progress, **options)
-    rows = [["features", *fitted["features"]]]
+    rows = [["features", *fitted["features"].str.replace("+", "\n")]]
     for name, values in fitted.drop(columns=["file", "features"]).items():
-        digits = 0 if name in ("frames", "failures") else 3
+        digits = 0 if name in ("frames", "groups", "failures") else 3
         rows.append([str(name), *(number(value, digits) for value in values)])
-    print_table(TextTable("On held-out episodes", ["", *fitted.index], rows))
+    print_table(TextTable("By cross-validation over groups of frames", ["", *fitted.index], rows))
     for note in fitted.attrs["notes"]:
         echo(note)
-    for file, threshold in zip(fitted["file"], fitted["failure_threshold"], strict=True):
+    written = fitted.dropna(subset="file")
+    for file, threshold in zip(written["file"], written["failure_threshold"], strict=True):
         words = ["--alert", file] if out else []
         words += ["--failure-threshold", f"{threshold:g}"] if failure_percentile else []
         echo(f"Wrote {file}" + (f". Use it with: {shlex.join(words)}" if words else ""))
+    if len(written) < len(fitted):
+        raise Exit(1)
 
 
 @alert.command(cls=o.GroupedOptions)

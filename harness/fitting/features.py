@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from harness.alert.auxiliary import AuxiliaryNetworks
 from harness.alert.features import AlertInputs
@@ -52,6 +53,11 @@ class Observed:
 
     tables: TableBuilder
     features: Mapping[Any, Array]  # under the probes' own keys
+    stretch: Array
+
+    def detections(self, network: Network) -> pd.DataFrame:
+        records = [network_record(network)]
+        return self.tables.detections(self.tables.frames(records), records)
 
     def evaluate(
         self,
@@ -74,16 +80,18 @@ def observe(
     networks: Sequence[Network],
     probes: Mapping[Any, Probe],
     pipeline: Pipeline,
+    stage: str = "Frames",
 ) -> Observed:
     """A network's `confidence` is its operating point."""
     confidences = {network.name: network.confidence for network in networks}
     hook = Hook(partial(_describe, list(probes.values()), confidences), keeps_detections=True)
     units = units_of(samples, hook, pipeline.job.seed, networks)
     results, spools = [], {key: Spool() for key in probes}
-    for result in pipeline.features(units, "Frames"):
+    for result in pipeline.features(units, stage):
         for row in result.features:
             for spool, values in zip(spools.values(), row.values(), strict=True):
                 spool.append(values)
         results.append(replace(result, features=[]))
     features = {key: spool.rows() for key, spool in spools.items()}
-    return Observed(TableBuilder(units, results, sort=False), features)
+    stretch = np.concatenate([np.tile(one.stretches, len(one.variants)) for one in samples])
+    return Observed(TableBuilder(units, results, sort=False), features, stretch)

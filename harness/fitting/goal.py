@@ -1,11 +1,13 @@
 """What an alert is wanted for, and so what counts as a failure and when it warns."""
 
 import math
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from harness.alert.features import FEATURE_SETS
+from harness.alert.features import FEATURE_SETS, SECOND_LOOK
+from harness.alert.reliability import RELIABILITY
 from harness.core.boxes import Array
 from harness.core.errors import InputError, unknown_name
 from harness.metrics import alerts
@@ -23,8 +25,12 @@ class AlertGoal:
     failure_percentile: float | None = None
 
     def __post_init__(self) -> None:
-        if self.features not in (known := [BEST_FEATURES, *FEATURE_SETS]):
-            raise InputError(unknown_name("feature set", self.features, known))
+        for name in () if self.features == BEST_FEATURES else self.feature_sets:
+            if name == SECOND_LOOK:
+                raise InputError(f"--features {name}: it is now reliability+spotter.")
+            if name not in (known := [RELIABILITY, *FEATURE_SETS]):
+                known.remove(SECOND_LOOK)
+                raise InputError(unknown_name("feature set", name, [BEST_FEATURES, *known]))
         rate, percentile = self.true_warning_rate, self.failure_percentile
         if rate is not None and not 0 < rate <= 1:
             raise InputError(
@@ -39,6 +45,12 @@ class AlertGoal:
             raise InputError(
                 f"--failure-percentile {percentile:g}: give a number between 0 and 100."
             )
+
+    @property
+    def feature_sets(self) -> list[str]:
+        """With `reliability` first, if it is among them."""
+        names = dict.fromkeys(name.strip() for name in re.split("[+,]", self.features))
+        return sorted(names, key=lambda name: name != RELIABILITY)
 
     def threshold(self, failure: Array, output: Array) -> float:
         if self.true_warning_rate is None:

@@ -9,8 +9,8 @@ import pandas as pd
 from harness.analysis.pairing import scoring_rules
 from harness.analysis.result_set import ResultSet
 from harness.core.machine import flags_over
+from harness.runner.frame_table import as_categories
 from harness.runner.pictures import pooled_pictures
-from harness.runner.tables import as_categories
 from harness.store.pictures import PICTURE_COLUMNS
 
 _VARIANT = ["condition", "severity"]

@@ -219,7 +219,7 @@ def feature_pipeline(
     job: Job, folder: Path, progress: Progress, runs_user_code: bool, renders: bool
 ) -> Iterator[Pipeline]:
     """Features would crowd all else out of the shared cache, so `folder` keeps them meanwhile."""
-    scratch, resumable = folder / _FEATURES_FOLDER, True
+    scratch, resumable, is_new = folder / _FEATURES_FOLDER, True, not folder.exists()
     try:
         with opened_pipeline(
             replace(job, cache=False), scratch, progress, runs_user_code, renders
@@ -232,3 +232,5 @@ def feature_pipeline(
     finally:
         if not resumable:
             shutil.rmtree(scratch, ignore_errors=True)
+            if is_new and folder.is_dir() and not any(folder.iterdir()):
+                folder.rmdir()

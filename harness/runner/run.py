@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
+from math import nan
 from pathlib import Path
 
 from harness.analysis.result_set import ResultSet
@@ -20,20 +22,30 @@ from harness.runner.plan import Plan
 from harness.runner.reference import reference_record, with_reference_labels
 from harness.runner.robot import check_robot
 from harness.runner.tables import assemble, new_manifest
-from harness.runner.units import UnitResult
+from harness.runner.units import Unit, UnitResult
 from harness.store.folder import claimed, is_finished, scratch_folder
 from harness.store.manifest import RESULT_VERSION, Manifest
 
 
-def _refuse_fitted_episodes(networks: Sequence[Network], results: Sequence[UnitResult]) -> None:
-    infos = (facts.info for result in results for facts in result.facts)
-    episodes = {info.episode_key for info in infos if info.labelled}
+def _forget_fitted_frames(
+    networks: Sequence[Network], units: Sequence[Unit], results: Sequence[UnitResult]
+) -> list[str]:
+    """An alert would do too well on what it was fitted on, so there its output is emptied."""
+    notes = []
     for network in networks:
-        if network.alert and (shared := episodes & network.alert.fitted_on):
-            raise InputError(
-                f"{network.name}: its alert was fitted on {len(shared)} of these episodes, so its "
-                "figures would flatter it. Use other frames, or add --no-alert."
+        fitted_on, shared = network.alert.fitted_on if network.alert else frozenset(), set()
+        for unit, result in zip(units, results, strict=True):
+            infos = [facts.info for facts in result.facts]
+            is_seen = [info.labelled and info.episode_key in fitted_on for info in infos]
+            if any(is_seen) and network.name in result.outputs:
+                result.outputs[network.name].alerts[is_seen * len(unit.variants)] = nan
+                shared |= {info.episode_key for info in compress(infos, is_seen)}
+        if shared:
+            notes.append(
+                f"{network.name}: its alert was fitted on {len(shared):,} of these episodes or "
+                "photos, so they are left out of the alert's figures."
             )
+    return notes
 
 
 def _record_equipment(manifest: Manifest, pipeline: Pipeline) -> None:
@@ -87,7 +99,7 @@ def run_plan(
             plan = with_reference_labels(plan, pipeline)
             units = plan.units(pipeline.executor.slots)
             results = list(pipeline.run(units, "Frames"))
-            _refuse_fitted_episodes(plan.networks, results)
+            manifest.notes += tuple(_forget_fitted_frames(plan.networks, units, results))
             frames = [facts.info for result in results for facts in result.facts]
             manifest.notes += tuple(trained_frame_notes(plan.networks, frames))
             broken = dict(pipeline.broken)

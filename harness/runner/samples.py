@@ -1,8 +1,8 @@
-"""Chooses frames: a few spread over a source, or labelled ones divided by episode for fitting."""
+"""Chooses frames: a few spread over a source, or labelled ones divided by group for fitting."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,12 +12,16 @@ from harness.core.boxes import Array
 from harness.core.digests import digest
 from harness.core.errors import InputError
 from harness.core.frames import Clip, Frame, Source
+from harness.metrics.independence import stretches
 from harness.networks.network import Network
+from harness.runner.frame_table import source_frames
 from harness.runner.units import Hook, Unit
 from harness.sources.scenarios.simulated import SimulatedClip
 
 if TYPE_CHECKING:
     from harness.runner.pipeline import Pipeline
+
+_STRETCHES_A_SOURCE = 40
 
 
 @dataclass(frozen=True)
@@ -78,17 +82,26 @@ class Sample:
     clip: Clip
     places: tuple[int, ...]
     episodes: tuple[str, ...]  # the key for each place
+    stretches: tuple[str, ...]  # likewise. Frames that share one are never split
     variants: tuple[Variant, ...]
 
     def __len__(self) -> int:
         return len(self.places) * len(self.variants)
 
+    def only(self, frames: Sequence[int]) -> "Sample":
+        """`frames` count through its own places."""
+        return Sample(
+            self.clip,
+            tuple(self.places[frame] for frame in frames),
+            tuple(self.episodes[frame] for frame in frames),
+            tuple(self.stretches[frame] for frame in frames),
+            self.variants,
+        )
+
     def picture(self, row: int) -> "Sample":
         """Only the one that the pipeline gives in this row."""
         variant, frame = divmod(row, len(self.places))
-        return Sample(
-            self.clip, (self.places[frame],), (self.episodes[frame],), (self.variants[variant],)
-        )
+        return replace(self.only([frame]), variants=(self.variants[variant],))
 
 
 def units_of(
@@ -115,35 +128,31 @@ def samples_of(
             )
     clips = [(clip, variants[source.name]) for source in sources for clip in source.clips]
     # A photo is known by its pixels, so that two copies of it stay on one side of a split.
-    stored = pipeline.run(
-        [Unit(clip, ()) for clip, _ in clips if not isinstance(clip, SimulatedClip)]
-    )
-
-    def episodes(clip: Clip) -> tuple[str, ...]:
+    units = [Unit(clip, ()) for clip, _ in clips if not isinstance(clip, SimulatedClip)]
+    facts = [one for result in pipeline.run(units) for one in result.facts]
+    runs = stretches(source_frames(facts), _STRETCHES_A_SOURCE) if facts else ()
+    stored = ((one.info.episode_key, f"{run:06}") for one, run in zip(facts, runs, strict=True))
+    samples = []
+    for clip, own in clips:
         if isinstance(clip, SimulatedClip):
-            return (clip.episode.key,) * len(clip)
-        return tuple(facts.info.episode_key for facts in next(stored).facts)
-
-    return [Sample(clip, tuple(range(len(clip))), episodes(clip), own) for clip, own in clips]
-
-
-def deal_episodes(keys: Sequence[str], shares: Sequence[float], seed: int) -> Array:
-    """The part that each key lands in. Equal keys land together."""
-    distinct, episode = np.unique(keys, return_inverse=True)
-    place = (np.random.default_rng(seed).permutation(len(distinct)) + 0.5) / len(distinct)
-    return np.asarray(np.searchsorted(np.cumsum(shares), place)[episode])
+            episodes = in_stretches = (clip.episode.key,) * len(clip)
+        else:
+            episodes, in_stretches = zip(*islice(stored, len(clip)), strict=True)
+        samples.append(Sample(clip, tuple(range(len(clip))), episodes, in_stretches, own))
+    return samples
 
 
 def split(samples: Sequence[Sample], shares: Sequence[float], seed: int) -> list[list[Sample]]:
-    dealt = iter(deal_episodes([key for one in samples for key in one.episodes], shares, seed))
+    """Deals out whole stretches at random."""
+    keys = [key for one in samples for key in one.stretches]
+    distinct, stretch = np.unique(keys, return_inverse=True)
+    place = (np.random.default_rng(seed).permutation(len(distinct)) + 0.5) / len(distinct)
+    dealt = iter(np.searchsorted(np.cumsum(shares), place)[stretch])
     parts: list[list[Sample]] = [[] for _ in shares]
     for sample in samples:
         own = [next(dealt) for _ in sample.places]
         for part in sorted(set(own)):
-            kept = [number for number, dealt_to in enumerate(own) if dealt_to == part]
-            places = tuple(sample.places[number] for number in kept)
-            episodes = tuple(sample.episodes[number] for number in kept)
-            parts[part].append(replace(sample, places=places, episodes=episodes))
+            parts[part].append(sample.only([n for n, one in enumerate(own) if one == part]))
     return parts
 
 

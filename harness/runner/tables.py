@@ -19,15 +19,15 @@ from harness.core import machine
 from harness.core.boxes import LOWEST_CONFIDENCE, Array, Detections
 from harness.core.digests import digest
 from harness.core.errors import first_few
-from harness.core.frames import FrameInfo, Truth
+from harness.core.frames import Truth
 from harness.inference.timing import COLUMNS
 from harness.metrics.evaluation import CORNERS
-from harness.metrics.independence import frame_groups, near_duplicates
 from harness.metrics.scoring import Scoring, unknown_to_all
 from harness.networks.network import Network
+from harness.runner.frame_table import as_categories, source_frames
 from harness.runner.plan import portable, stored_origin
 from harness.runner.tasks import CUSTOM_PIXELS
-from harness.runner.units import THUMBNAIL_SIDE, FrameFacts, Unit, UnitResult
+from harness.runner.units import FrameFacts, Unit, UnitResult
 from harness.store.manifest import ConditionRecord, Manifest, NetworkRecord, ScenarioRecord
 
 LATENCY_TYPES: dict[str, Any] = {"network": "str", "round": int, "sample": int} | {
@@ -108,27 +108,6 @@ def scenario_records(facts: Sequence[FrameFacts]) -> tuple[ScenarioRecord, ...]:
             labelled=all(one.info.labelled for one in frames),
         )
         for name, frames in scenarios.items()
-    )
-
-
-def as_categories(names: list[str]) -> "pd.Categorical[str]":
-    """Whose order is that in which they first come."""
-    return pd.Categorical(names, list(dict.fromkeys(names)))
-
-
-def source_frames(facts: Sequence[FrameFacts]) -> pd.DataFrame:
-    table = pd.DataFrame([one.info for one in facts], columns=FrameInfo._fields)
-    table = table.drop(columns=["truth", "pixel_key"])
-    for column in table.select_dtypes(exclude=["number", "bool"]):
-        table[column] = as_categories(table[column].tolist())
-    size = THUMBNAIL_SIDE**2
-    thumbnails = b"".join(bytes.fromhex(one.thumbnail) or bytes(size) for one in facts)
-    repeats_previous = near_duplicates(np.frombuffer(thumbnails, np.uint8).reshape(-1, size))
-    return table.assign(
-        frame_id=table.index,
-        width=[one.width for one in facts],
-        height=[one.height for one in facts],
-        group=frame_groups(table, repeats_previous),
     )
 
 

@@ -5,15 +5,13 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
-from harness.alert.model import Layers
+import numpy as np
+
 from harness.core.boxes import Array
 from harness.core.files import safe_name
-from harness.fitting.alerts import (
-    Fitting,
-    at_operating_point,
-    candidates,
-    forecast,
-)
+from harness.fitting.alerts import FeatureChoice, at_operating_point
+from harness.fitting.cross_validation import Fitted, check_enough, fit
+from harness.fitting.evidence import Evidence
 from harness.fitting.features import Observed, Probe, observe
 from harness.metrics.alerts import break_even
 from harness.metrics.evaluation import Evaluation
@@ -26,8 +24,6 @@ from harness.study import features
 from harness.study.design import BACKBONES, Design, Domain, shared_classes
 from harness.training.examples import ClassIndex
 from harness.training.rcnn_data import RcnnData
-
-_SHARES = {"training": 0.75, "calibration": 0.25}
 
 
 @dataclass(frozen=True)
@@ -87,15 +83,9 @@ class _Experimenter:
         self, home: Domain, name: str, depth: int, network: Network
     ) -> Iterator[Experiment]:
         design, network = self.design, at_operating_point(network, self.design.scoring)
-        ours = candidates(
-            design.goal.features,
-            home.evaluation,
-            [network],
-            design.scoring,
-            self.pipeline,
-        )
+        ours = FeatureChoice.of(design.goal, network, with_spotter=False)
         probes = {name: Probe(one, network.name) for name, one in features.OF_DETECTOR.items()}
-        probes |= {name: probe for (_, name), probe in ours.probes(network.name).items()}
+        probes |= ours.probes(network)
         networks = [network]
         if tapped := with_every_layer(network):
             networks.append(replace(tapped, name=f"{network.name}, every layer"))
@@ -106,29 +96,26 @@ class _Experimenter:
             return observed, {**observed.features, **self.of_pictures(domain.name, part, depth)}
 
         observed, values = look(home, "evaluation")
-        # With the same seed, the auxiliary networks would take nearly all the training episodes.
-        fitting = Fitting.of(
-            observed, network, design.scoring, design.goal, _SHARES, design.seed + 1
-        )
-        fitted: dict[str, tuple[str, Layers]] = {}
+        scores = observed.evaluate(network, design.scoring).frame_score
+        scoring = design.goal.scoring(design.scoring, scores[~np.isnan(scores)], network.name)
+        evidence, evaluation = Evidence.of(observed, network, scoring, values)
+        check_enough(network.name, evaluation, evidence.stretch)
+        fitted: dict[str, Fitted] = {}
         for done, feature in enumerate(wanted := [n for n in features.IN_ORDER if n in values]):
             self.progress("Fitting", done, len(wanted))
-            fitted[feature] = fitting.best({feature: values[feature]}, design.seed)
-        fresh = ~fitting.evaluation.frames["episode_key"].isin(ours.trained_on).to_numpy()
-        unseen = replace(fitting, parts={n: rows[fresh[rows]] for n, rows in fitting.parts.items()})
-        fitted[features.OURS] = unseen.best({one: values[one] for one in ours.names}, design.seed)
+            fitted[feature] = fit(evidence, evaluation, [feature], (), design.seed)
+        fitted[features.OURS] = fit(evidence, evaluation, *ours, design.seed)
         self.progress("Fitting", len(wanted), len(wanted))
 
         threshold = break_even()
         for domain in design.domains:
             observed, values = look(domain, "testing")
+            evidence, _ = Evidence.of(observed, network, scoring, values)
             evaluations = {
-                feature: observed.evaluate(
-                    network, fitting.evaluation.scoring, forecast(layers, values[source]), threshold
-                )
-                for feature, (source, layers) in fitted.items()
+                feature: observed.evaluate(network, scoring, one.forecast(evidence), threshold)
+                for feature, one in fitted.items()
             }
-            chosen = fitted[features.OURS][0]
+            chosen = "+".join(fitted[features.OURS].features)
             yield Experiment(home.name, domain.name, name, domain.testing, evaluations, chosen)
 
 

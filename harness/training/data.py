@@ -19,10 +19,10 @@ from harness.core.yaml_file import YamlFile
 from harness.metrics.independence import held_out_frames
 from harness.metrics.scoring import Scoring, split_list
 from harness.networks.trained_frames import frame_key
+from harness.runner.frame_table import source_frames
 from harness.runner.job import optional_path
 from harness.runner.pipeline import Pipeline
 from harness.runner.samples import parts_holding, sampled
-from harness.runner.tables import source_frames
 from harness.runner.units import Unit
 from harness.sources.catalog import is_script, open_all, source_path
 from harness.sources.scenarios.expand import expand

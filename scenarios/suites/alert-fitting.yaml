@@ -1,5 +1,5 @@
 description: Episodes for fitting alerts, shared with no benchmark
-scenarios: [approach, lap, intersection, parking, crossing, following, crowd, zone, oncoming, distractors]
+scenarios: [approach, lap, intersection, parking, crossing, following, crowd, zone, oncoming, distractors, sign-near, sign-far]
 seed: 1000
 episodes: 180
 frames: 8
