@@ -22,7 +22,7 @@ BY_NAME_ONLY = (
     "large_bag",
     "large_photos",
     "installs",
-    "alert_accuracy",
+    "built_in",
     "alert_photos",
     "breaking",
     "silent",

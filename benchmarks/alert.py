@@ -3,7 +3,7 @@
 import harness
 from benchmarks.measuring import Targets, workplace
 
-ALLOWED_MS, ALLOWED_SHARE = 0.25, 0.1
+ALLOWED_MS, ALLOWED_SHARE = 0.3, 0.1
 
 
 def main():

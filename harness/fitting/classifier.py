@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from harness.alert.model import Classifier
 from harness.alert.trees import Trees
@@ -61,7 +62,9 @@ def fit_trees(features: Array, wanted: Array, seed: int) -> Trees:
         monotonic_cst=[1] + [0] * (features.shape[1] - 1),
         early_stopping=False,
         random_state=seed,
-    ).fit(features, wanted)
+    )
+    with threadpool_limits(1):  # at this size threads gain little, and on a busy machine they crawl
+        model.fit(features, wanted)
     # scikit-learn has no public way to read these trees. A test compares them with its answers.
     exported = (_complete(tree.nodes) for (tree,) in model._predictors)
     trees = Trees(*map(np.stack, zip(*exported, strict=True)))
@@ -72,7 +75,8 @@ def fit_trees(features: Array, wanted: Array, seed: int) -> Trees:
 def _logistic_regression(features: Array, wanted: Array, c: float) -> tuple[Array, float]:
     from sklearn.linear_model import LogisticRegression
 
-    model = LogisticRegression(C=c, max_iter=1000).fit(features, wanted)
+    with threadpool_limits(1):
+        model = LogisticRegression(C=c, max_iter=1000).fit(features, wanted)
     return model.coef_[0], float(model.intercept_[0])
 
 

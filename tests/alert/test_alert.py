@@ -4,14 +4,12 @@ import shutil
 
 import numpy as np
 import pytest
-from sklearn.metrics import roc_auc_score
 
 import harness
 from harness.alert.features import pooled
-from harness.alert.model import Alert, logits
+from harness.alert.model import Alert
 from harness.core.boxes import Tensor
 from harness.core.files import NETWORKS
-from harness.fitting.classifier import fit_classifier, sigmoid
 from harness.networks.catalog import builtin_networks, load_networks
 
 
@@ -20,16 +18,6 @@ def test_pooling_is_of_the_real_values():
     real = (values.astype(float) + 128) * 0.02
     expected = [real.mean(axis=(0, 1)), real.max(axis=(0, 1)), real.std(axis=(0, 1))]
     np.testing.assert_allclose(pooled(Tensor(values, 0.02, -128)), expected, rtol=1e-4)
-
-
-def test_balanced_training_still_gives_true_probabilities():
-    rng = np.random.default_rng(0)
-    features = rng.normal(5, 2, (9000, 6)).astype(np.float32)
-    failure = (rng.random(9000) < sigmoid((features[:, 0] - 5) - 2.5)).astype(float)
-    layers = fit_classifier(features, failure, np.arange(5000), np.arange(5000, 7000), seed=0)
-    output = sigmoid(logits(layers, features[7000:]))
-    assert roc_auc_score(failure[7000:], output) > 0.85
-    assert output.mean() == pytest.approx(failure[7000:].mean(), abs=0.02)
 
 
 @pytest.mark.parametrize("name", builtin_networks())

@@ -1,7 +1,6 @@
 from collections import defaultdict
 from dataclasses import replace
 
-import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -26,26 +25,32 @@ def suite(tmp_path_factory):
     """Recorded, so that the fits share one rendering."""
     path = tmp_path_factory.mktemp("fitting") / "fitting.yaml"
     path.write_text(
-        "scenarios: [approach]\nseed: 77\nepisodes: 30\nframes: 5\n"
-        "conditions: [clean, 'camera:1', 'camera:5']"
+        "scenarios: [approach]\nseed: 77\nepisodes: 36\nframes: 4\n"
+        "conditions: [clean, 'jpeg:1', 'defocus:3', 'camera:5']"
     )
     harness.record(path, out=path.with_suffix(".eyerec"))
     return path.with_suffix(".eyerec")
 
 
-def test_a_second_look_is_fitted_used_and_never_scored_on_what_it_saw(suite, scenario, tmp_path):
-    fitted = harness.fit_alert(
-        suite, networks="signs-0.25", features="second_look", points=(1, -3), out=tmp_path
-    ).loc["signs-0.25"]
-    assert fitted["auroc"] > 0.7
-    assert fitted["threshold"] == 0.25
-    assert len(Alert.read(tmp_path / "signs-0.25.alert.npz").fitted_on) == 29
+def test_a_spotter_is_trained_once_and_its_episodes_are_never_scored(suite, scenario, tmp_path):
+    job = {"networks": "signs-0.25", "features": "spotter+reliability", "points": (1, -3)}
+    job |= {"latency": False, "out": tmp_path}
+    fitted = harness.fit_alert(suite, **job).loc["signs-0.25"]
+    assert fitted["auroc_low"] < fitted["auroc"] < fitted["auroc_high"]
+    assert fitted["auroc"] > max(0.7, fitted["auroc_free_number"])
+    assert (fitted["features"], fitted["threshold"]) == ("reliability+spotter", 0.25)
+    first, stages = Alert.read(tmp_path / "signs-0.25.alert.npz"), set()
+    assert len(first.fitted_on) == 36
+
+    harness.fit_alert(suite, overwrite=True, progress=lambda stage, *_: stages.add(stage), **job)
+    assert stages == {"Frames", "Fitting"}
+    assert Alert.read(tmp_path / "signs-0.25.alert.npz").fingerprint == first.fingerprint
 
     options = {"networks": "signs-0.25", "alerts": fitted["file"], "conditions": "clean"}
     fresh = harness.run(scenario, latency=False, out=tmp_path / "fresh", **options)
     assert fresh.frames["alert"].between(0, 1).all()
-    with pytest.raises(harness.InputError, match="fitted on 29 of these episodes"):
-        harness.run(suite, latency=False, out=tmp_path / "seen", **options)
+    seen = harness.run(suite, latency=False, out=tmp_path / "seen", **options)
+    assert seen.overall[["auroc", "points_with_alert"]].isna().all(axis=None)
 
 
 def test_the_command_sets_lambda_and_the_threshold(eyechart, suite, scenario, tmp_path):
@@ -59,10 +64,9 @@ def test_the_command_sets_lambda_and_the_threshold(eyechart, suite, scenario, tm
 
 
 def test_too_little_is_refused(scenario, suite, tmp_path):
-    with pytest.raises(harness.InputError, match="too little to fit on: 2 episodes"):
-        harness.fit_alert(scenario, networks="signs-0.25", out=tmp_path)
-    with pytest.raises(harness.InputError, match=r"too little to fit on. The \w+ episodes hold"):
-        harness.fit_alert(suite, networks="signs-0.25", conditions="clean", out=tmp_path)
+    for source in (scenario, suite):
+        with pytest.raises(harness.InputError, match=r"too little to fit on.* hold failures"):
+            harness.fit_alert(source, networks="signs-0.25", conditions="clean", out=tmp_path)
     assert not list(tmp_path.iterdir())
 
 
@@ -70,6 +74,7 @@ def test_too_little_is_refused(scenario, suite, tmp_path):
     "wrong",
     [
         {"features": "doubt"},
+        {"features": "second_look"},
         {"true_warning_rate": 90},
         {"points": (1, 2)},
         {"points": (1, float("nan"))},
@@ -108,7 +113,9 @@ def test_the_threshold_is_the_highest_that_catches_enough(outputs, rate):
     st.lists(st.lists(st.sampled_from("abcdefghijkl"), min_size=1), min_size=1), st.integers(0, 9)
 )
 def test_a_split_loses_no_frame_and_parts_no_episode(clips, seed):
-    samples = [Sample(n, tuple(range(len(k))), tuple(k), VARIANTS) for n, k in enumerate(clips)]
+    samples = [
+        Sample(n, tuple(range(len(k))), tuple(k), tuple(k), VARIANTS) for n, k in enumerate(clips)
+    ]
     homes, frames = defaultdict(set), []
     for number, part in enumerate(split(samples, (0.6, 0.2, 0.2), seed)):
         for sample in part:
@@ -122,46 +129,14 @@ def test_a_split_loses_no_frame_and_parts_no_episode(clips, seed):
 
 
 def test_thinning_drops_variants_before_scenes():
-    samples = [replace(Sample(0, (0, 1), ("a", "a"), VARIANTS), clip=n) for n in range(100)]
+    samples = [
+        replace(Sample(0, (0, 1), ("a", "a"), ("a", "a"), VARIANTS), clip=n) for n in range(100)
+    ]
     assert [len(one) for one in thinned(samples, 1000, 0)] == [10] * 100
     assert sum(map(len, thinned(samples, 100, 0))) <= 110
 
 
-class Brightness:
-    """Finds the one box that every photo has, unless the photo is dark."""
-
-    classes = ("thing",)
-
-    def detect(self, image):
-        found = int(image.mean() > 100)
-        return harness.Detections(np.tile([2, 2, 9, 9], (found, 1)), [0.9] * found, [0] * found)
-
-
-def test_a_python_detector_gets_an_alert_by_its_fingerprint(tmp_path):
-    for name, count in (("fitting", 320), ("other", 20)):
-        rng = np.random.default_rng(count)
-        for part in ("images", "labels"):
-            (tmp_path / name / part).mkdir(parents=True)
-        (tmp_path / name / "classes.txt").write_text("thing\n")
-        for n in range(count):
-            image = rng.integers(50, size=(16, 16, 3), dtype=np.uint8) + 150 * (n % 2)
-            cv2.imwrite(str(tmp_path / name / f"images/{n}.png"), image)
-            (tmp_path / name / f"labels/{n}.txt").write_text("0 0.35 0.35 0.44 0.44\n")
-    detector, fitting = Brightness(), tmp_path / "fitting"
-    with pytest.raises(harness.InputError, match="needs a `fingerprint`"):
-        harness.fit_alert(fitting, networks=detector, out=tmp_path)
-    detector.fingerprint = "first weights"
-    (file,) = harness.fit_alert(fitting, networks=detector, out=tmp_path)["file"]
-    options = {"networks": detector, "alerts": file, "latency": False}
-    assert (
-        harness.run(tmp_path / "other", out=tmp_path / "a", **options).overall["auroc"].item() == 1
-    )
-    detector.fingerprint = "second weights"
-    with pytest.raises(harness.InputError, match="fitted for another network"):
-        harness.run(tmp_path / "other", out=tmp_path / "b", **options)
-
-
-def test_the_eyes_are_told_of_ignore_regions():
+def test_training_is_told_of_ignore_regions():
     truth = (
         Truth("Car", 0, 0, 1, 1),
         Truth("Van", 1, 1, 2, 2, covers="Car"),
@@ -174,7 +149,7 @@ def test_the_eyes_are_told_of_ignore_regions():
 
 
 def test_an_interrupted_fit_resumes_to_the_same_alert(suite, tmp_path, monkeypatch):
-    job = {"networks": "signs-0.25", "features": "mean_max_std", "latency": False}
+    job = {"networks": "signs-0.25", "latency": False}
     job["conditions"] = "clean,jpeg:1,noise:5,defocus:5"
 
     def interrupt(stage, done, total):

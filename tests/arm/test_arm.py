@@ -57,7 +57,7 @@ def benchmarked(real, tmp_path_factory):
     day = sorted((real / "data/streets/day").glob("*.jpeg"))
     busiest = sorted(day, key=lambda path: -path.with_suffix(".txt").read_text().count("\n"))
     for number, path in enumerate(busiest[:200:40]):
-        # Mirrored, since a run refuses the very photos that its alert was fitted on.
+        # Mirrored, since a run leaves out the very photos that its alert was fitted on.
         cv2.imwrite(photos / f"{number}.png", cv2.flip(cv2.imread(path), 1))
 
     @cache

@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 import harness
 from harness.alert.features import FEATURE_SETS, AlertInputs
+from harness.alert.model import Classifier
 from harness.cli.app import app
 from harness.core.errors import InputError
 from harness.networks.catalog import load_networks
@@ -33,8 +34,9 @@ def alert_for(network, image):
         network=network.fingerprint,
         meaning=replace(alert.meaning, confidence=CONFIDENCE),
         features=features,
-        layers=((weights, np.zeros(1)),),
+        classifier=Classifier(((weights, np.zeros(1)),)),
         auxiliary=None,
+        boxes=None,
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from harness import InputError
-from harness.alert.model import Alert
+from harness.alert.model import Alert, Classifier
 from harness.core.boxes import iou
 from harness.core.files import NETWORKS
 from harness.inference.card_parser import card_from
@@ -41,7 +41,7 @@ def test_the_warning_is_the_alerts(frame, tmp_path):
     (network,) = load_networks(["signs-0.25"])
     folder = shutil.copytree(NETWORKS / "signs-0.25", tmp_path / "own")
     width = 3 * network.open().read(frame.image).detections.features[-1].values.shape[-1]
-    layers = ((np.zeros((width, 1), np.float32), np.log([3.0])),)  # always 0.75
+    layers = Classifier(((np.zeros((width, 1), np.float32), np.log([3.0])),))  # always 0.75
     meaning = failure_meaning(network, Scoring())
     alert = Alert(network.fingerprint, meaning, "mean_max_std", layers, 2 / 3, frozenset(), {})
     for threshold, warning in ((2 / 3, True), (0.8, False)):

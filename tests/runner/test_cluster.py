@@ -225,7 +225,7 @@ def test_an_alert_is_fitted_on_the_cluster_as_it_is_here(cluster):
         "scenarios: [approach]\nseed: 7\nepisodes: 30\nframes: 4\n"
         "conditions: [clean, 'defocus:1', 'noise:1', 'fog:5', 'noise:5', 'defocus:5']",
     )
-    job = {"networks": "signs-0.25", "features": "mean_max_std", "latency": False}
+    job = {"networks": "signs-0.25", "latency": False}
     spread = harness.fit_alert("fit.yaml", out="spread", scheduler=cluster.address, **job)
     alone = harness.fit_alert("fit.yaml", out="alone", **job)
     pd.testing.assert_frame_equal(

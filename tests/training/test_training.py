@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -6,6 +7,8 @@ import pytest
 
 import harness
 from harness.inference.anchors import grid_anchors
+from harness.runner.pipeline import Pipeline
+from harness.training.data import TrainingData
 from harness.training.examples import BACKGROUND, UNDECIDED, Example, assign
 from harness.training.stream import CropStream
 
@@ -19,7 +22,7 @@ def torch():
 
 @pytest.fixture(scope="module")
 def stream():
-    return CropStream(TINY)
+    return CropStream(TINY, TrainingData.of(TINY, Pipeline()))
 
 
 def test_a_crop_depends_on_its_generator_alone(stream):
@@ -42,25 +45,36 @@ def test_doubtful_objects_teach_nothing(visible, expected):
     assert set(labels) - {BACKGROUND} == expected
 
 
-def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(
+def test_a_resumed_family_ends_with_the_weights_of_a_lone_unbroken_run(
     torch, stream, tmp_path, monkeypatch
 ):
     from harness.training import fit
 
-    def interrupt(step, loss):
+    def interrupt(step):
         if step == 5:
             raise KeyboardInterrupt
 
     monkeypatch.setattr(fit, "_CHECKPOINT_STEPS", 4)
-    whole = fit.fit(TINY, stream, tmp_path / "whole.pt", lambda *_: None)
+    (whole,) = fit.fit(TINY, stream, [tmp_path / "whole.pt"], lambda _: None)
+    family, checkpoints = replace(TINY, width=(0.1, 0.25)), [tmp_path / "a.pt", tmp_path / "b.pt"]
     with pytest.raises(KeyboardInterrupt):
-        fit.fit(TINY, stream, tmp_path / "broken.pt", interrupt)
+        fit.fit(family, stream, checkpoints, interrupt)
     steps = []
-    resumed = fit.fit(TINY, stream, tmp_path / "broken.pt", lambda step, _: steps.append(step))
+    _, resumed = fit.fit(family, stream, checkpoints, steps.append)
     assert steps == list(range(5, 13))
     torch.testing.assert_close(resumed.state_dict(), whole.state_dict())
     with pytest.raises(harness.InputError, match="belongs to another recipe"):
-        fit.fit(replace(TINY, seed=1), stream, tmp_path / "whole.pt", interrupt)
+        fit.fit(replace(TINY, seed=1), stream, [tmp_path / "whole.pt"], interrupt)
+
+
+def test_widths_end_side_by_side_with_the_command_that_made_them(torch, eyechart, tmp_path):
+    words = "train eyebots --width 0.1,0.05 --steps 4 --frames 8 --seed 0 --resolution 96x96"
+    said = eyechart(*words.split(), "--conditions", "night:3", "--out", "toy").stdout
+    assert len(re.findall(r"toy-0\.(?:1|05) +(?:clean|night:3)", said)) == 4
+    for width in (0.1, 0.05):
+        card = json.loads((tmp_path / f"toy/toy-{width}/card.json").read_text())
+        assert card["rebuild"] == f"eyechart {words} --conditions night:3"
+        assert card["width_multiplier"] == width
 
 
 def test_photos_train_a_network_whose_three_forms_agree(torch, eyechart, scenario, tmp_path):
@@ -73,6 +87,8 @@ def test_photos_train_a_network_whose_three_forms_agree(torch, eyechart, scenari
         "0.25",
         "--steps",
         "280",
+        "--validation",
+        "0",
         "--frames",
         "8",
         "--out",
@@ -87,6 +103,7 @@ def test_photos_train_a_network_whose_three_forms_agree(torch, eyechart, scenari
     )
     int8, floating, onnx = result.overall["ap50"]
     assert floating > 0.5
+    assert sum("was trained on" in note for note in result.manifest.notes) == 3
     assert (int8, onnx) == (pytest.approx(floating, abs=0.15), pytest.approx(floating, abs=1e-3))
 
 
@@ -95,7 +112,7 @@ def test_a_checkpoint_starts_a_network_with_other_classes(torch, stream, tmp_pat
     from harness.training.pretrained import start_from
     from harness.training.ssd import Ssd
 
-    trained = fit(replace(TINY, steps=1), stream, tmp_path / "start.pt", lambda *_: None)
+    (trained,) = fit(replace(TINY, steps=1), stream, [tmp_path / "start.pt"], lambda _: None)
     model = Ssd("ssd", 0.25, 2)
     start_from(model, str(tmp_path / "start.pt"), ("cat", "dog"))
     torch.testing.assert_close(model.backbone.state_dict(), trained.backbone.state_dict())
