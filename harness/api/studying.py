@@ -77,7 +77,7 @@ def _notes(settings: Sequence[Experiment], design: Design) -> list[str]:
     classes = dict.fromkeys(name for one in settings for name in one.evaluations[OURS].classes)
     notes = [
         "A/B/C: fitted on A and tested on B, with detector C. Intervals are 95%, and resample the "
-        f"test episodes. A failure is by the {design.scoring.frame_score} frame score.",
+        f"test groups. A failure is by the {design.scoring.frame_score} frame score.",
         f"The classes are {', '.join(classes)}.",
         f"Ours is what alert fit would choose: {', '.join(sorted(chosen))}.",
     ]

@@ -53,6 +53,9 @@ class Domain:
             )
         return domain
 
+    def frames(self, parts: Sequence[str]) -> list[Sample]:
+        return [sample for part in parts for sample in getattr(self, part)]
+
     @property
     def half_size(self) -> tuple[int, int]:
         (frame,) = self.training[0].clip.frames([0])

@@ -51,13 +51,13 @@ class _Experimenter:
         self.design, self.pipeline, self.progress = design, pipeline, pipeline.progress
         self.of_pictures = cache(self._of_pictures)
 
-    def _of_pictures(self, domain: str, part: str, depth: int) -> dict[str, Array]:
+    def _of_pictures(self, domain: str, parts: tuple[str, ...], depth: int) -> dict[str, Array]:
         """These need no detector, so every setting shares them."""
         describers = {features.IMAGE_STATISTICS: features.image_statistics} | {
             name: partial(features.external, depth, weights)
             for name, weights in self.design.external.get(depth, {}).items()
         }
-        (samples,) = (getattr(one, part) for one in self.design.domains if one.name == domain)
+        (samples,) = (one.frames(parts) for one in self.design.domains if one.name == domain)
         observed = observe(
             samples, [], {name: Probe(one) for name, one in describers.items()}, self.pipeline
         )
@@ -82,6 +82,13 @@ class _Experimenter:
     def settings(
         self, home: Domain, name: str, depth: int, network: Network
     ) -> Iterator[Experiment]:
+        # A network that was given needs no frames to train on, so its alerts get them.
+        is_given = any(network is one for one in self.design.networks)
+        fitting, testing = (
+            (("training",), ("evaluation", "testing"))
+            if is_given
+            else (("evaluation",), ("testing",))
+        )
         design, network = self.design, at_operating_point(network, self.design.scoring)
         ours = FeatureChoice.of(design.goal, network, with_spotter=False)
         probes = {name: Probe(one, network.name) for name, one in features.OF_DETECTOR.items()}
@@ -91,11 +98,11 @@ class _Experimenter:
             networks.append(replace(tapped, name=f"{network.name}, every layer"))
             probes["layer"] = probes["layer"]._replace(network=networks[1].name)
 
-        def look(domain: Domain, part: str) -> tuple[Observed, dict[str, Array]]:
-            observed = observe(getattr(domain, part), networks, probes, self.pipeline)
-            return observed, {**observed.features, **self.of_pictures(domain.name, part, depth)}
+        def look(domain: Domain, parts: tuple[str, ...]) -> tuple[Observed, dict[str, Array]]:
+            observed = observe(domain.frames(parts), networks, probes, self.pipeline)
+            return observed, {**observed.features, **self.of_pictures(domain.name, parts, depth)}
 
-        observed, values = look(home, "evaluation")
+        observed, values = look(home, fitting)
         scores = observed.evaluate(network, design.scoring).frame_score
         scoring = design.goal.scoring(design.scoring, scores[~np.isnan(scores)], network.name)
         evidence, evaluation = Evidence.of(observed, network, scoring, values)
@@ -109,14 +116,16 @@ class _Experimenter:
 
         threshold = break_even()
         for domain in design.domains:
-            observed, values = look(domain, "testing")
+            observed, values = look(domain, testing)
             evidence, _ = Evidence.of(observed, network, scoring, values)
             evaluations = {
                 feature: observed.evaluate(network, scoring, one.forecast(evidence), threshold)
                 for feature, one in fitted.items()
             }
             chosen = "+".join(fitted[features.OURS].features)
-            yield Experiment(home.name, domain.name, name, domain.testing, evaluations, chosen)
+            yield Experiment(
+                home.name, domain.name, name, domain.frames(testing), evaluations, chosen
+            )
 
 
 def run_experiments(design: Design, folder: Path, pipeline: Pipeline) -> list[Experiment]:
