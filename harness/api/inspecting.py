@@ -96,6 +96,7 @@ def _recording(path: Path) -> dict[str, Any]:
         "scenarios": [source.name for source in sources],
         "episodes": len({(info.scenario, info.episode) for info in infos}),
         "frames": len(infos),
+        "conditions": list(dict.fromkeys(entry for one in sources for entry in one.conditions)),
         "boxes": objects.total(),
         "classes": dict(objects.most_common()),
     }

@@ -94,13 +94,16 @@ def preview(
     echo(f"Wrote {out}")
 
 
-@o.job_options("sources", "images", "workers", "simulator", "keys")
+@o.job_options("sources", "images", "conditions", "workers", "simulator", "keys")
 def record(
     options: o.Options,
     out: Path = o.option(Path("recording.eyerec"), "FILE", "The recording to write."),
     overwrite: o.Overwrite = False,
 ) -> None:
-    """Save sources as one lossless recording, which replays with no simulator."""
+    """Save sources as one lossless recording, which replays with no simulator.
+
+    A replay applies the conditions given here, or else those that each source lists.
+    """
     with shown_progress() as progress:
         path = harness.record(out=out, overwrite=overwrite, progress=progress, **options)
     echo(f"Wrote {path} ({path.stat().st_size / 1e6:.1f} MB)")

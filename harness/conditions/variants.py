@@ -260,6 +260,22 @@ def parse_conditions(entries: Iterable[ConditionLike]) -> tuple[Variant, ...]:
     return in_order(variants)
 
 
+def stored_names(entries: Iterable[ConditionLike]) -> tuple[str, ...]:
+    """For a file to list. Groups are spelt out, so that a condition added later joins none."""
+    typed = list(entries)
+    texts = [entry for entry in typed if isinstance(entry, str)]
+    if len(texts) < len(typed) or function_files(texts):
+        raise InputError(
+            "--conditions: a recording holds no code, so it can list only built-in conditions. "
+            "Give your function to the run that replays it, or to `eyechart export`."
+        )
+    # A name rounds its severity, and that can change the pixels.
+    return tuple(
+        str(one) if _parse(str(one)) == [one] else f"{one.name}:{one.severity!r}"
+        for one in parse_conditions(texts)
+    )
+
+
 def default_variants(source: Source) -> tuple[Variant, ...]:
     """Those that a source lists for itself."""
     for entry, place in zip_longest(source.conditions, source.condition_places):
