@@ -170,6 +170,13 @@ def _spread(clips: Sequence[Clip], count: int | None) -> Iterator[Frame]:
         yield from part.frames()
 
 
+def _columns(variants: int) -> int:
+    """Where it can be done, each frame fills whole rows."""
+    if 3 <= variants <= 8:
+        return variants
+    return next((count for count in (5, 4) if variants % count == 0), 5)
+
+
 def _assets(sources: Sequence[PathLike]) -> list[tuple[str, Asset]]:
     paths = filter(is_script, map(source_path, sources))
     worlds = (script.world for path in paths for script in read_scripts(YamlFile(path)))
@@ -212,7 +219,7 @@ def preview(
     else:
         chosen = _spread(clips, frames or max(1, _TILES // len(variants)))
         tiles = [_drawn(frame, variant, _TILE_WIDTH) for frame in chosen for variant in variants]
-        sheet = contact_sheet(tiles, len(variants) if 3 <= len(variants) <= 8 else 5)
+        sheet = contact_sheet(tiles, _columns(len(variants)))
         sheet = with_gallery(sheet, _assets(listed(source)))
         writer.write(path, encode_image(sheet, suffix), Form.MEDIA)
     return path

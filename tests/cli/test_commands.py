@@ -5,6 +5,7 @@ import sys
 import cv2
 import pytest
 
+import harness
 from tests.coco_files import write_coco
 
 
@@ -80,6 +81,11 @@ def test_list_shows_what_is_built_in(eyechart):
         name in shown
         for name in ("quick", "full", "intersection", "signs-0.75", "lens_dirt", "m visibility")
     )
+
+
+def test_a_sheet_of_every_condition_has_no_gaps(scenario, tmp_path):
+    sheet = harness.preview(scenario, tmp_path / "all.png", conditions="all:3", frames=1)
+    assert cv2.imread(str(sheet)).shape == (4 * 240, 4 * 320, 3)
 
 
 def test_preview_writes_a_sheet_and_a_video(eyechart, scenario, tmp_path):

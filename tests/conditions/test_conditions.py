@@ -106,7 +106,7 @@ def test_lists_of_conditions():
         "fog:2",
         "fog:3",
     ]
-    assert [len(parse_conditions([text])) for text in ("all", "all:1..5", "weather")] == [43, 71, 9]
+    assert [len(parse_conditions([text])) for text in ("all", "all:1..5", "weather")] == [46, 76, 9]
     for text, words in [
         ("fogg", "Did you mean 'fog'"),
         ("fog:0", "1 to 5"),

@@ -20,6 +20,7 @@ AT_SEVERITY_3 = [
     "occluder:35%",
     "lens_dirt:22%",
     "low_light:4.4stops",
+    "night:2.6stops",
     "overexposure:2.6EV",
     "glare:0.8x",
     "shadows:3stops",
