@@ -11,7 +11,7 @@ from harness.analysis.footage import detection_counts
 from harness.analysis.result_set import ResultSet
 from harness.conditions.catalog import CLEAN
 from harness.conditions.units import Setting
-from harness.conditions.variants import built_in_variant, variant_name
+from harness.conditions.variants import Variant, built_in_variant, variant_name
 from harness.core.errors import counted
 from harness.metrics.slices import ATTRIBUTES, CLASS
 from harness.reports.tables import (
@@ -25,7 +25,6 @@ from harness.reports.tables import (
 )
 
 _MOST_CLASSES = 12
-_TRACK_PIXELS = 320 * 240
 
 
 def _halves(result: ResultSet) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -153,17 +152,26 @@ def next_steps(result: ResultSet) -> Iterator[str]:
         yield f"Next, for the frames most worth labelling: eyechart suggest {path}"
 
 
+def _meaning(variant: Variant, setting: Setting) -> str:
+    """A result set does not hold its worlds' scale, so metres are those of the indoor track."""
+    words = variant.describe(setting)
+    if words != variant.describe(setting._replace(world_scale=2)):
+        words = words.replace("visibility", "visibility indoors, more outdoors")
+    return f" ({words})"
+
+
 def severity_table(result: ResultSet) -> TextTable:
     """Each severity in its own unit, for frames of the typical size."""
     table = by_network("Sensitivity (class mean) by severity", result)
-    pixels = (result.frames["width"] * result.frames["height"]).median()
+    sizes = result.frames[["width", "height"]].to_numpy(int)
+    width, height = sizes[sizes.prod(axis=1).argsort()[len(sizes) // 2]]
     has_depth = all(scenario.has_depth for scenario in result.manifest.scenarios)
-    setting = Setting(has_depth, picture_scale=math.sqrt(pixels / _TRACK_PIXELS))
+    setting = Setting.sized(has_depth, 1, width, height)
     by_variant = result.by("condition", "severity")
     for _, rows in by_variant.groupby(["condition", "severity"], sort=False, observed=True):
         name, severity = rows[["condition", "severity"]].iloc[0]
         variant = built_in_variant(name, float(severity)) if name != CLEAN else None
-        meaning = f" ({variant.describe(setting)})" if variant and not variant.unit else ""
+        meaning = _meaning(variant, setting) if variant and not variant.unit else ""
         cells = map(sensitivity_with_count, rows.to_dict("records"))
         table.rows.append([variant_name(name, severity) + meaning, *cells])
     return table
