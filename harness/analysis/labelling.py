@@ -10,7 +10,7 @@ from scipy.special import ndtr
 from harness.analysis.footage import detections_of
 from harness.analysis.result_set import ResultSet
 from harness.conditions.catalog import CLEAN
-from harness.core.boxes import Array, Detections
+from harness.core.boxes import FAINTEST_SHARE, Array, Detections
 from harness.core.errors import InputError
 from harness.metrics.evaluation import CORNERS
 from harness.metrics.matching import ranked_pairs
@@ -18,7 +18,6 @@ from harness.store.manifest import ReferenceRecord
 
 # The footage is cut into this many stretches for each frame wanted, and each gives one at most.
 _STRETCHES = 3
-_FAINTEST = 0.4  # of a network's usual threshold
 _OWN_WEIGHT = 0.75  # of a network's confidence in its own detection, against the reference's
 _LEAST_VARIANCE = 0.05
 _COLUMNS = ["scenario", "episode", "frame", "file", "time_s", "frame_id", "group"]
@@ -57,7 +56,7 @@ def _chance_of_miss(own: Array | float, reference: Array) -> Array:
 def _chance_of_failure(result: ResultSet, network: str, reference: ReferenceRecord) -> Array:
     """For each of the network's rows: a rough chance that its errors are as many as its hits."""
     evaluation, usual = result.evaluations[network], result.manifest.network(network).confidence
-    found = detections_of(result, network, min(_FAINTEST * usual, evaluation.confidence))
+    found = detections_of(result, network, min(FAINTEST_SHARE * usual, evaluation.confidence))
     acted_on = found.confidences >= evaluation.as_stored(evaluation.confidence)
     own = _on_one_scale(found, usual)
     labels = _on_one_scale(_reference_boxes(result, network), reference.confidence or usual)

@@ -22,12 +22,12 @@ from harness.metrics.bootstrap import Bootstrap
 from harness.metrics.catalog import METRICS, Slices
 from harness.metrics.evaluation import Evaluation
 from harness.metrics.figures import figures, grouping
-from harness.metrics.groups import ratio
 from harness.metrics.significance import Estimate, spread
 from harness.metrics.thresholds import (
     OperatingPoint,
     best_operating_point,
     can_hold_out,
+    f1_score,
     shortest_threshold,
 )
 
@@ -35,10 +35,6 @@ from harness.metrics.thresholds import (
 _TIE = 0.01
 # A flood is more false detections than this in each frame, and than this for each hit.
 _FLOOD_A_FRAME, _FLOOD_A_HIT = 2, 4
-
-
-def _f1(hits: Array, false: Array, missed: Array) -> Array:
-    return ratio(2 * hits, 2 * hits + false + missed)
 
 
 def _counts(evaluation: Evaluation) -> tuple[Array, Array, Array]:
@@ -138,7 +134,7 @@ class Ranking:
         has_false = not math.isnan(as_run["false_detections"])
         totals = [one.sum() for one in _counts(held_out)]
         row["false_detections"] = totals[1] if has_false else math.nan
-        row["f1"] = float(_f1(*totals)) if has_false else math.nan
+        row["f1"] = float(f1_score(*totals)) if has_false else math.nan
         everything = Slices(held_out, grouping(run.frames, ())[0])
         for metric in ACCURACY_METRICS:
             # An alert holds only at the confidence that it ran at.
@@ -195,7 +191,7 @@ class Ranking:
     def _lead(self, name: str, rival: str) -> Estimate:
         def samples(one: Bootstrap) -> Array:
             if self.merit == "f1":
-                return _f1(*map(one.total, _counts(one.evaluation)))
+                return f1_score(*map(one.total, _counts(one.evaluation)))
             return one.samples(self.merit)
 
         ours, theirs = self._bootstraps[name], self._bootstraps[rival]

@@ -14,6 +14,8 @@ Array = NDArray[Any]
 # Kept this low so that a result set can be scored again at another confidence.
 LOWEST_CONFIDENCE = 0.05
 MOST_DETECTIONS = 100
+# From this share of a network's usual threshold, a detection is a sign that something is there.
+FAINTEST_SHARE = 0.4
 
 
 class Tensor(NamedTuple):

@@ -72,6 +72,10 @@ def threshold_steps(matching: Matching) -> Steps:
     return steps.where(np.argsort(-steps.confidence, kind="stable"))
 
 
+def f1_score(hits: Array, false: Array, missed: Array) -> Array:
+    return ratio(2 * hits, 2 * hits + false + missed)
+
+
 def best_threshold(
     evaluation: Evaluation, steps: Steps, frames: Array, max_false_per_frame: float | None
 ) -> float:
@@ -81,7 +85,7 @@ def best_threshold(
     """
     confidences, hits, false = steps.where(frames[steps.frame]).totals()
     if max_false_per_frame is None:
-        merit = ratio(2 * hits, hits + false + frames[evaluation.matching.truth.frames].sum())
+        merit = f1_score(hits, false, frames[evaluation.matching.truth.frames].sum() - hits)
     else:
         allowed = max_false_per_frame * (frames & evaluation.labelled).sum()
         merit = np.where(false <= allowed + 1e-9, hits, 0)
@@ -154,6 +158,6 @@ def curves(evaluation: Evaluation, frames: Array, thresholds: Array | None = Non
             "sensitivity": ratio(hits, objects[label]),
             "precision": ratio(hits, hits + false),
             "false_per_frame": ratio(false, (frames & evaluation.labelled).sum()),
-            "f1": ratio(2 * hits, hits + false + objects[label]),
+            "f1": f1_score(hits, false, objects[label] - hits),
         }
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from harness.conditions.variants import Variant
+from harness.core.boxes import FAINTEST_SHARE
 from harness.core.errors import InputError
 from harness.core.frames import Clip, Truth
 from harness.core.progress import Progress
@@ -17,9 +18,8 @@ from harness.store.manifest import ReferenceRecord
 
 # A detection is a label from this far along the way from the network's usual threshold to 1.
 # Boxes near the threshold come and go with any change of the pixels, which is no loss.
+# A fainter one is an ignore region.
 _SURE, _SURE_OF_ITSELF = 0.25, 0.15
-# From this share of that threshold up to there, it is an ignore region.
-_UNSURE = 0.4
 
 
 def reference_record(plan: Plan) -> ReferenceRecord | None:
@@ -35,7 +35,7 @@ def reference_record(plan: Plan) -> ReferenceRecord | None:
 
 def _labels(plan: Plan, network: Network, result: UnitResult) -> Iterator[tuple[int, Truth]]:
     """Each with its frame. They go by the card's threshold, so --confidence does not move them."""
-    found = result.outputs[network.name].detections.above(_UNSURE * network.confidence)
+    found = result.outputs[network.name].detections.above(FAINTEST_SHARE * network.confidence)
     margin, owner = (_SURE, "") if plan.reference else (_SURE_OF_ITSELF, network.name)
     sure = network.confidence + margin * (1 - network.confidence)
     columns = (found.frames, found.labels, found.boxes, found.confidences)
