@@ -28,6 +28,7 @@ BY_NAME_ONLY = (
     "silent",
     "replay",
     "realism",
+    "real_conditions",
     "own_objects",
     "detectors",
     "reference",
