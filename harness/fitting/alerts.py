@@ -89,7 +89,7 @@ class _Fitter:
         blocks = {name: observed.features[network.name, name] for name in probes}
         evidence, evaluation = Evidence.of(observed, network, scoring, blocks)
         check_enough(network.name, evaluation, evidence.stretch)
-        empty_share = np.mean(evaluation.hits + evaluation.missed == 0)
+        empty_share = np.mean((evaluation.hits + evaluation.missed == 0)[evaluation.labelled])
         lacks_empty = scoring.frame_score != "coco" and empty_share < LEAST_EMPTY_SHARE
         if lacks_empty and (empty := self._empty_views(observed, network, scoring, probes)):
             evidence = evidence.followed_by(empty)

@@ -13,8 +13,8 @@ import numpy as np
 
 from harness.core.boxes import Array, intersection
 from harness.core.digests import digest
-from harness.core.frames import Clip, Frame
-from harness.runner.samples import Sample
+from harness.core.frames import Frame
+from harness.runner.samples import ClipPart, Sample
 from harness.runner.units import FrameFacts
 from harness.training.examples import ClassIndex
 
@@ -42,21 +42,15 @@ def _free_window(facts: FrameFacts, class_index: ClassIndex, seed: int) -> Array
 
 
 @dataclass(frozen=True)
-class EmptyViews:
-    clip: Clip
-    places: tuple[int, ...]
-    windows: tuple[tuple[int, ...], ...]
-
-    def __len__(self) -> int:
-        return len(self.places)
+class EmptyViews(ClipPart):
+    windows: tuple[tuple[int, ...], ...]  # for each place
 
     def content_key(self) -> str:
-        return digest(self.clip.content_key(), self.places, self.windows)
+        return digest(super().content_key(), self.windows)
 
     def frames(self, places: Sequence[int] | None = None) -> Iterator[Frame]:
         wanted = range(len(self)) if places is None else places
-        frames = self.clip.frames([self.places[place] for place in wanted])
-        for place, frame in zip(wanted, frames, strict=True):
+        for place, frame in zip(wanted, super().frames(places), strict=True):
             x1, y1, x2, y2 = self.windows[place]
             image = cv2.resize(frame.image[y1:y2, x1:x2], frame.image.shape[1::-1])
             yield Frame(frame.info._replace(truth=(), pixel_key=digest(image)), image)

@@ -29,6 +29,7 @@ def _verdicts(evaluation: Evaluation, found: Detections, accepted: Array) -> Arr
     surest = np.full(len(missed), len(found))
     np.minimum.at(surest, objects[close], boxes[close])
     verdicts[surest[surest < len(found)]] = 1
+    verdicts[~evaluation.labelled[found.frames]] = -1
     return verdicts
 
 

@@ -1,6 +1,7 @@
 """Has any `Simulator` render a job's scenarios, into recordings that the workers then share."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from harness.core.digests import digest
@@ -42,7 +43,7 @@ class ExternalSimulator:
 
     def _recording_of(self, clip: Clip) -> Clip:
         if isinstance(clip, ClipPart):
-            return ClipPart(self._recording_of(clip.clip), clip.places)
+            return replace(clip, clip=self._recording_of(clip.clip))
         is_simulated = isinstance(clip, SimulatedClip)
         return read_recording(self._path(clip))[0].clips[0] if is_simulated else clip  # type: ignore[arg-type]
 
