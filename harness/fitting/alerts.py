@@ -29,7 +29,7 @@ FITTING_SUITE = "builtin:alert-fitting"
 MOST_PICTURES = 18_000
 _SPOTTER_AND_REST = (2 / 3, 1 / 3)
 # With fewer, the spotter would take frames that the classifiers need.
-_LEAST_FRAMES_FOR_SPOTTER = 9000
+_SPOTTER_FRAMES, _SPOTTER_EPISODES = 9000, 1000
 
 
 def at_operating_point(network: Network, scoring: Scoring) -> Network:
@@ -117,6 +117,25 @@ class _Fitter:
         return Outcome(alert, shortcoming(evaluation, evidence, fitted.held_out, self.goal), notes)
 
 
+def _outcomes(
+    fitter: _Fitter, networks: Sequence[Network], spotters: Sequence[Spotter | None]
+) -> Iterator[Outcome]:
+    each = [
+        (network, FeatureChoice.of(fitter.goal, network, spotter is not None), spotter)
+        for network, spotter in zip(networks, spotters, strict=True)
+    ]
+    probes = {
+        (network.name, name): probe
+        for network, choice, spotter in each
+        for name, probe in choice.probes(network, spotter).items()
+    }
+    observed = observe(fitter.samples, networks, probes, fitter.pipeline)
+    for done, own in enumerate(each):
+        fitter.pipeline.progress("Fitting", done, len(networks))
+        yield fitter.fit(observed, *own)
+    fitter.pipeline.progress("Fitting", len(networks), len(networks))
+
+
 def fit_alerts(
     plan: Plan, goal: AlertGoal, pipeline: Pipeline, earlier: Sequence[Spotter] = ()
 ) -> Iterator[Outcome]:
@@ -124,27 +143,19 @@ def fit_alerts(
     scoring, seed = plan.scoring, plan.job.seed
     networks = [at_operating_point(one, scoring) for one in plan.networks]
     samples = samples_of(plan.sources, plan.variants, pipeline)
-    is_plenty = sum(len(one.places) for one in samples) >= _LEAST_FRAMES_FOR_SPOTTER
-    with_spotter = is_plenty if goal.features == BEST_FEATURES else SPOTTER in goal.feature_sets
-    spotters: Sequence[Spotter | None] = [None] * len(networks)
-    for_spotter: list[Sample] = []
-    if with_spotter:
-        for_spotter, samples = split(samples, _SPOTTER_AND_REST, seed)
-        if not (for_spotter and samples):
-            raise InputError("too little to fit a spotter on. Leave out --features.")
-        class_indices = [ClassIndex(one.classes, scoring) for one in networks]
-        spotters = spotters_for(class_indices, for_spotter, earlier, pipeline)
-    samples = thinned(samples, MOST_PICTURES, seed)
-    choices = [FeatureChoice.of(goal, network, with_spotter) for network in networks]
-    each = list(zip(networks, choices, spotters, strict=True))
-    probes = {
-        (network.name, name): probe
-        for network, choice, spotter in each
-        for name, probe in choice.probes(network, spotter).items()
-    }
-    observed = observe(samples, networks, probes, pipeline)
-    fitter = _Fitter(samples, scoring, goal, pipeline, episodes_in(for_spotter))
-    for done, own in enumerate(each):
-        pipeline.progress("Fitting", done, len(networks))
-        yield fitter.fit(observed, *own)
-    pipeline.progress("Fitting", len(networks), len(networks))
+    on_all = _Fitter(thinned(samples, MOST_PICTURES, seed), scoring, goal, pipeline, set())
+    frames = sum(len(one.places) for one in samples)
+    is_plenty = frames >= _SPOTTER_FRAMES and len(episodes_in(samples)) >= _SPOTTER_EPISODES
+    if not (is_plenty if goal.features == BEST_FEATURES else SPOTTER in goal.feature_sets):
+        yield from _outcomes(on_all, networks, [None] * len(networks))
+        return
+    for_spotter, rest = split(samples, _SPOTTER_AND_REST, seed)
+    if not (for_spotter and rest):
+        raise InputError("too little to fit a spotter on. Leave out --features.")
+    class_indices = [ClassIndex(one.classes, scoring) for one in networks]
+    spotters = spotters_for(class_indices, for_spotter, earlier, pipeline)
+    rest = thinned(rest, MOST_PICTURES, seed)
+    on_rest = replace(on_all, samples=rest, spotter_episodes=episodes_in(for_spotter))
+    for network, outcome in zip(networks, _outcomes(on_rest, networks, spotters), strict=True):
+        # A spotter that did not help gives its frames back.
+        yield from [outcome] if outcome.alert.auxiliary else _outcomes(on_all, [network], [None])

@@ -12,7 +12,7 @@ from harness.core.boxes import Array
 
 _TREES, _DEPTH, _LEARNING_RATE = 100, 4, 0.08
 _ROWS_A_LEAF = range(5, 61)
-_MOST_TREE_COLUMNS = 64  # wider blocks are a backbone's channels, each too weak for a tree
+MOST_TREE_COLUMNS = 64  # wider blocks are a backbone's channels, each too weak for a tree
 _PRIOR_VARIANCE = 5.0
 _NARROW_BLOCK = 8
 _LEAST_SLOPE = 0.2
@@ -89,7 +89,7 @@ def fit_classifier(blocks: Sequence[Array], failure: Array, groups: int, seed: i
     """
     values = np.hstack(blocks, dtype=np.float32)
     widths = np.concatenate([np.full(block.shape[1], block.shape[1]) for block in blocks])
-    is_narrow = widths <= _MOST_TREE_COLUMNS
+    is_narrow = widths <= MOST_TREE_COLUMNS
     mean, prior = values.mean(axis=0), _PRIOR_VARIANCE / np.where(is_narrow, _NARROW_BLOCK, widths)
     scale = (np.sqrt(prior) / (values.std(axis=0) + 1e-3)).astype(np.float32)
     weights, bias = _logistic_regression((values - mean) * scale, failure, groups / len(values))

@@ -9,7 +9,7 @@ import numpy as np
 from harness.alert.reliability import MOST_BOXES, Candidates
 from harness.core.boxes import Array, Detections
 from harness.fitting.features import Observed
-from harness.metrics.evaluation import CORNERS, Evaluation
+from harness.metrics.evaluation import Evaluation
 from harness.metrics.matching import OVERLAPS, join
 from harness.metrics.scoring import Scoring
 from harness.networks.network import Network
@@ -48,18 +48,15 @@ class Evidence:
     def of(
         cls, observed: Observed, network: Network, scoring: Scoring, blocks: Mapping[str, Array]
     ) -> tuple["Evidence", Evaluation]:
-        evaluation, table = observed.evaluate(network, scoring), observed.detections(network)
+        evaluation = observed.evaluate(network, scoring)
+        found = observed.tables.found_by(network.name)
         keys = scoring.scored(network.classes)
         scored = np.array(
             [bool(name) and scoring.key(name or "") in keys for name in network.classes]
         )
-        numbers = [network.classes.index(name) for name in table["label"].cat.categories]
-        labels = np.array(numbers, int)[table["label"].cat.codes]
-        confidences, frames = table["confidence"].to_numpy(np.float32), table["row"].to_numpy()
-        found = Detections(table[CORNERS].to_numpy(), confidences, labels, frames=frames)
-        accepted = scored[labels] & (confidences >= np.float32(network.confidence))
+        accepted = scored[found.labels] & (found.confidences >= np.float32(network.confidence))
         verdicts = _verdicts(evaluation, found, accepted)
-        edges = np.searchsorted(frames, np.arange(len(evaluation.frames) + 1))
+        edges = np.searchsorted(found.frames, np.arange(len(evaluation.frames) + 1))
         rows = [np.arange(start, min(end, start + MOST_BOXES)) for start, end in pairwise(edges)]
         sizes = evaluation.frames[["width", "height"]].itertuples(index=False, name=None)
         candidates = [

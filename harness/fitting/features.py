@@ -6,12 +6,12 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from harness.alert.auxiliary import AuxiliaryNetworks
 from harness.alert.features import AlertInputs
 from harness.core.boxes import Array
 from harness.core.spool import Spool
+from harness.fitting.classifier import MOST_TREE_COLUMNS
 from harness.metrics.evaluation import Evaluation
 from harness.metrics.scoring import Scoring
 from harness.networks.network import Network
@@ -43,7 +43,9 @@ def _describe(
             )
         else:
             values = describe(view.image)
-        features[str(index)] = np.clip(values, -_MOST_HALF, _MOST_HALF).astype(np.float16)[None]
+        if len(values) > MOST_TREE_COLUMNS:  # to save room. Only trees would notice the rounding
+            values = np.clip(values, -_MOST_HALF, _MOST_HALF).astype(np.float16)
+        features[str(index)] = values[None]
     return features
 
 
@@ -54,10 +56,6 @@ class Observed:
     tables: TableBuilder
     features: Mapping[Any, Array]  # under the probes' own keys
     stretch: Array
-
-    def detections(self, network: Network) -> pd.DataFrame:
-        records = [network_record(network)]
-        return self.tables.detections(self.tables.frames(records), records)
 
     def evaluate(
         self,

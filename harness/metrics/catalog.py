@@ -98,6 +98,12 @@ def _false_detections(slices: Slices) -> Array:
     return np.where(is_labelled, slices.class_counts.false.sum(axis=1), np.nan)
 
 
+def _points_with_alert(evaluation: Evaluation) -> Array:
+    """Frames that it was fitted on count as unwarned, so all points cover the same frames."""
+    warning = evaluation.warning
+    return alerts.points(evaluation.failure, warning if np.isnan(warning).all() else warning == 1)
+
+
 _POINTS = (-0.5, 1)
 METRICS = {
     "frames": Metric(lambda slices: slices.count(np.ones(len(slices.groups.of_frame)))),
@@ -142,7 +148,7 @@ METRICS = {
         bounds=_POINTS,
     ),
     "points_with_alert": frame_mean(
-        lambda one: alerts.points(one.failure, one.warning),
+        _points_with_alert,
         title="Points, with alert",
         tolerance=0.015,
         bounds=_POINTS,

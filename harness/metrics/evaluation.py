@@ -118,6 +118,14 @@ class Evaluation:
         other._score(confidence)
         return other
 
+    def without_alert_on(self, frames: Array) -> "Evaluation":
+        other = copy(self)
+        vars(other).pop("most_alarming_first", None)
+        other.alert, other.warning = (
+            np.where(frames, np.nan, x) for x in (self.alert, self.warning)
+        )
+        return other
+
     def class_numbers(self, names: "pd.Series[str]") -> Array:
         """Places in `classes`. A class that is not scored is negative."""
         numbers = {key: number for number, key in enumerate(self.scoring.scored(self.known))}

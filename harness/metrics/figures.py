@@ -92,7 +92,9 @@ def declared(evaluation: Evaluation, rates: Iterable[float]) -> Iterator[tuple[A
     """For each rate, that share of the frames which the alert finds safest, and their mAP."""
     rank = np.argsort(np.argsort(evaluation.alert, kind="stable"))
     for rate in rates:
-        safest = rank < rate * len(rank)
+        safest = (
+            rank < rate * (~np.isnan(evaluation.alert)).sum()
+        )  # frames with no output sort last
         yield safest, evaluation.precision.average(Groups((~safest).astype(int), 2), 1)[0, 0]
 
 

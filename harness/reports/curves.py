@@ -82,7 +82,7 @@ def alert_curves(evaluation: Evaluation) -> pd.DataFrame:
 
 def declaration_curve(evaluation: Evaluation) -> pd.DataFrame:
     """mAP at IoU 0.5 over the share of frames that the alert finds safest."""
-    if np.isnan(evaluation.alert).any():
+    if np.isnan(evaluation.alert).all():
         return pd.DataFrame()
     rates = np.arange(1, 11) / 10
     precisions = [precision for _, precision in declared(evaluation, rates)]

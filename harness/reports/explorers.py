@@ -128,9 +128,12 @@ def _detector_slider(ranking: Ranking, network: str) -> Json:
 
 def _alert_slider(evaluation: Evaluation, in_use: float) -> Json:
     failure, output = evaluation.failure, evaluation.alert
-    failures, successes = (np.sort(output[failure == kind]) for kind in (1, 0))
+    failures, successes = (
+        np.sort(output[(failure == kind) & ~np.isnan(output)]) for kind in (1, 0)
+    )
     everything = np.sort(output[~np.isnan(output)])
     earned = alerts.points(np.array([1, 0]))
+    unjudged = alerts.points(failure[np.isnan(output) & ~np.isnan(failure)])  # as unwarned
 
     def figures(threshold: float) -> dict[_Figure, float]:
         silent, trusted, unwarned = (
@@ -143,7 +146,9 @@ def _alert_slider(evaluation: Evaluation, in_use: float) -> Json:
             _Figure("Failed frames warned of", _SHARE): 1 - ratio(silent, len(failures)),
             _Figure("Good frames warned of", _SHARE): 1 - ratio(trusted, len(successes)),
             _Figure("Warned frames", _COUNT): len(everything) - unwarned,
-            _Figure("Points, with alert", _RATE): ratio(earned @ (silent, trusted), judged),
+            _Figure("Points, with alert", _RATE): ratio(
+                earned @ (silent, trusted) + unjudged.sum(), judged + len(unjudged)
+            ),
         }
         return {figure: float(value) for figure, value in values.items()}
 

@@ -114,7 +114,8 @@ def failures_table(result: ResultSet) -> TextTable:
         masks, judged = outcomes(evaluation), (~np.isnan(evaluation.failure)).sum()
         for kind, name in names.items():
             if judged and (kind == "failed" or not np.isnan(evaluation.warning).all()):
-                whole = judged if kind == "failed" else masks["failed"].sum()
+                with_alert = masks["failed"] & ~np.isnan(evaluation.warning)
+                whole = judged if kind == "failed" else with_alert.sum()
                 text = f"{(masks[kind] & masks['failed']).sum():,} of {whole:,}"
                 link = frames_link(network=network, outcome=kind)
                 cells.setdefault(name, {})[network] = Cell(text, link)

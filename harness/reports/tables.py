@@ -79,11 +79,9 @@ _OVERALL = {
     "rPC": _plain("rpc"),
     "Failed frames": _share("failure_rate", lambda row: row["judged_frames"]),
     "Alert AUROC": _plain("auroc"),
-    "True warnings": _share("true_warning_rate", lambda row: row["failures"]),
-    "False warnings": _share(
-        "false_warning_rate", lambda row: row["judged_frames"] - row["failures"]
-    ),
-    "Warned frames": _share("warning_rate", lambda row: row["frames"]),
+    "True warnings": _share("true_warning_rate", lambda row: row["alert_failures"]),
+    "False warnings": _share("false_warning_rate", lambda row: row["alert_successes"]),
+    "Warned frames": _share("warning_rate", lambda row: row["alert_frames"]),
     "Points, no alert": _plain("points"),
     "Points, with alert": _plain("points_with_alert"),
     "Points, oracle": _plain("points_oracle"),
@@ -111,13 +109,22 @@ def by_network(title: str, result: ResultSet) -> TextTable:
     return TextTable(title, ["", *result.networks], [["Confidence", *confidences]])
 
 
+def _alert_counts(result: ResultSet) -> pd.DataFrame:
+    """Of the frames on which each alert has an output, which leaves out those it was fitted on."""
+    counts = {}
+    for name, evaluation in result.evaluations.items():
+        failure = evaluation.failure[~np.isnan(evaluation.alert)]
+        counts[name] = len(failure), (failure == 1).sum(), (failure == 0).sum()
+    return pd.DataFrame(counts, ["alert_frames", "alert_failures", "alert_successes"]).T
+
+
 def side_by_side(result: ResultSet) -> TextTable:
     table = by_network("", result)
     halves = result.by("degraded")
     for degraded, half in halves.groupby("degraded"):
         heading = f"{'Degraded' if degraded else 'Clean'}, {half['frames'].iloc[0]:,} frames"
         table.rows += _section(heading, _DETECTION, half)
-    table.rows += _section("All frames", _OVERALL, result.overall)
+    table.rows += _section("All frames", _OVERALL, result.overall.join(_alert_counts(result)))
     device = (result.manifest.timing or {}).get("device")
     heading = "Latency, host only" if device == "host" else "Latency, on robot"
     heading += ", throttled" * result.manifest.throttled

@@ -4,6 +4,7 @@ import platform
 import subprocess
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
@@ -177,16 +178,20 @@ class TableBuilder:
         )
         return table[[*_VARIANT_PLACE, *table.columns.drop(_VARIANT_PLACE)]]
 
-    def _found(self, record: NetworkRecord, labels: Sequence[str], first_row: int) -> Detections:
-        """With the table's own rows as frames, and indices into `labels`."""
-        parts = [result.outputs[record.name].detections for result in self._results]
+    def found_by(self, network: str) -> Detections:
+        """With the network's own labels, and the table's rows as frames."""
+        parts = [result.outputs[network].detections for result in self._results]
         found = Detections.joined(parts, self._first_rows)
-        rows = np.argsort(self._order)[found.frames] + first_row
+        found = replace(found, frames=np.argsort(self._order)[found.frames])
+        return found.where(np.argsort(found.frames, kind="stable"))
+
+    def _found(self, record: NetworkRecord, labels: Sequence[str], first_row: int) -> Detections:
+        """With indices into `labels`."""
+        found = self.found_by(record.name)
         codes: Array = np.array(
             [labels.index(name) if name else -1 for name in record.classes], int
         )
-        renumbered = Detections(found.boxes, found.confidences, codes[found.labels], frames=rows)
-        return renumbered.where(np.argsort(rows, kind="stable"))
+        return replace(found, labels=codes[found.labels], frames=found.frames + first_row)
 
     def detections(self, frames: pd.DataFrame, records: Sequence[NetworkRecord]) -> pd.DataFrame:
         labels = list(dict.fromkeys(name for record in records for name in record.classes if name))

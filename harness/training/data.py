@@ -69,6 +69,8 @@ def _class_index(recipe: Recipe, sources: Sequence[Source]) -> ClassIndex:
     for name in scoring.classes:
         if scoring.key(name) not in map(scoring.key, known):
             raise InputError(f"--classes: {unknown_name('class', name, dict.fromkeys(known))}")
+    if recipe.family and not scoring.scored(FAMILIES[recipe.family]):
+        raise InputError(f"--classes names no class of {recipe.family}. Leave the family out.")
     return ClassIndex(tuple(scoring.scored(known).values()), scoring)
 
 

@@ -39,7 +39,7 @@ def fit(
 ) -> list[Ssd]:
     """A network for each width. From checkpoints, it ends with the weights of an unbroken run."""
     learners = [
-        Learner(replace(recipe, width=width), stream.classes, checkpoint)
+        Learner(replace(recipe, width=width), stream, checkpoint)
         for width, checkpoint in zip(recipe.widths, checkpoints, strict=True)
     ]
     steps = range(min(learner.done for learner in learners), total_steps(recipe))

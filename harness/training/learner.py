@@ -12,7 +12,7 @@ from harness.core.files import replacing
 from harness.training.pretrained import read_checkpoint, start_from
 from harness.training.recipe import FROM_SCRATCH, Recipe, TrainingStep, total_steps
 from harness.training.ssd import Ssd, ssd_loss
-from harness.training.stream import Batch
+from harness.training.stream import Batch, CropStream
 
 MEAN = STD = 127.5
 _FINE_TUNING = 0.3  # of the learning rate, so that what the start knew survives
@@ -22,8 +22,9 @@ _STEPS_BEFORE_CAPTURE = 3
 class Learner:
     """`recipe` has one width. It goes on from `checkpoint`, where there is one."""
 
-    def __init__(self, recipe: Recipe, classes: tuple[str, ...], checkpoint: Path) -> None:
-        self._recipe, self._classes, self._checkpoint = recipe, classes, checkpoint
+    def __init__(self, recipe: Recipe, stream: CropStream, checkpoint: Path) -> None:
+        self._recipe, self._checkpoint, classes = recipe, checkpoint, stream.classes
+        self._data = {"classes": classes, "photos": stream.photos_key}
         self._device = "cuda" if torch.cuda.is_available() else "cpu"
         self._stream = torch.cuda.Stream() if self._device == "cuda" else None  # type: ignore[no-untyped-call]
         torch.manual_seed(recipe.seed)
@@ -52,10 +53,17 @@ class Learner:
 
     def _resume(self) -> None:
         saved = read_checkpoint(self._checkpoint)
-        if (other := Recipe(**saved["recipe"])) != self._recipe:
+        # Before there was a --validation, training took every photo.
+        unstated = {"validation": 0} if saved["recipe"]["data"] else {}
+        if (other := Recipe(**unstated | saved["recipe"])) != self._recipe:
             raise InputError(
                 f"{self._checkpoint} belongs to another recipe, `{other.command}`. "
                 "Repeat that recipe to resume it, or give another --out."
+            )
+        if any(saved.get(name, own) != own for name, own in self._data.items()):
+            raise InputError(
+                f"{self._checkpoint} was trained on other photos or classes than --data now holds. "
+                "Give another --out. To go on from these weights, add --start with this file."
             )
         self.model.load_state_dict(saved["model"])
         own = self._optimizer.state_dict()
@@ -105,6 +113,6 @@ class Learner:
         # The optimizer's state is two thirds of the file, and of no use once training has ended.
         is_finished = self.done == total_steps(self._recipe)
         optimizer = {"state": {} if is_finished else self._optimizer.state_dict()["state"]}
-        record = {"recipe": asdict(self._recipe), "step": self.done, "classes": self._classes}
+        record = {"recipe": asdict(self._recipe), "step": self.done} | self._data
         with replacing(self._checkpoint) as scratch:
             torch.save(record | {"model": self.model.state_dict(), "optimizer": optimizer}, scratch)

@@ -19,7 +19,8 @@ _IMAGENET_SPREAD = 0.226 / 0.5
 def read_checkpoint(path: Path) -> dict[str, Any]:
     try:
         saved = torch.load(path, weights_only=True, map_location="cpu")
-        return {name: saved[name] for name in ("model", "optimizer", "recipe", "step", "classes")}
+        needed = ("model", "optimizer", "recipe", "step", "classes")
+        return dict(saved) | {name: saved[name] for name in needed}
     except Exception as error:  # torch has no one type for a bad file
         raise InputError(f"{path}: not a checkpoint that `eyechart train` wrote.") from error
 

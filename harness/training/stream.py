@@ -12,6 +12,7 @@ import numpy as np
 
 from harness.conditions.variants import by_condition
 from harness.core.boxes import Array
+from harness.core.digests import digest
 from harness.core.workers import worker_pool
 from harness.inference.anchors import grid_anchors
 from harness.training.augment import (
@@ -68,6 +69,7 @@ class CropStream:
             photo_examples(data.sources, data.class_index, recipe.size) if data.sources else []
         )
         self._conditions = by_condition(one for one in data.variants if one.condition)
+        self.photos_key = digest(sorted(data.frame_keys))
         self._zoom = np.divide(recipe.size, CAMERA)
         self._has_signs = any(kind in SIGNS for kind in family)
         # Signs can be pasted anywhere; solid objects come only from the simulator.

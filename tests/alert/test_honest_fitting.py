@@ -9,6 +9,7 @@ import pytest
 
 import harness
 from harness.alert.model import Alert
+from harness.reports.curves import declaration_curve
 
 BOX = [4, 4, 20, 20]
 
@@ -70,6 +71,8 @@ def test_frames_that_it_was_fitted_on_are_left_out_of_its_figures(fitted, tmp_pa
     result = run(other, table)
     assert result.frames.loc[result.frames["alert"].isna(), "file"].tolist() == ["copy"]
     assert result.overall[["frames", "auroc", "true_warning_rate"]].values.tolist() == [[21, 1, 1]]
+    assert result.overall["points_with_alert"].item() == pytest.approx((10 - 0.5) / 21)
+    assert len(declaration_curve(result.evaluations["Finder"])) == 10
     assert any("fitted on 1 of these" in note for note in result.manifest.notes)
 
 

@@ -65,6 +65,9 @@ def test_a_resumed_family_ends_with_the_weights_of_a_lone_unbroken_run(
     torch.testing.assert_close(resumed.state_dict(), whole.state_dict())
     with pytest.raises(harness.InputError, match="belongs to another recipe"):
         fit.fit(replace(TINY, seed=1), stream, [tmp_path / "whole.pt"], interrupt)
+    monkeypatch.setattr(stream, "photos_key", "more photos")
+    with pytest.raises(harness.InputError, match="trained on other photos"):
+        fit.fit(TINY, stream, [tmp_path / "whole.pt"], interrupt)
 
 
 def test_widths_end_side_by_side_with_the_command_that_made_them(torch, eyechart, tmp_path):
