@@ -99,7 +99,7 @@ class AccuracyChanges:
     def __init__(self, network: str, old: Evaluation, new: Evaluation) -> None:
         lacking = np.isnan([old.alert, new.alert])
         if lacking.any() and not lacking.all(axis=1).any():  # frames that one alert was fitted on
-            old, new = (side.without_alert_on(lacking.any(axis=0)) for side in (old, new))
+            old, new = (side.without_alert_on(lacking[0] | lacking[1]) for side in (old, new))
         self._network, self._sides = network, (old, new)
         self._found = old.found_objects, new.found_objects
         everything = np.full(len(old.matching.truth.frames), True)
