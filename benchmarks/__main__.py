@@ -23,6 +23,7 @@ BY_NAME_ONLY = (
     "large_photos",
     "installs",
     "built_in",
+    "mending",
     "alert_photos",
     "breaking",
     "silent",
