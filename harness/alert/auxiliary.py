@@ -84,7 +84,6 @@ class Spotter(AuxiliaryNetwork):
     """Says where objects are, but not what they are. It was trained on the worst frames too."""
 
     band: Band
-    training_key: str = ""  # covers all that it was trained on
 
     def look(self, image: Array, spotter_cache: SpotterCache | None) -> SpotterOutput:
         spotter_cache = {} if spotter_cache is None else spotter_cache
@@ -125,7 +124,7 @@ class Verifier(AuxiliaryNetwork):
 
 class AuxiliaryNetworks(NamedTuple):
     spotter: Spotter
-    verifier: Verifier | None = None  # only `second_look` has one
+    verifier: Verifier
 
 
 def _softmax(logits: list[float]) -> list[float]:

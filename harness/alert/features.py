@@ -28,7 +28,7 @@ _NO_DETECTION = [0.0] * (_VERIFIER + _SUPPORT + BOX_FEATURES)
 _BORDERLINE = 3
 _SCORES, _CLASS_SCORES = 10, 4
 _THUMBNAIL = (160, 120)
-PICTURE, BACKBONE, SPOTTER, SECOND_LOOK = "picture", "backbone", "spotter", "second_look"
+PICTURE, BACKBONE, SECOND_LOOK = "picture", "backbone", "second_look"
 
 
 class AlertInputs(NamedTuple):
@@ -107,18 +107,6 @@ def _undetected(spots: SpotterOutput, detected: list[list[float]]) -> tuple[list
     return values, spots.hidden[peaks[0]]
 
 
-def spotter(inputs: AlertInputs) -> Array:
-    """What the spotter sees away from the detections, and under the most doubtful of them."""
-    assert inputs.auxiliary is not None
-    spots = inputs.auxiliary.spotter.look(inputs.image, inputs.spotter_cache)
-    accepted = int((inputs.found.confidences >= inputs.confidence).sum())
-    boxes, nothing = inputs.normalised_boxes(accepted + 1), [0.0] * _SUPPORT
-    support = [_spotter_support(spots, box) for box in boxes]
-    least = min((one for one in support[:accepted] if one[0]), default=nothing)
-    rejected = support[accepted] if support[accepted:] else nothing
-    return np.array([*_undetected(spots, boxes[:accepted])[0], *least, *rejected], np.float32)
-
-
 def picture(inputs: AlertInputs) -> Array:
     """Brightness, contrast, fine detail, that detail against the contrast, and tint."""
     small = cv2.resize(inputs.image, _THUMBNAIL)
@@ -130,9 +118,8 @@ def picture(inputs: AlertInputs) -> Array:
 
 
 def second_look(inputs: AlertInputs) -> Array:
-    """The auxiliary networks' outputs, set against the detections. It is no longer fitted."""
+    """The auxiliary networks' outputs, set against the detections."""
     assert inputs.auxiliary is not None
-    assert inputs.auxiliary.verifier is not None
     found = inputs.found
     spots = inputs.auxiliary.spotter.look(inputs.image, inputs.spotter_cache)
     confidences, labels = found.confidences.tolist(), found.labels.tolist()
@@ -251,7 +238,6 @@ def scores_and_doubts(inputs: AlertInputs) -> Array:
 FEATURE_SETS: dict[str, Callable[[AlertInputs], Array]] = {
     PICTURE: picture,
     BACKBONE: middle_layer,
-    SPOTTER: spotter,
     "mean_max_std": mean_max_std,
     "doubts": doubts,
     "scores_and_doubts": scores_and_doubts,

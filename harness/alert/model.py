@@ -14,7 +14,7 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from harness.alert.auxiliary import ROWS, AuxiliaryNetworks, Band, Spotter, SpotterCache, Verifier
-from harness.alert.features import FEATURE_SETS, SECOND_LOOK, SPOTTER, AlertInputs
+from harness.alert.features import FEATURE_SETS, SECOND_LOOK, AlertInputs
 from harness.alert.reliability import RELIABILITY, BoxModel
 from harness.alert.trees import Trees
 from harness.core.boxes import Array, Detections
@@ -64,20 +64,14 @@ def _trees(arrays: Mapping[str, Array], prefix: str) -> Trees:
     return trees
 
 
-def _model(array: Array) -> bytes:
-    if (model := array.tobytes())[4:8] != b"TFL3":
-        raise ValueError("its spotter or verifier is no TFLite model")
-    return model
-
-
-def _auxiliary_networks(
-    arrays: Mapping[str, Array], has_verifier: bool, key: str
-) -> AuxiliaryNetworks:
+def _auxiliary_networks(arrays: Mapping[str, Array]) -> AuxiliaryNetworks:
     band = Band(*map(int, arrays["spotter_band"]))
     if not 0 <= band.top < band.bottom <= ROWS:
         raise ValueError("the spotter's band lies outside the picture")
-    verifier = Verifier(_model(arrays["verifier"])) if has_verifier else None
-    return AuxiliaryNetworks(Spotter(_model(arrays["spotter"]), band, key), verifier)
+    models = arrays["spotter"].tobytes(), arrays["verifier"].tobytes()
+    if any(model[4:8] != b"TFL3" for model in models):
+        raise ValueError("its spotter or verifier is no TFLite model")
+    return AuxiliaryNetworks(Spotter(models[0], band), Verifier(models[1]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +83,7 @@ class Alert:
     threshold: float
     fitted_on: frozenset[str]  # episode keys
     held_out: dict[str, float]
-    auxiliary: AuxiliaryNetworks | None = None  # for `spotter` and `second_look`
+    auxiliary: AuxiliaryNetworks | None = None  # for `second_look`
     boxes: BoxModel | None = None  # for `reliability`
 
     def probability(
@@ -123,7 +117,7 @@ class Alert:
         if self.auxiliary:
             arrays["spotter_band"] = np.array(self.auxiliary.spotter.band, np.int32)
             for name, network in self.auxiliary._asdict().items():
-                arrays |= {name: np.frombuffer(network.model, np.uint8)} if network else {}
+                arrays[name] = np.frombuffer(network.model, np.uint8)
         if self.boxes:
             arrays |= {"scored": self.boxes.scored, "class_shares": self.boxes.class_shares}
         for prefix, trees in (
@@ -144,7 +138,6 @@ class Alert:
             "threshold": self.threshold,
             "held_out": self.held_out,
             "fitted_on": sorted(self.fitted_on),
-            "spotter_training": self.auxiliary.spotter.training_key if self.auxiliary else "",
         }
         arrays = {"record": np.frombuffer(json.dumps(record).encode(), np.uint8)} | self._arrays()
         buffer = io.BytesIO()
@@ -194,10 +187,7 @@ class Alert:
         layers = tuple(
             (arrays[f"weights_{n}"], arrays[f"biases_{n}"]) for n in range(record["layers"])
         )
-        auxiliary = boxes = None
-        if names & {SPOTTER, SECOND_LOOK}:
-            key = record.get("spotter_training", "")
-            auxiliary = _auxiliary_networks(arrays, SECOND_LOOK in names, key)
+        auxiliary, boxes = _auxiliary_networks(arrays) if SECOND_LOOK in names else None, None
         if RELIABILITY in names:
             boxes = BoxModel(arrays["scored"], arrays["class_shares"], _trees(arrays, "box"))
         return cls(

@@ -1,14 +1,11 @@
 """`harness.fit_alert`."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from harness.alert.auxiliary import Spotter
 from harness.alert.model import Alert, DamagedAlert
 from harness.api.project import job_for
 from harness.core.digests import file_digest
@@ -53,13 +50,6 @@ def _is_damaged(path: Path) -> bool:
     return False
 
 
-def _spotters_in(paths: Iterable[Path | None]) -> Iterator[Spotter]:
-    for path in paths:
-        with suppress(InputError):
-            if path and (auxiliary := Alert.read(path).auxiliary):
-                yield auxiliary.spotter
-
-
 def _write(alert: Alert, path: Path, writer: Writer) -> None:
     if _is_damaged(path):  # it may be somebody's file all the same, so it is kept
         path.rename(path.with_name(f"{path.name}.damaged-{file_digest(path)[:6]}"))
@@ -98,12 +88,11 @@ def fit_alert(
         check_robot(job.device, job.keys, plan.networks)
     reference = reference_record(plan)
     plan = labelled_first(plan, progress)
-    earlier = list(_spotters_in([*paths, *(one.alert_file for one in plan.networks)]))
     rows, fitted, refusals, notes = [], [], [], [reference.note] if reference else []
     with feature_pipeline(
         job, Path(out or job.results), progress, plan.runs_user_code, plan.renders
     ) as pipeline:
-        outcomes = fit_alerts(plan, goal, pipeline, earlier)
+        outcomes = fit_alerts(plan, goal, pipeline)
         for network, path, outcome in zip(plan.networks, paths, outcomes, strict=True):
             alert, shortcoming = outcome.alert, outcome.shortcoming
             if shortcoming:

@@ -47,7 +47,7 @@ def fit(
     features: str = o.option(
         "best",
         "NAME",
-        "reliability, picture, backbone, spotter or the paper's mean_max_std, joined by +. "
+        "reliability, picture, backbone, second_look or the paper's mean_max_std, joined by +. "
         "best adds to reliability whatever helps on held-out frames.",
     ),
     true_warning_rate: float | None = o.option(

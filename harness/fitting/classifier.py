@@ -12,7 +12,7 @@ from harness.core.boxes import Array
 
 _TREES, _DEPTH, _LEARNING_RATE = 100, 4, 0.08
 _ROWS_A_LEAF = range(5, 61)
-MOST_TREE_COLUMNS = 64  # wider blocks are a backbone's channels, each too weak for a tree
+MOST_TREE_COLUMNS = 180  # wider blocks are a backbone's channels, each too weak for a tree
 _PRIOR_VARIANCE = 5.0
 _NARROW_BLOCK = 8
 _LEAST_SLOPE = 0.2

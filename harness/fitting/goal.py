@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from harness.alert.features import FEATURE_SETS, SECOND_LOOK
+from harness.alert.features import FEATURE_SETS
 from harness.alert.reliability import RELIABILITY
 from harness.core.boxes import Array
 from harness.core.errors import InputError, unknown_name
@@ -26,10 +26,7 @@ class AlertGoal:
 
     def __post_init__(self) -> None:
         for name in () if self.features == BEST_FEATURES else self.feature_sets:
-            if name == SECOND_LOOK:
-                raise InputError(f"--features {name}: it is now reliability+spotter.")
             if name not in (known := [RELIABILITY, *FEATURE_SETS]):
-                known.remove(SECOND_LOOK)
                 raise InputError(unknown_name("feature set", name, [BEST_FEATURES, *known]))
         rate, percentile = self.true_warning_rate, self.failure_percentile
         if rate is not None and not 0 < rate <= 1:

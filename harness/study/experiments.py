@@ -90,7 +90,7 @@ class _Experimenter:
             else (("evaluation",), ("testing",))
         )
         design, network = self.design, at_operating_point(network, self.design.scoring)
-        ours = FeatureChoice.of(design.goal, network, with_spotter=False)
+        ours = FeatureChoice.of(design.goal, network, with_auxiliary=False)
         probes = {name: Probe(one, network.name) for name, one in features.OF_DETECTOR.items()}
         probes |= ours.probes(network)
         networks = [network]

@@ -80,11 +80,6 @@ class ClassIndex:
     def _scored(self) -> dict[str, str]:
         return self.scoring.scored(self.classes)
 
-    @property
-    def meaning(self) -> object:
-        """Equal for two that take the same objects for the same classes."""
-        return self.keys, sorted(self._scored), sorted(self.scoring.class_map.items())
-
     def _place(self, name: str) -> int | None:
         key = known_as(self.scoring.key(name), self._scored)
         return self.keys.index(key) if key else None

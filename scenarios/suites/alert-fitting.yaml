@@ -1,5 +1,5 @@
 description: Episodes for fitting alerts, shared with no benchmark
-scenarios: [approach, lap, intersection, parking, crossing, following, crowd, zone, oncoming, distractors, sign-near, sign-far]
+scenarios: [approach, lap, intersection, parking, crossing, following, crowd, zone, oncoming, distractors]
 seed: 1000
 episodes: 180
 frames: 8

@@ -7,12 +7,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import harness
-from harness.alert.auxiliary import COUNTED, Band, Spotter
+from harness.alert.auxiliary import COUNTED, Band, Spotter, Verifier, crop
 from harness.alert.model import Alert
 from harness.core.files import NETWORKS
+from harness.fitting import auxiliary_networks
+from harness.fitting.auxiliary_networks import (
+    Objects,
+    band_for,
+    train_spotter,
+    train_verifier,
+    verifier_shapes,
+)
 from harness.fitting.convnet import ConvLayer, as_tflite, forward, gradients, random_layers
-from harness.fitting.spotter import SHAPES as SPOTTER_SHAPES
-from harness.fitting.spotter import Objects, band_for, train_spotter
 from harness.inference.runtimes.litert import TfliteRuntime
 from harness.networks.catalog import load_networks
 
@@ -51,9 +57,9 @@ def test_a_spotter_learns_where_things_are_whatever_the_contrast():
     for image, (x, y) in zip(images, (centres * (320, 240)).astype(int), strict=True):
         image[y - 6 : y + 6, x - 6 : x + 6, 0] = 250
     pixels = np.stack([*map(band.of, images)])
-    objects = Objects(np.arange(380), centres[:380], np.ones(380, bool))
-    layers = train_spotter(pixels[:380], objects, band, 12, 0, lambda *_: None)
-    spotter = Spotter(as_tflite(SPOTTER_SHAPES, layers, 16, 160), band)
+    objects = Objects(np.arange(count), centres, np.ones(count, bool))
+    layers = train_spotter(pixels, np.arange(380), objects, band, 12, 0, lambda *_: None)
+    spotter = Spotter(as_tflite(auxiliary_networks.SHAPES, layers, 16, 160), band)
     for image, (x, _) in zip(images[380:], centres[380:], strict=True):
         logits = spotter.look(image // 4 + 150, {}).logits[..., COUNTED]
         assert logits.max(axis=0).argmax() == pytest.approx(20 * x - 0.5, abs=1.5)
@@ -63,6 +69,21 @@ def test_the_band_covers_the_objects_with_a_row_to_spare():
     centres = np.column_stack([np.zeros(50), np.linspace(0.41, 0.52, 50)])
     assert band_for(Objects(np.arange(50), centres, np.ones(50, bool))) == Band(5, 9)
     assert band_for(Objects(np.arange(50), centres, np.zeros(50, bool))) == Band(0, 15)
+
+
+def test_a_verifier_learns_what_a_box_holds():
+    rng, box = np.random.default_rng(0), [10, 10, 30, 30]
+    answers, images = (
+        rng.integers(3, size=2000),
+        rng.integers(60, size=(2000, 40, 40, 3), dtype=np.uint8),
+    )
+    images[answers == 0, 10:30, 18:22] = 255
+    images[answers == 1, 18:22, 10:30] = 255
+    crops = np.stack([crop(image, box) for image in images])
+    layers = train_verifier(crops, answers, np.arange(1950), 2, 0)
+    verifier = Verifier(as_tflite(verifier_shapes(2), layers, 80, 20))
+    said = [np.argmax(verifier.probabilities(image, [box])) for image in images[1950:]]
+    assert said == answers[1950:].tolist()
 
 
 @pytest.fixture(scope="module")
@@ -80,16 +101,20 @@ def test_any_picture_and_any_boxes_give_a_probability(alert, width, height, coun
     assert 0 <= alert.probability(found, image[:, ::-1]) <= 1
 
 
-def test_the_spotter_is_stored_and_fingerprinted(alert):
+def test_the_eyes_are_stored_and_fingerprinted(alert):
     other = Alert.read(NETWORKS / "eyebots-0.25" / "alert.npz").auxiliary
-    assert replace(alert, auxiliary=other).fingerprint != alert.fingerprint
+    for auxiliary in (
+        alert.auxiliary._replace(spotter=other.spotter),
+        alert.auxiliary._replace(verifier=other.verifier),
+    ):
+        assert replace(alert, auxiliary=auxiliary).fingerprint != alert.fingerprint
     assert Alert.from_bytes(alert.to_bytes(), COMMITTED).fingerprint == alert.fingerprint
 
 
 @pytest.mark.parametrize(
     "damage", [{"spotter_band": np.array([9, 3])}, {"spotter": np.zeros((3, 3))}]
 )
-def test_a_damaged_spotter_is_refused(damage):
+def test_damaged_eyes_are_refused(damage):
     buffer = io.BytesIO()
     np.savez(buffer, **dict(np.load(COMMITTED)) | damage)
     with pytest.raises(harness.InputError, match="not an alert file"):

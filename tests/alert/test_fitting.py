@@ -32,19 +32,14 @@ def suite(tmp_path_factory):
     return path.with_suffix(".eyerec")
 
 
-def test_a_spotter_is_trained_once_and_its_episodes_are_never_scored(suite, scenario, tmp_path):
-    job = {"networks": "signs-0.25", "features": "spotter+reliability", "points": (1, -3)}
+def test_a_second_look_is_fitted_used_and_never_scored_on_what_it_saw(suite, scenario, tmp_path):
+    job = {"networks": "signs-0.25", "features": "second_look+reliability", "points": (1, -3)}
     job |= {"latency": False, "out": tmp_path}
     fitted = harness.fit_alert(suite, **job).loc["signs-0.25"]
     assert fitted["auroc_low"] < fitted["auroc"] < fitted["auroc_high"]
     assert fitted["auroc"] > max(0.7, fitted["auroc_free_number"])
-    assert (fitted["features"], fitted["threshold"]) == ("reliability+spotter", 0.25)
-    first, stages = Alert.read(tmp_path / "signs-0.25.alert.npz"), set()
-    assert len(first.fitted_on) == 36
-
-    harness.fit_alert(suite, overwrite=True, progress=lambda stage, *_: stages.add(stage), **job)
-    assert stages == {"Frames", "Fitting"}
-    assert Alert.read(tmp_path / "signs-0.25.alert.npz").fingerprint == first.fingerprint
+    assert (fitted["features"], fitted["threshold"]) == ("reliability+second_look", 0.25)
+    assert len(Alert.read(tmp_path / "signs-0.25.alert.npz").fitted_on) == 36
 
     options = {"networks": "signs-0.25", "alerts": fitted["file"], "conditions": "clean"}
     fresh = harness.run(scenario, latency=False, out=tmp_path / "fresh", **options)
@@ -74,7 +69,6 @@ def test_too_little_is_refused(scenario, suite, tmp_path):
     "wrong",
     [
         {"features": "doubt"},
-        {"features": "second_look"},
         {"true_warning_rate": 90},
         {"points": (1, 2)},
         {"points": (1, float("nan"))},

@@ -1,6 +1,7 @@
 import io
 from itertools import product
 from math import exp, factorial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,8 +13,9 @@ from sklearn.metrics import roc_auc_score
 import harness
 from harness.alert.model import Alert
 from harness.alert.reliability import Candidates, frame_features
-from harness.core.files import NETWORKS
 from harness.fitting.classifier import calibration, fit_classifier, fit_trees, sigmoid
+
+SAMPLE = Path(__file__).parents[1] / "formats" / "v3" / "alert.npz"
 
 
 @pytest.mark.parametrize("rows", [40, 3000])
@@ -75,7 +77,17 @@ def test_only_confident_boxes_of_scored_classes_are_acted_on():
     "damage", [{"box_leaves": np.zeros((2, 3))}, {"frame_columns": np.zeros((100, 15))}]
 )
 def test_damaged_trees_are_refused(damage):
-    buffer, path = io.BytesIO(), NETWORKS / "signs-0.25" / "alert.npz"
+    buffer, path = io.BytesIO(), SAMPLE
     np.savez(buffer, **dict(np.load(path)) | damage)
     with pytest.raises(harness.InputError, match="trees are damaged"):
         Alert.from_bytes(buffer.getvalue(), path)
+
+
+@given(st.integers(1, 300), st.integers(1, 300), st.integers(0, 40), st.integers(0, 2**16))
+def test_any_picture_and_any_boxes_give_a_probability(width, height, count, seed):
+    rng, alert = np.random.default_rng(seed), Alert.read(SAMPLE)
+    image = rng.integers(1 + seed % 256, size=(height, width, 3), dtype=np.uint8)
+    corners = np.sort(rng.uniform(-0.2, 1.2, (count, 2, 2)).round(1), axis=1) * (width, height)
+    confidences = np.sort(rng.random(count).round(1))[::-1]
+    found = harness.Detections(corners.reshape(-1, 4), confidences, rng.integers(6, size=count))
+    assert 0 <= alert.probability(found, image[:, ::-1]) <= 1

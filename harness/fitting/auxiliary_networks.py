@@ -1,4 +1,4 @@
-"""The spotter's layers, training targets and loss."""
+"""The layers, training targets and losses of the spotter and the verifier."""
 
 from collections.abc import Callable
 from functools import partial
@@ -27,6 +27,8 @@ _EMPTY_CELL = -4.5  # the logit to start from
 _OUTPUT_WEIGHTS = np.array([1, 0.3], np.float32)  # COUNTED, EXCUSED
 _EXACT_CELL = 0.3  # of an object's loss; any of the nine cells round it can earn the rest
 _BAND_SHARE = 0.98
+_VERIFIER_BATCH = 256
+_VERIFIER_EPOCHS = 12
 
 
 class Objects(NamedTuple):
@@ -72,22 +74,48 @@ def _spotter_gradient(centres: Array, logits: Array) -> Array:
 
 def train_spotter(
     pixels: Array,
+    rows: Array,
     objects: Objects,
     band: Band,
     epochs: float,
     seed: int,
     on_step: Callable[[int, int], None],
 ) -> Layers:
-    """`pixels` holds each picture's band."""
+    """`pixels` holds each picture's band, and `rows` says which to learn from."""
     rng, targets = np.random.default_rng(seed), _targets(objects, len(pixels), band)
 
     def draw() -> Batch:
-        chosen = rng.integers(len(pixels), size=_SPOTTER_BATCH)
+        chosen = rng.choice(rows, _SPOTTER_BATCH)
         pictures, centres = pixels[chosen], targets[chosen].astype(np.float32)
         pictures[::2] = [cv2.flip(picture, 1) for picture in pictures[::2]]
         centres[::2] = centres[::2, :, ::-1]
         return np.stack([*map(standardised, pictures)]), partial(_spotter_gradient, centres)
 
     layers = random_layers(SHAPES, _EMPTY_CELL, rng)
-    train(SHAPES, layers, int(epochs * len(pixels) / _SPOTTER_BATCH), draw, on_step)
+    train(SHAPES, layers, int(epochs * len(rows) / _SPOTTER_BATCH), draw, on_step)
+    return layers
+
+
+def verifier_shapes(classes: int) -> tuple[ConvLayer, ...]:
+    """The output after the last class stands for no object."""
+    return ConvLayer(4, 4, 32), ConvLayer(5, 5, 64), ConvLayer(1, 1, classes + 1)
+
+
+def _verifier_gradient(labels: Array, logits: Array) -> Array:
+    error: Array = np.exp(logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True))
+    error[np.arange(len(labels)), 0, 0, labels] -= 1
+    return error / len(labels)
+
+
+def train_verifier(crops: Array, labels: Array, rows: Array, classes: int, seed: int) -> Layers:
+    """A label is a class's index, or `classes` for no object."""
+    rng, shapes = np.random.default_rng(seed), verifier_shapes(classes)
+
+    def draw() -> Batch:
+        chosen = rng.choice(rows, _VERIFIER_BATCH)
+        pictures = np.stack([*map(standardised, crops[chosen])])
+        return pictures, partial(_verifier_gradient, labels[chosen])
+
+    layers = random_layers(shapes, 0, rng)
+    train(shapes, layers, _VERIFIER_EPOCHS * len(rows) // _VERIFIER_BATCH, draw)
     return layers
