@@ -15,5 +15,5 @@ def test_alert():
     boxes = np.array([[200, 80, 230, 112], [40, 95, 54, 110], [202, 82, 230, 110]], np.float32)
     found = harness.Detections(boxes, np.array([0.99, 0.8, 0.3]), np.array([0, 3, 5]))
     alert = Alert.read(Path(__file__).parent / "v3" / "alert.npz")
-    assert alert.probability(found, image) == pytest.approx(0.5375, abs=1e-3)
-    assert (alert.features, len(alert.fitted_on)) == ("reliability+spotter+picture", 2160)
+    assert alert.probability(found, image) == pytest.approx(0.2811, abs=1e-3)
+    assert (alert.features, len(alert.fitted_on)) == ("reliability+picture", 40)
