@@ -5,11 +5,13 @@ import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from harness.core.errors import InputError, unknown_name
-from harness.inference.anchors import Levels
 from sim_bridge.scene import ROBOTS, SIGNS
+
+if TYPE_CHECKING:
+    from harness.inference.anchors import Levels
 
 FAMILIES = {"signs": SIGNS, "eyebots": ROBOTS, "objects": ("ball", "can", "eyebot")}
 RCNN_DEPTHS = {"faster-rcnn-18": 18, "faster-rcnn-50": 50}
@@ -91,7 +93,7 @@ class Recipe:
         return (int(match[1]), int(match[2] or int(match[1]) * 3 // 4)) if match else (0, 0)
 
     @property
-    def levels(self) -> Levels:
+    def levels(self) -> "Levels":
         """Anchors keep their share of the picture at any resolution."""
         zoom = math.sqrt(math.prod(self.size) / math.prod(CAMERA))
         return tuple((stride, tuple(side * zoom for side in sides)) for stride, sides in LEVELS)

@@ -6,7 +6,7 @@ import pytest
 
 from harness.sources.catalog import open_all
 
-PHOTOS = 700
+PHOTOS = 250
 
 
 def _data_set(folder, frames, spoil, seed):

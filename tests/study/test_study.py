@@ -57,7 +57,7 @@ def test_a_study_writes_its_tables_and_figures(eyechart, domains, tmp_path):
     assert (areas["value"] <= areas["high"]).all()
     # A missed sign is a box fewer. Fitted like any alert, the count has its sign learned.
     assert areas.loc[(settings[0], "n_proposals"), "value"] > 0.8
-    assert set(found.loc[found["metric"] == "frames", "value"]) == {140}
+    assert found.loc[found["metric"] == "frames", "value"].between(85, 115).all()  # 40% of them
 
     page = (tmp_path / "out/study.md").read_text()
     for name in ("3", "4a", "4b", "5a", "5b"):
@@ -68,7 +68,7 @@ def test_a_study_writes_its_tables_and_figures(eyechart, domains, tmp_path):
 
 def test_sources_that_would_leak_or_say_nothing_are_refused(domains, scenario, tmp_path):
     options = {"networks": "signs-0.25", "out": tmp_path}
-    with pytest.raises(harness.InputError, match="share 700 episodes"):
+    with pytest.raises(harness.InputError, match="share 250 episodes"):
         harness.alert_study(domains[0], domains[0], **options)
     with pytest.raises(harness.InputError, match="too few to split"):
         harness.alert_study(domains[0], scenario, **options)

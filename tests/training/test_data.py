@@ -12,6 +12,7 @@ import harness
 from harness.metrics.independence import held_out_frames
 from harness.networks.trained_frames import frame_key
 from harness.runner.pipeline import Pipeline
+from harness.runner.samples import whole_clip
 from harness.training.data import TrainingData
 from harness.training.stream import CropStream
 
@@ -53,11 +54,12 @@ def test_a_scenario_is_learnt_from_other_episodes_than_its_own(scenario):
     data = TrainingData.of(
         harness.Recipe(data=str(scenario), frames=16, validation=0.5), Pipeline()
     )
+    # Nothing is rendered here, since OpenGL and torch crash when they share a process.
     training, held_out = (
-        [frame.info.episode_key for frame in frames_of(one)]
-        for one in (data.sources, data.held_out)
+        [whole_clip(clip).episode.key for source in sources for clip in source.clips]
+        for sources in (data.sources, data.held_out)
     )
-    assert len(training) >= 16
+    assert len(training) >= 4
     assert held_out
     assert not set(training) & set(held_out)
 

@@ -71,10 +71,10 @@ def test_a_resumed_family_ends_with_the_weights_of_a_lone_unbroken_run(
 
 
 def test_widths_end_side_by_side_with_the_command_that_made_them(torch, eyechart, tmp_path):
-    words = "train eyebots --width 0.1,0.05 --steps 4 --frames 8 --seed 0 --resolution 96x96"
+    words = "train eyebots --width 0.25,0.1 --steps 48 --frames 8 --seed 0 --resolution 96x96"
     said = eyechart(*words.split(), "--conditions", "night:3", "--out", "toy").stdout
-    assert len(re.findall(r"toy-0\.(?:1|05) +(?:clean|night:3)", said)) == 4
-    for width in (0.1, 0.05):
+    assert len(re.findall(r"toy-0\.(?:25|1) +(?:clean|night:3)", said)) == 4
+    for width in (0.25, 0.1):
         card = json.loads((tmp_path / f"toy/toy-{width}/card.json").read_text())
         assert card["rebuild"] == f"eyechart {words} --conditions night:3"
         assert card["width_multiplier"] == width
