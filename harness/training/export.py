@@ -1,7 +1,7 @@
 """Writes a trained network as int8 TFLite, float TFLite and ONNX, each with a card."""
 
+import io
 import logging
-import os
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator
@@ -31,8 +31,8 @@ _WIDEST: dict[str, Callable[..., object]] = {"min": np.min, "max": np.max}
 @contextmanager
 def _quiet() -> Iterator[None]:
     """The converters print hundreds of lines when all is well."""
+    nowhere = io.StringIO()  # left open, since the converters' loggers keep hold of it
     with (
-        open(os.devnull, "w") as nowhere,
         redirect_stdout(nowhere),
         redirect_stderr(nowhere),
         warnings.catch_warnings(),
