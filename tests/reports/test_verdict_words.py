@@ -51,6 +51,7 @@ def test_latency_has_a_unit_and_figures_that_agree(two):
     times = {
         "total_ms": 2 * one.latency["total_ms"],
         "reference_ms": 1.2 * one.latency["reference_ms"],
+        "baseline_ms": 1.2 * one.latency["total_ms"],
     }
     comparison = harness.compare(one, replace(one, latency=one.latency.assign(**times)))
     (row,) = comparison.regressions.to_dict("records")
