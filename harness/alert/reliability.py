@@ -17,7 +17,7 @@ from harness.core.boxes import Array, Detections, area, intersection
 
 RELIABILITY = "reliability"
 MOST_BOXES = 32
-BOX_COLUMNS, FRAME_COLUMNS = 19, 9
+BOX_COLUMNS = 19
 _SAME_OBJECT_IOU, _NEIGHBOUR_IOU = 0.5, 0.1
 _MISSED_WITHOUT_TRACE = 0.02  # objects a frame. The frame's classifier corrects it
 _MISSES = np.arange(64)

@@ -15,11 +15,12 @@ from harness.conditions.variants import (
     parse_conditions,
     with_functions_loaded,
 )
-from harness.core.errors import InputError, unknown_name
+from harness.core.errors import InputError
 from harness.core.frames import Clip, Source
 from harness.core.progress import Progress, silent
 from harness.core.writer import new_folder
 from harness.metrics.independence import held_out_frames
+from harness.metrics.scoring import check_wanted_classes
 from harness.runner.frame_table import source_frames
 from harness.runner.job import Job, PathLike, check_names
 from harness.runner.pipeline import temporary_pipeline
@@ -74,10 +75,8 @@ def _as_failed(job: Job) -> tuple[list[Source], list[_Work]]:
 
 
 def _classes(sources: Sequence[Source], job: Job) -> list[str]:
-    known, key = [name for source in sources for name in source.classes], job.scoring.key
-    for name in job.scoring.classes:
-        if key(name) not in map(key, known):
-            raise InputError(f"--classes: {unknown_name('class', name, dict.fromkeys(known))}")
+    known = [name for source in sources for name in source.classes]
+    check_wanted_classes(job.scoring, known)
     return [name for name in dict.fromkeys(known) if job.scoring.scored([name])]
 
 

@@ -11,6 +11,7 @@ from harness.core.boxes import Array
 from harness.core.frames import CLIP_FRAMES, Frame
 from harness.core.optics import (
     GAMMA,
+    SKY_MM,
     add_light,
     as_mask,
     at_full_size,
@@ -27,7 +28,6 @@ _ELECTRONS_IN_GOOD_LIGHT = 1500
 _STOPS_REGAINED = 0.3  # the share of lost light that automatic gain makes up
 _SHADOW_TILE = 256
 _SHADOW_MM_PER_TEXEL = 5
-_SKY_MM = 500_000
 # The change in log light, in red, green and blue, for each mired: too warm, cool and green.
 _CASTS = np.array([(0.0035, 0, -0.0065), (-0.0035, 0, 0.0065), (-0.003, 0.0015, -0.005)])
 
@@ -99,7 +99,7 @@ def shadows(frame: Frame, stops: float, randomness: Randomness) -> Array:
     u = ahead * (right * cos + sin + 0.6 * up) + start_u
     v = ahead * (cos - right * sin + 0.8 * up) + (start_v + 30 * seconds(frame)) % _SHADOW_TILE
     shade = cv2.remap(_shade_pattern(), u, v, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
-    shade[depth > _SKY_MM / world_scale(frame)] = 0
+    shade[depth > SKY_MM / world_scale(frame)] = 0
     lit = cv2.convertScaleAbs(shade, alpha=2 ** (-stops / GAMMA) - 1, beta=255)
     return cv2.multiply(frame.image, at_full_size(lit, frame.image), scale=1 / 255)
 

@@ -11,6 +11,7 @@ from harness.core.boxes import Array
 from harness.core.frames import CLIP_FRAMES, Frame
 from harness.core.optics import (
     GAMMA,
+    SKY_MM,
     add_light,
     at_full_size,
     coarse_size,
@@ -32,14 +33,13 @@ _POOLS = 5
 _MOST_LIGHTS = 64
 _LIGHTS_A_STOP = 11
 _BRIGHTEST = 2  # times a pixel's value, which is all that a byte of gain holds
-_SKY_MM = 500_000
 _ELECTRONS_IN_GOOD_LIGHT = 3000
 
 
 def _sky(frame: Frame, size: tuple[int, int]) -> Array:
     """From 0 to 1. In a photo it is whatever is bright, smooth and high up."""
     if frame.depth is not None and world_scale(frame) > 1:
-        return (depth_mm(frame, size) > _SKY_MM).astype(np.float32)
+        return (depth_mm(frame, size) > SKY_MM).astype(np.float32)
     small = cv2.resize(frame.image, size)
     blue = cv2.blur(small[..., 2], (3, 3)).astype(np.float32)
     rough = cv2.morphologyEx(small[..., 2], cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))

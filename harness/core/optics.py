@@ -18,6 +18,7 @@ _ASSUMED_FPS = 10
 # A photo is taken to show a ground plane up to this row, and a backdrop above it.
 _HORIZON = 0.55
 BACKDROP_MM = 700
+SKY_MM = 500_000  # in a real depth map, whatever is farther is sky
 _READ_NOISE_ELECTRONS = 0.6
 _GRAIN_SIDE = 512
 _GRAIN_SPREAD = 32

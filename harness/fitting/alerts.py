@@ -90,7 +90,7 @@ class _Fitter:
     ) -> Outcome:
         probes, notes = choice.probes(network, auxiliary), []
         scores = observed.evaluate(network, self.scoring).frame_score
-        scoring = self.goal.scoring(self.scoring, scores[~np.isnan(scores)], network.name)
+        scoring = self.goal.scoring(self.scoring, scores, network.name)
         blocks = {name: observed.features[network.name, name] for name in probes}
         evidence, evaluation = Evidence.of(observed, network, scoring, blocks)
         check_enough(network.name, evaluation, evidence.stretch)

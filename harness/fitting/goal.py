@@ -56,6 +56,7 @@ class AlertGoal:
 
     def scoring(self, scoring: Scoring, frame_scores: Array, name: str) -> Scoring:
         """With λ at the wanted percentile of the training frames' scores."""
+        frame_scores = frame_scores[~np.isnan(frame_scores)]
         if self.failure_percentile is None or not len(frame_scores):
             return scoring
         exact = float(np.percentile(frame_scores, self.failure_percentile, method="lower"))

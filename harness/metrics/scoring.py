@@ -85,6 +85,13 @@ def parse_map(entries: Sequence[str | Mapping[str, str]]) -> dict[str, str]:
     return mapping
 
 
+def check_wanted_classes(scoring: Scoring, known: Sequence[str]) -> None:
+    """For a command with no network: each of --classes must be among its data's."""
+    for name in scoring.classes:
+        if scoring.key(name) not in map(scoring.key, known):
+            raise InputError(f"--classes: {unknown_name('class', name, dict.fromkeys(known))}")
+
+
 def check_classes(scoring: Scoring, networks: Known, sources: Known) -> None:
     """Both arguments give classes by name. `sources` holds only the labelled ones."""
     known = list(dict.fromkeys(name for names in networks.values() for name in names if name))

@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
-import numpy as np
-
 from harness.core.boxes import Array
 from harness.core.files import safe_name
 from harness.fitting.alerts import FeatureChoice, at_operating_point
@@ -104,7 +102,7 @@ class _Experimenter:
 
         observed, values = look(home, fitting)
         scores = observed.evaluate(network, design.scoring).frame_score
-        scoring = design.goal.scoring(design.scoring, scores[~np.isnan(scores)], network.name)
+        scoring = design.goal.scoring(design.scoring, scores, network.name)
         evidence, evaluation = Evidence.of(observed, network, scoring, values)
         check_enough(network.name, evaluation, evidence.stretch)
         fitted: dict[str, Fitted] = {}

@@ -13,11 +13,11 @@ from harness.conditions.variants import (
     parse_conditions,
     with_functions_loaded,
 )
-from harness.core.errors import InputError, unknown_name
+from harness.core.errors import InputError
 from harness.core.frames import Source
 from harness.core.yaml_file import YamlFile
 from harness.metrics.independence import held_out_frames
-from harness.metrics.scoring import Scoring, split_list
+from harness.metrics.scoring import Scoring, check_wanted_classes, split_list
 from harness.networks.trained_frames import frame_key
 from harness.runner.frame_table import source_frames
 from harness.runner.job import optional_path
@@ -66,9 +66,7 @@ def _class_index(recipe: Recipe, sources: Sequence[Source]) -> ClassIndex:
     known = [*FAMILIES.get(recipe.family or "", ()), *(n for one in sources for n in one.classes)]
     scoring = Scoring(classes=split_list(recipe.classes))
     scoring = scoring.telling_apart(one.classes for one in sources)
-    for name in scoring.classes:
-        if scoring.key(name) not in map(scoring.key, known):
-            raise InputError(f"--classes: {unknown_name('class', name, dict.fromkeys(known))}")
+    check_wanted_classes(scoring, known)
     if recipe.family and not scoring.scored(FAMILIES[recipe.family]):
         raise InputError(f"--classes names no class of {recipe.family}. Leave the family out.")
     return ClassIndex(tuple(scoring.scored(known).values()), scoring)
